@@ -1,0 +1,75 @@
+//! The input, as the stages see it: traces split into scopes.
+
+use std::sync::Arc;
+
+use crate::action::Edit;
+use crate::error::{Error, Result};
+use crate::scope::{ObservedPath, ObservedStep, Scope, Scoping};
+use crate::trace::{Catalog, ObjectId, Trace};
+
+/// One or more traces with a shared catalog, and their workloads in scopes.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Observations {
+    /// What the ids stand for.
+    pub catalog: Arc<Catalog>,
+    /// At least one.
+    pub traces: Vec<Trace>,
+    /// Each workload is in exactly one.
+    pub scopes: Vec<Scope>,
+}
+
+impl Observations {
+    /// Splits the workloads of `traces` into scopes.
+    pub fn new(traces: Vec<Trace>, scoping: Scoping) -> Result<Self> {
+        let traces = Trace::with_shared_catalog(traces)?;
+        let catalog = traces.first().ok_or(Error::Input("there is no input trace".into()))?.catalog().clone();
+        let workloads: Vec<ObjectId> = catalog.workloads().map(|(object, _)| object).collect();
+        let size = match scoping {
+            Scoping::Cluster => workloads.len().max(1),
+            Scoping::Workload => 1,
+        };
+        let groups = workloads.chunks(size).enumerate();
+        let mut scopes: Vec<Scope> = groups.map(|(index, group)| Scope::lay_out(index, &catalog, group)).collect();
+        traces.iter().for_each(|trace| add_paths(trace, &mut scopes));
+        Ok(Self { catalog, traces, scopes })
+    }
+
+    /// The seconds that the traces last, together.
+    pub fn duration(&self) -> i64 {
+        self.traces.iter().map(Trace::duration).sum()
+    }
+}
+
+fn add_paths(trace: &Trace, scopes: &mut [Scope]) {
+    let mut places = vec![None; trace.catalog().objects().len()];
+    for scope in scopes.iter_mut() {
+        let mut nothing = vec![0; scope.fields.len()];
+        for (index, member) in scope.members.iter().enumerate() {
+            places[member.object.index()] = Some((scope.index, index));
+            member.encode(None, &mut nothing);
+        }
+        let (start, end) = (trace.start(), trace.end());
+        scope.paths.push(ObservedPath { start, end, opening: nothing.clone(), steps: Vec::new(), closing: nothing });
+    }
+    for change in trace.changes() {
+        let Some((scope, member)) = places[change.object.index()] else { continue };
+        let Scope { members, paths, .. } = &mut scopes[scope];
+        let (member, Some(path)) = (&members[member], paths.last_mut()) else { continue };
+        let before = path.closing[member.fields.clone()].to_vec();
+        member.encode(change.to.as_ref(), &mut path.closing);
+        if change.time == path.start {
+            member.encode(change.to.as_ref(), &mut path.opening);
+            continue;
+        }
+        let edits = Edit::between(&before, &path.closing[member.fields.clone()]);
+        let edits = edits.map(|edit| Edit { field: edit.field + member.fields.start, ..edit });
+        match path.steps.last_mut().filter(|step| step.time == change.time) {
+            Some(step) => {
+                step.edits.extend(edits);
+                step.edits.sort_unstable();
+            }
+            None => path.steps.push(ObservedStep { time: change.time, edits: edits.collect() }),
+        }
+    }
+}

@@ -1,0 +1,261 @@
+//! Expansion: finds the states near the ones that a phase starts from, then gives each state its row.
+//!
+//! A later phase starts from the surviving frontier. A survivor's row already stands for every action whose target
+//! has been in the graph beside it, removed or not, so only its other actions become new edges. A removed state that
+//! one of those reaches comes back with a fresh row. Only new edges lead to it, so no mass is counted twice.
+
+use std::collections::BinaryHeap;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::candidates::{Candidates, ObservedExits};
+use super::{Origin, Stages};
+use crate::chain::{Chain, Edge, Node};
+use crate::error::{Error, Result};
+use crate::scope::Scope;
+use crate::states::{StateId, StateTable};
+
+const NO_NODE: Node = Node::MAX;
+/// Rows are made in parallel batches, so that `max_edges` is checked before memory runs out.
+const ROWS_PER_BATCH: usize = 16_384;
+
+/// Why an expansion stopped.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ExpansionStop {
+    /// No action leads to a new state.
+    Exhausted,
+    /// Every state within `expand.depth` is in the graph.
+    Depth,
+    /// The graph has `expand.max_states` states.
+    MaxStates,
+}
+
+/// The graph after an expansion.
+#[derive(Debug, Clone, Copy, Serialize)]
+#[non_exhaustive]
+pub struct ExpansionReport {
+    /// Its states.
+    pub states: usize,
+    /// Its edges.
+    pub edges: usize,
+    /// Why it is no larger.
+    pub stop: ExpansionStop,
+}
+
+/// What is remembered of each state ever found.
+#[derive(Debug, Clone, Copy)]
+struct Record {
+    node: Node,
+    /// The phase in which it last entered the graph, from 1.
+    entered: u32,
+    /// The last finished phase whose expanded graph had it, or 0.
+    last_present: u32,
+    /// The total weight of the actions that its row stands for.
+    wired_weight: f64,
+    /// Whether it has an action that its row does not stand for.
+    on_frontier: bool,
+}
+
+/// How the search has reached a state so far.
+#[derive(Debug, Clone, Copy)]
+struct Reach {
+    depth: u32,
+    probability: f64,
+    expanded: bool,
+}
+
+#[derive(Default)]
+struct Row {
+    edges: Vec<Edge>,
+    weight: f64,
+    on_frontier: bool,
+}
+
+pub(super) struct Explorer<'a> {
+    scope: &'a Scope,
+    stages: Stages<'a>,
+    table: StateTable,
+    observed: ObservedExits<'a>,
+    starts: Vec<StateId>,
+    records: Vec<Record>,
+    /// The state of each node of the current graph.
+    states: Vec<StateId>,
+    phase: u32,
+}
+
+impl<'a> Explorer<'a> {
+    /// Starts with the states that the input passed through.
+    pub fn new(scope: &'a Scope, stages: Stages<'a>, origin: Origin) -> Self {
+        let mut table = StateTable::new(scope.fields.len());
+        let (mut observed, mut starts) = (ObservedExits::new(), Vec::new());
+        for path in &scope.paths {
+            let first = table.intern(&path.opening);
+            let last = path.steps.iter().fold(first, |state, step| {
+                let exits = observed.entry(state).or_default();
+                match exits.iter_mut().find(|(edits, _)| *edits == step.edits) {
+                    Some((_, times_seen)) => *times_seen += 1,
+                    None => exits.push((&step.edits, 1)),
+                }
+                table.intern_after(state, &step.edits)
+            });
+            starts.push(if origin == Origin::FirstState { first } else { last });
+        }
+        let (records, states) = (Vec::new(), Vec::new());
+        let mut explorer = Self { scope, stages, table, observed, starts, records, states, phase: 1 };
+        (0..explorer.table.len()).for_each(|state| explorer.admit(state as StateId));
+        explorer
+    }
+
+    /// Expands the graph that the last phase left, which is empty before the first.
+    pub fn expand(&mut self, contracted: &Chain) -> Result<(Chain, ExpansionReport)> {
+        let complete = self.search()?;
+        let chain = self.wire(contracted)?;
+        self.states.iter().for_each(|&state| self.records[state as usize].last_present = self.phase);
+        self.phase += 1;
+        let stop = match complete {
+            false => ExpansionStop::MaxStates,
+            true if self.states.iter().any(|&state| self.record(state).on_frontier) => ExpansionStop::Depth,
+            true => ExpansionStop::Exhausted,
+        };
+        let report = ExpansionReport { states: chain.len(), edges: chain.edge_count(), stop };
+        Ok((chain, report))
+    }
+
+    /// Renumbers the nodes as a contraction did.
+    pub fn keep_only(&mut self, survivors: &[Node]) {
+        self.states.iter().for_each(|&state| self.records[state as usize].node = NO_NODE);
+        self.states = survivors.iter().map(|&node| self.states[node as usize]).collect();
+        self.states.iter().zip(0..).for_each(|(&state, node)| self.records[state as usize].node = node);
+    }
+
+    pub fn into_states(self) -> (StateTable, Vec<StateId>) {
+        (self.table, self.states)
+    }
+
+    fn record(&self, state: StateId) -> &Record {
+        &self.records[state as usize]
+    }
+
+    fn admit(&mut self, state: StateId) {
+        let node = self.states.len() as Node;
+        let fresh = Record { node, entered: self.phase, last_present: 0, wired_weight: 0.0, on_frontier: true };
+        match self.records.get_mut(state as usize) {
+            Some(record) => *record = Record { last_present: record.last_present, ..fresh },
+            None => self.records.push(fresh),
+        }
+        self.states.push(state);
+    }
+
+    fn row_stands_for(&self, from: StateId, target: StateId) -> bool {
+        self.record(target).last_present >= self.record(from).entered
+    }
+
+    /// Expands the most probable state first. Says whether it got to the full depth.
+    fn search(&mut self) -> Result<bool> {
+        let budget = self.stages.config.expand;
+        let mut reach = vec![Reach { depth: 0, probability: 1.0, expanded: false }; self.states.len()];
+        // The bits of a positive float sort as the float does. Ties go to the older state.
+        let entry = |probability: f64, node: Node| (probability.to_bits(), std::cmp::Reverse(node));
+        let frontier = self.states.iter().map(|&state| self.record(state)).filter(|record| record.on_frontier);
+        let mut queue: BinaryHeap<_> =
+            frontier.filter(|_| budget.depth > 0).map(|record| entry(1.0, record.node)).collect();
+        let mut candidates = Candidates::default();
+        while let Some((_, std::cmp::Reverse(node))) = queue.pop() {
+            if std::mem::replace(&mut reach[node as usize].expanded, true) {
+                continue;
+            }
+            let (state, here) = (self.states[node as usize], reach[node as usize]);
+            candidates.gather(self.scope, self.stages, &self.table, &self.observed, state)?;
+            candidates.list.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+            let total: f64 = candidates.list.iter().map(|candidate| candidate.weight).sum();
+            for candidate in &candidates.list {
+                let known = self.table.find(candidate.target);
+                if known.is_some_and(|target| self.row_stands_for(state, target)) {
+                    continue;
+                }
+                let mut target = known.map_or(NO_NODE, |target| self.record(target).node);
+                if target == NO_NODE {
+                    if self.states.len() >= budget.max_states {
+                        return Ok(false);
+                    }
+                    target = self.states.len() as Node;
+                    let found = self.table.intern_after(state, candidates.transition(candidate).edits);
+                    self.admit(found);
+                    reach.push(Reach { depth: u32::MAX, probability: 0.0, expanded: false });
+                }
+                let (depth, probability) = (here.depth + 1, here.probability * candidate.weight / total);
+                let best = &mut reach[target as usize];
+                if depth < best.depth || probability > best.probability {
+                    // A shorter way to a state brings its successors within reach again.
+                    let expanded = best.expanded && depth >= best.depth;
+                    *best = Reach {
+                        depth: depth.min(best.depth),
+                        probability: probability.max(best.probability),
+                        expanded,
+                    };
+                    if best.depth < budget.depth && !expanded {
+                        queue.push(entry(best.probability, target));
+                    }
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    fn wire(&mut self, contracted: &Chain) -> Result<Chain> {
+        let max_edges = self.stages.config.max_edges;
+        let mut chain = Chain::new(self.starts.iter().map(|&state| self.record(state).node).collect());
+        while chain.len() < self.states.len() {
+            let batch = chain.len()..self.states.len().min(chain.len() + ROWS_PER_BATCH);
+            let row_of = |candidates: &mut Candidates, node: usize| self.row(node as Node, contracted, candidates);
+            let rows: Vec<_> = batch.into_par_iter().with_min_len(256).map_init(Candidates::default, row_of).collect();
+            for row in rows {
+                let mut row = row?;
+                let record = &mut self.records[self.states[chain.len()] as usize];
+                (record.wired_weight, record.on_frontier) = (row.weight, row.on_frontier);
+                chain.push_row(&mut row.edges);
+            }
+            if chain.edge_count() > max_edges {
+                return Err(Error::Limit(format!(
+                    "expansion passed max_edges = {max_edges}; set scope = \"workload\", lower expand.depth or \
+                     expand.max_states, or raise max_edges"
+                )));
+            }
+        }
+        Ok(chain)
+    }
+
+    /// A state's edges into the graph, with weights for probabilities.
+    fn row(&self, node: Node, contracted: &Chain, candidates: &mut Candidates) -> Result<Row> {
+        let state = self.states[node as usize];
+        let record = self.record(state);
+        let mut row = Row { weight: record.wired_weight, ..Row::default() };
+        if record.wired_weight > 0.0 {
+            let reweighted = |edge: &Edge| Edge { probability: edge.probability * record.wired_weight, ..*edge };
+            row.edges.extend(contracted.row(node).iter().map(reweighted).filter(|edge| edge.probability > 0.0));
+        }
+        if !record.on_frontier {
+            return Ok(row);
+        }
+        candidates.gather(self.scope, self.stages, &self.table, &self.observed, state)?;
+        for candidate in &candidates.list {
+            match self.table.find(candidate.target) {
+                Some(target) if self.row_stands_for(state, target) => {}
+                Some(target) if self.record(target).node != NO_NODE => {
+                    let mean_wait = self.stages.statistics.mean_wait(self.scope, &candidates.transition(candidate));
+                    if !(mean_wait > 0.0 && mean_wait.is_finite()) {
+                        let name = self.stages.config.stats.typetag_name();
+                        return Err(Error::plugin(name, format!("it gave the mean wait {mean_wait}")));
+                    }
+                    row.edges.push(Edge { target: self.record(target).node, probability: candidate.weight, mean_wait });
+                    row.weight += candidate.weight;
+                }
+                _ => row.on_frontier = true,
+            }
+        }
+        Ok(row)
+    }
+}

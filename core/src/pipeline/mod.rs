@@ -1,0 +1,185 @@
+//! Runs the stages: learn, then expand and contract each scope, then walk.
+
+mod candidates;
+mod contract;
+mod expand;
+mod passthrough;
+mod sample;
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+pub use self::contract::{Contracted, ContractionReport, contract};
+use self::expand::Explorer;
+pub use self::expand::{ExpansionReport, ExpansionStop};
+pub use self::sample::{Length, Sample};
+use crate::chain::{Chain, Node};
+use crate::config::Config;
+use crate::error::Result;
+use crate::observations::Observations;
+use crate::progress::{Progress, Silent};
+use crate::random::Seed;
+use crate::scope::Scope;
+use crate::states::{StateId, StateTable};
+use crate::trace::Trace;
+use crate::traits::{Actions, Statistics};
+
+/// Where walks begin.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    /// At an input's first state and time: other histories of the same cluster.
+    FirstState,
+    /// At its last state and time: continuations.
+    LastState,
+}
+
+/// How to build a [`Model`], beyond its configuration.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct BuildOptions<'a> {
+    /// Where walks will begin. Those states are never removed.
+    pub origin: Origin,
+    /// The root of every random stream.
+    pub seed: Seed,
+    /// Whether to keep each phase's chain as it was before contraction, for metrics to look at.
+    pub keep_expanded: bool,
+    /// Hears about each scope that is done.
+    pub progress: &'a dyn Progress,
+}
+
+impl BuildOptions<'_> {
+    /// Builds quietly, and keeps only what walks need.
+    pub fn new(origin: Origin, seed: Seed) -> Self {
+        Self { origin, seed, keep_expanded: false, progress: &Silent }
+    }
+}
+
+/// What one expansion and contraction did to one scope.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Phase {
+    /// The expansion.
+    pub expansion: ExpansionReport,
+    /// The contraction.
+    pub contraction: ContractionReport,
+    /// The chain between the two, with [`BuildOptions::keep_expanded`].
+    #[serde(skip)]
+    pub expanded: Option<Chain>,
+    /// The states of that chain that were not removed.
+    #[serde(skip)]
+    pub survivors: Vec<Node>,
+}
+
+/// One scope's chain after the last phase.
+#[derive(Debug)]
+pub struct ScopeGraph {
+    observed: Arc<Observations>,
+    scope: usize,
+    table: StateTable,
+    states: Vec<StateId>,
+    chain: Chain,
+    phases: Vec<Phase>,
+}
+
+impl ScopeGraph {
+    /// The workloads, and the layout of the states.
+    pub fn scope(&self) -> &Scope {
+        &self.observed.scopes[self.scope]
+    }
+
+    /// The chain that is walked.
+    pub fn chain(&self) -> &Chain {
+        &self.chain
+    }
+
+    /// Replaces the contents of `out` with the integers of a state.
+    pub fn read_state(&self, node: Node, out: &mut Vec<i64>) {
+        self.table.read(self.states[node as usize], out);
+    }
+
+    /// What each phase did.
+    pub fn phases(&self) -> &[Phase] {
+        &self.phases
+    }
+}
+
+/// A generator that is ready to make traces.
+pub struct Model {
+    config: Arc<Config>,
+    observed: Arc<Observations>,
+    statistics: Box<dyn Statistics>,
+    graphs: Vec<ScopeGraph>,
+    backdrops: Vec<passthrough::Backdrop>,
+    origin: Origin,
+    seed: Seed,
+}
+
+impl Model {
+    /// Learns from `traces`, and builds the graph of each scope, in parallel.
+    pub fn build(traces: Vec<Trace>, config: Arc<Config>, options: BuildOptions<'_>) -> Result<Self> {
+        let observed = Arc::new(Observations::new(traces, config.scope)?);
+        let statistics = config.stats.extract(&observed)?;
+        let actions = config.actions.prepare(&observed)?;
+        let stages = Stages { config: &config, statistics: &*statistics, actions: &*actions };
+        options.progress.begin("building graphs", observed.scopes.len() as u64);
+        let build = |scope: &Scope| {
+            let graph = build_graph(&observed, scope, stages, options).map_err(|error| error.within(scope.describe()));
+            options.progress.advance(1);
+            graph
+        };
+        // Collected in two steps so that the error is the first scope's, whatever the threads do.
+        let graphs: Vec<Result<ScopeGraph>> = observed.scopes.par_iter().map(build).collect();
+        let graphs = graphs.into_iter().collect::<Result<_>>()?;
+        let backdrops = passthrough::backdrops(&observed, options.origin);
+        Ok(Self { config, observed, statistics, graphs, backdrops, origin: options.origin, seed: options.seed })
+    }
+
+    /// The input.
+    pub fn observed(&self) -> &Observations {
+        &self.observed
+    }
+
+    /// The graph of each scope.
+    pub fn graphs(&self) -> &[ScopeGraph] {
+        &self.graphs
+    }
+
+    /// The synthetic trace with this number. It is made when it is streamed, and is the same each time.
+    pub fn sample(&self, index: usize, length: Length) -> Sample<'_> {
+        Sample::new(self, index, length)
+    }
+}
+
+/// The configured stages, once they have seen the input.
+#[derive(Clone, Copy)]
+struct Stages<'a> {
+    config: &'a Config,
+    statistics: &'a dyn Statistics,
+    actions: &'a dyn Actions,
+}
+
+fn build_graph(
+    observed: &Arc<Observations>,
+    scope: &Scope,
+    stages: Stages<'_>,
+    options: BuildOptions<'_>,
+) -> Result<ScopeGraph> {
+    let config = stages.config;
+    let mut explorer = Explorer::new(scope, stages, options.origin);
+    let (mut chain, mut phases) = (Chain::new(Vec::new()), Vec::new());
+    for phase in 0..config.phases as usize {
+        options.progress.detail("expanding");
+        let (expanded, expansion) = explorer.expand(&chain)?;
+        let removals = config.contract.removals(expanded.len());
+        let seed = options.seed.derive("ordering", scope.index).derive("phase", phase);
+        let contracted = contract(&expanded, config, removals, seed, options.progress)?;
+        explorer.keep_only(&contracted.survivors);
+        chain = contracted.chain;
+        let expanded = options.keep_expanded.then_some(expanded);
+        phases.push(Phase { expansion, contraction: contracted.report, expanded, survivors: contracted.survivors });
+    }
+    let (table, states) = explorer.into_states();
+    Ok(ScopeGraph { observed: observed.clone(), scope: scope.index, table, states, chain, phases })
+}

@@ -1,0 +1,41 @@
+//! The objects that are not modelled. They do in each synthetic trace what they did in the input.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Origin;
+use crate::observations::Observations;
+use crate::trace::{Change, ObjectId, Trace};
+
+/// What happens beside the walk.
+#[derive(Debug)]
+pub(super) struct Backdrop {
+    /// The objects that exist at the start.
+    pub opening: Vec<Change>,
+    /// Their later changes, in time order.
+    pub later: Vec<Change>,
+}
+
+/// One for each input trace.
+pub(super) fn backdrops(observed: &Observations, origin: Origin) -> Vec<Backdrop> {
+    let catalog = &observed.catalog;
+    let needed: BTreeSet<ObjectId> = catalog.all_references().iter().filter_map(|key| catalog.find(key)).collect();
+    let backdrop = |trace: &Trace| {
+        let time = if origin == Origin::FirstState { trace.start() } else { trace.end() };
+        let passes = |change: &Change| !catalog.key(change.object).is_workload();
+        let mut opening: BTreeMap<ObjectId, Change> =
+            trace.live_at(time).into_iter().filter(passes).map(|change| (change.object, change)).collect();
+        // A walk may need a ConfigMap sooner or later than the input did, so one that is referred to is always there.
+        let everywhere = std::iter::once(trace).chain(&observed.traces).flat_map(Trace::changes);
+        for change in everywhere.filter(|change| needed.contains(&change.object) && change.to.is_some()) {
+            opening.entry(change.object).or_insert_with(|| Change { time, ..change.clone() });
+        }
+        let mut latest: BTreeMap<_, _> = opening.iter().map(|(object, change)| (*object, &change.to)).collect();
+        let later = trace.changes().iter().filter(|change| change.time > time && passes(change)).filter(|change| {
+            let is_kept = change.to.is_some() || !needed.contains(&change.object);
+            is_kept && latest.insert(change.object, &change.to) != Some(&change.to)
+        });
+        let later = later.cloned().collect();
+        Backdrop { opening: opening.into_values().collect(), later }
+    };
+    observed.traces.iter().map(backdrop).collect()
+}

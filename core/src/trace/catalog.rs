@@ -1,0 +1,110 @@
+//! The objects and manifests of a trace, each stored once behind an integer.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use serde_json::Value;
+
+use super::Spec;
+use super::manifest::Manifest;
+use super::object::ObjectKey;
+use super::references::retain_references;
+
+/// An object's place in its [`Catalog`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectId(pub u32);
+
+impl ObjectId {
+    /// The id as an index into a list with one entry an object.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A manifest's place in its [`Catalog`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ManifestId(pub u32);
+
+/// What the ids in a trace stand for.
+#[derive(Debug, Clone, Default)]
+pub struct Catalog {
+    objects: IndexSet<ObjectKey>,
+    manifests: IndexSet<Arc<Manifest>>,
+    /// Each object's manifests.
+    uses: BTreeSet<(ObjectId, ManifestId)>,
+    /// The JSON pointers to the pod templates of custom kinds, by [`ObjectKey::gvk`].
+    pub(super) custom_templates: BTreeMap<String, Vec<String>>,
+}
+
+impl Catalog {
+    pub(crate) fn add(&mut self, key: ObjectKey, manifest: Arc<Manifest>) -> (ObjectId, ManifestId) {
+        let object = ObjectId(self.objects.insert_full(key).0 as u32);
+        let manifest = ManifestId(self.manifests.insert_full(manifest).0 as u32);
+        self.uses.insert((object, manifest));
+        (object, manifest)
+    }
+
+    /// Every object, in the order of first appearance.
+    pub fn objects(&self) -> impl ExactSizeIterator<Item = (ObjectId, &ObjectKey)> {
+        self.objects.iter().enumerate().map(|(index, key)| (ObjectId(index as u32), key))
+    }
+
+    /// The objects that are workloads.
+    pub fn workloads(&self) -> impl Iterator<Item = (ObjectId, &ObjectKey)> {
+        self.objects().filter(|(_, key)| key.is_workload())
+    }
+
+    /// The identity of an object of this catalog.
+    pub fn key(&self, object: ObjectId) -> &ObjectKey {
+        &self.objects[object.index()]
+    }
+
+    /// The id of an object, if the trace has it.
+    pub fn find(&self, key: &ObjectKey) -> Option<ObjectId> {
+        self.objects.get_index_of(key).map(|index| ObjectId(index as u32))
+    }
+
+    /// A manifest of this catalog.
+    pub fn manifest(&self, manifest: ManifestId) -> &Arc<Manifest> {
+        &self.manifests[manifest.0 as usize]
+    }
+
+    /// Every manifest that an object ever has.
+    pub fn manifests_of(&self, object: ObjectId) -> impl Iterator<Item = ManifestId> {
+        self.uses.range((object, ManifestId(0))..=(object, ManifestId(u32::MAX))).map(|(_, manifest)| *manifest)
+    }
+
+    /// The whole Kubernetes object.
+    pub fn render(&self, object: ObjectId, spec: &Spec) -> Value {
+        self.manifest(spec.manifest).join(self.key(object), spec.replicas, &spec.requests)
+    }
+
+    /// The JSON pointers to the pod templates of an object's kind.
+    pub fn template_paths(&self, key: &ObjectKey) -> Vec<&str> {
+        match key.template_path() {
+            Some(path) => vec![path],
+            None => self.custom_templates.get(&key.gvk()).into_iter().flatten().map(String::as_str).collect(),
+        }
+    }
+
+    /// The ServiceAccounts, Secrets and ConfigMaps that an object's pods need under a manifest.
+    pub fn references(&self, object: ObjectId, manifest: ManifestId) -> BTreeSet<ObjectKey> {
+        let key = self.key(object);
+        let mut found = BTreeSet::new();
+        for template in
+            self.template_paths(key).into_iter().filter_map(|path| self.manifest(manifest).body().pointer(path))
+        {
+            retain_references(&mut template.clone(), &mut |kind, name| {
+                found.insert(ObjectKey::new("v1", kind, &key.namespace, name));
+                true
+            });
+        }
+        found
+    }
+
+    /// Everything that any object ever refers to, whether or not the trace has it.
+    pub fn all_references(&self) -> BTreeSet<ObjectKey> {
+        self.uses.iter().flat_map(|&(object, manifest)| self.references(object, manifest)).collect()
+    }
+}

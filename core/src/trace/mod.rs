@@ -1,0 +1,259 @@
+//! A trace: which objects change when, whatever file it came from.
+
+mod builder;
+mod catalog;
+mod manifest;
+mod object;
+mod references;
+mod resources;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+pub use self::builder::TraceBuilder;
+pub use self::catalog::{Catalog, ManifestId, ObjectId};
+pub use self::manifest::Manifest;
+pub use self::object::ObjectKey;
+pub use self::references::retain_references;
+pub use self::resources::{ABSENT, Measure, Requests, Resource};
+use crate::error::{Error, Result};
+
+/// The requests of each container of a pod.
+pub type ContainerRequests = SmallVec<[Requests; 1]>;
+
+/// What an object is at one moment.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Spec {
+    /// Everything but the fields below.
+    pub manifest: ManifestId,
+    /// 1 for objects that are not workloads.
+    pub replicas: u32,
+    /// Empty for objects without a built-in pod template.
+    pub requests: ContainerRequests,
+}
+
+impl Spec {
+    /// The replicas, or one pod's request summed over its containers.
+    pub fn measure(&self, measure: Measure) -> i64 {
+        match measure.resource() {
+            None => self.replicas.into(),
+            Some(resource) => self.requests.iter().fold(0, |sum, own| sum.saturating_add(own[resource].max(0))),
+        }
+    }
+}
+
+/// An object is applied or deleted.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Change {
+    /// Unix seconds.
+    pub time: i64,
+    /// The object.
+    pub object: ObjectId,
+    /// What it becomes, or `None` if it is deleted.
+    pub to: Option<Spec>,
+}
+
+/// When one pod ran.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Lifecycle {
+    /// Unix seconds.
+    pub start: i64,
+    /// `None` if it still ran when the trace ended.
+    pub end: Option<i64>,
+}
+
+/// Pods by owner and by SimKube's hash of their spec, in launch order.
+pub type Lifecycles = BTreeMap<ObjectId, BTreeMap<u64, Vec<Lifecycle>>>;
+
+/// Receives the changes of one second at a time.
+pub type EventSink<'a> = dyn FnMut(i64, &[Change]) -> Result<()> + 'a;
+
+/// A trace that can be written without being held in memory.
+pub trait EventSource {
+    /// What the ids in the changes stand for.
+    fn catalog(&self) -> &Arc<Catalog>;
+
+    /// Sends the opening, which may be empty, and then each later second in which something changes.
+    fn stream(&self, sink: &mut EventSink<'_>) -> Result<Ending>;
+}
+
+/// What is known of a trace once its events have been sent.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Ending {
+    /// Unix seconds.
+    pub end: i64,
+    /// The pods that ran.
+    pub lifecycles: Lifecycles,
+    /// Change events after the opening.
+    pub events: u64,
+    /// Scopes that ended in a state with no exit.
+    pub held_scopes: usize,
+}
+
+/// A trace in memory. Every change in it changes something.
+#[derive(Debug, Clone)]
+pub struct Trace {
+    catalog: Arc<Catalog>,
+    start: i64,
+    end: i64,
+    changes: Vec<Change>,
+    lifecycles: Lifecycles,
+}
+
+impl Trace {
+    /// The annotation on objects that come from a simulation, so that they are never taken for a recording.
+    pub const SIMULATED_ANNOTATION: &str = "skx-simulated";
+
+    /// Holds all that `source` sends.
+    pub fn collect(source: &dyn EventSource) -> Result<Self> {
+        let (mut start, mut changes) = (None, Vec::new());
+        let ending = source.stream(&mut |time, event| {
+            start.get_or_insert(time);
+            changes.extend_from_slice(event);
+            Ok(())
+        })?;
+        let (catalog, end) = (source.catalog().clone(), ending.end);
+        Ok(Self { catalog, start: start.unwrap_or(end), end, changes, lifecycles: ending.lifecycles })
+    }
+
+    /// What the ids in the changes stand for.
+    pub fn catalog(&self) -> &Arc<Catalog> {
+        &self.catalog
+    }
+
+    /// The time of the first event, in Unix seconds.
+    pub fn start(&self) -> i64 {
+        self.start
+    }
+
+    /// The time of the last event.
+    pub fn end(&self) -> i64 {
+        self.end
+    }
+
+    /// Seconds from the first event to the last.
+    pub fn duration(&self) -> i64 {
+        self.end - self.start
+    }
+
+    /// The opening and all later changes, in time order.
+    pub fn changes(&self) -> &[Change] {
+        &self.changes
+    }
+
+    /// The objects that exist after all events at the first timestamp.
+    pub fn opening(&self) -> &[Change] {
+        &self.changes[..self.changes.partition_point(|change| change.time <= self.start)]
+    }
+
+    /// The changes after the opening.
+    pub fn later_changes(&self) -> &[Change] {
+        &self.changes[self.opening().len()..]
+    }
+
+    /// The changes after the opening, one slice for each second that has any.
+    pub fn events(&self) -> impl Iterator<Item = &[Change]> {
+        self.later_changes().chunk_by(|a, b| a.time == b.time)
+    }
+
+    /// Each change, opening included, with what its object was before it.
+    pub fn transitions(&self) -> impl Iterator<Item = (Option<&Spec>, &Change)> {
+        let mut live = vec![None; self.catalog.objects().len()];
+        self.changes
+            .iter()
+            .map(move |change| (std::mem::replace(&mut live[change.object.index()], change.to.as_ref()), change))
+    }
+
+    /// Whether any object has [`Trace::SIMULATED_ANNOTATION`].
+    pub fn is_simulated(&self) -> bool {
+        let mut manifests = self.catalog.objects().flat_map(|(object, _)| self.catalog.manifests_of(object));
+        manifests.any(|id| {
+            !self.catalog.manifest(id).body()["metadata"]["annotations"][Self::SIMULATED_ANNOTATION].is_null()
+        })
+    }
+
+    /// The pods that ran.
+    pub fn lifecycles(&self) -> &Lifecycles {
+        &self.lifecycles
+    }
+
+    /// The objects that exist after all changes up to `time`, as changes at that time.
+    pub fn live_at(&self, time: i64) -> Vec<Change> {
+        let past = self.changes.iter().take_while(|change| change.time <= time);
+        let latest: BTreeMap<ObjectId, &Change> = past.map(|change| (change.object, change)).collect();
+        latest
+            .into_values()
+            .filter(|change| change.to.is_some())
+            .map(|change| Change { time, ..change.clone() })
+            .collect()
+    }
+
+    /// The part from `start` to `end`. It keeps nothing from outside, not even in its catalog: a generator that is
+    /// given a prefix cannot see the tail.
+    pub fn window(&self, start: i64, end: i64) -> Result<Self> {
+        self.window_into(Catalog::default(), start, end)
+    }
+
+    /// The same traces, with ids that mean the same in all of them.
+    pub fn with_shared_catalog(mut traces: Vec<Self>) -> Result<Vec<Self>> {
+        if traces.len() > 1 {
+            let mut catalog = Arc::default();
+            for trace in &mut traces {
+                *trace = trace.window_into(Catalog::clone(&catalog), trace.start, trace.end)?;
+                catalog = trace.catalog.clone();
+            }
+            traces.iter_mut().for_each(|trace| trace.catalog = catalog.clone());
+        }
+        Ok(traces)
+    }
+
+    fn window_into(&self, mut catalog: Catalog, start: i64, end: i64) -> Result<Self> {
+        catalog.custom_templates.extend(self.catalog.custom_templates.clone());
+        let mut builder = TraceBuilder::with_catalog(catalog);
+        builder.advance(start).map_err(Error::Input)?;
+        let inside = self.changes.iter().filter(|change| start < change.time && change.time <= end);
+        for change in self.live_at(start).iter().chain(inside) {
+            builder.advance(change.time).map_err(Error::Input)?;
+            builder.copy(&self.catalog, change.object, change.to.as_ref());
+        }
+        builder.advance(end).map_err(Error::Input)?;
+        for (owner, lists) in &self.lifecycles {
+            let Some(owner) = builder.catalog().find(self.catalog.key(*owner)) else { continue };
+            for (hash, pod) in lists.iter().flat_map(|(hash, pods)| pods.iter().map(move |pod| (*hash, pod))) {
+                // A recording may end on its last event while its pods finish later; only a cut hides that.
+                let visible = |time: i64| time <= end || end >= self.end;
+                if visible(pod.start) {
+                    let seen = Lifecycle { start: pod.start, end: pod.end.filter(|time| visible(*time)) };
+                    builder.add_lifecycle(owner, hash, seen).map_err(Error::Input)?;
+                }
+            }
+        }
+        builder.finish().map_err(Error::Input)
+    }
+
+    fn clip_lifecycles(&mut self) {
+        for pod in self.lifecycles.values_mut().flat_map(BTreeMap::values_mut).flatten() {
+            pod.start = pod.start.max(self.start);
+            pod.end = pod.end.map(|end| end.max(self.start));
+        }
+    }
+}
+
+impl EventSource for Trace {
+    fn catalog(&self) -> &Arc<Catalog> {
+        &self.catalog
+    }
+
+    fn stream(&self, sink: &mut EventSink<'_>) -> Result<Ending> {
+        sink(self.start, self.opening())?;
+        let mut events = 0;
+        for event in self.events() {
+            sink(event[0].time, event)?;
+            events += 1;
+        }
+        Ok(Ending { end: self.end, lifecycles: self.lifecycles.clone(), events, held_scopes: 0 })
+    }
+}

@@ -1,0 +1,21 @@
+use crate::chain::{Chain, Node};
+use crate::error::Result;
+use crate::work_graph::WorkGraph;
+
+/// Replaces the paths through a removed state with edges.
+#[typetag::serde(tag = "type")]
+pub trait Contractor: Send + Sync {
+    /// Starts one phase's contraction of `chain`.
+    fn start(&self, chain: &Chain) -> Result<Box<dyn Contraction>>;
+}
+
+/// One contraction under way.
+///
+/// # Laws
+/// - New edges lead to remaining states, with a positive probability and a finite, positive mean wait.
+/// - No row sums to more than 1. At the end the pipeline scales each row to 1, reports the mass that this moved,
+///   and gives an emptied row a self-loop.
+pub trait Contraction {
+    /// Adds the edges that stand in for `node`, which has an exit. The pipeline then removes the state and its edges.
+    fn bypass(&mut self, graph: &mut WorkGraph, node: Node);
+}

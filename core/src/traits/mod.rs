@@ -1,0 +1,31 @@
+//! The plugin traits. The laws in their doc comments are what the pipeline relies on.
+
+mod actions;
+mod contractor;
+mod metric;
+mod ordering;
+mod source;
+mod stats;
+mod walker;
+
+pub use self::actions::{ActionSet, Actions};
+pub use self::contractor::{Contraction, Contractor};
+pub use self::metric::{Comparison, Metric, Score, ScoreValue};
+pub use self::ordering::{FixedOrder, OrderingHeuristic, RemovalQueue};
+pub use self::source::{Recordings, Source, SourceRequest};
+pub use self::stats::{Context, Move, Statistics, StatsExtractor, Transition};
+pub use self::walker::{Step, Walk, WalkStart, Walker};
+use crate::registry::{PluginKind, PluginTrait};
+
+macro_rules! plugin_kinds {
+    ($($plugin_trait:ident => $kind:ident),*) => {
+        $(impl PluginTrait for dyn $plugin_trait {
+            const KIND: PluginKind = PluginKind::$kind;
+        })*
+    };
+}
+
+plugin_kinds!(
+    StatsExtractor => Stats, ActionSet => Actions, OrderingHeuristic => Ordering, Contractor => Contract,
+    Walker => Walker, Metric => Metric, Source => Source
+);

@@ -1,0 +1,42 @@
+use crate::chain::{Chain, Node};
+use crate::error::Result;
+use crate::random::Seed;
+use crate::work_graph::WorkGraph;
+
+/// Decides in which order states are removed.
+#[typetag::serde(tag = "type")]
+pub trait OrderingHeuristic: Send + Sync {
+    /// Starts an order for `chain`. `graph` is its copy that contraction will change.
+    fn start(&self, chain: &Chain, graph: &WorkGraph, seed: Seed) -> Result<Box<dyn RemovalQueue>>;
+}
+
+/// The states that are still to be removed.
+///
+/// # Laws
+/// - `pop` gives each state once, and then `None`. The pipeline passes over those that must stay: the starts, and
+///   the last state of each closed class.
+/// - The chain, the seed and the calls so far fix the answer.
+pub trait RemovalQueue {
+    /// The next state to remove.
+    fn pop(&mut self, graph: &WorkGraph) -> Option<Node>;
+
+    /// Hears that `node` is gone, and that the edges of `neighbours` have changed.
+    fn removed(&mut self, _graph: &WorkGraph, _node: Node, _neighbours: &[Node]) {}
+}
+
+/// The queue of a heuristic that decides everything at the start.
+#[derive(Debug)]
+pub struct FixedOrder(std::vec::IntoIter<Node>);
+
+impl FixedOrder {
+    /// Removes states in the order of the list.
+    pub fn queue(order: Vec<Node>) -> Box<dyn RemovalQueue> {
+        Box::new(Self(order.into_iter()))
+    }
+}
+
+impl RemovalQueue for FixedOrder {
+    fn pop(&mut self, _graph: &WorkGraph) -> Option<Node> {
+        self.0.next()
+    }
+}

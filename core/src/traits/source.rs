@@ -1,0 +1,33 @@
+use std::path::PathBuf;
+
+use crate::error::Result;
+use crate::trace::Trace;
+
+/// Supplies the real, or simulated, traces of an experiment's data set.
+#[typetag::serde(tag = "type")]
+pub trait Source: Send + Sync {
+    /// Reads or makes the traces.
+    fn load(&self, request: &SourceRequest) -> Result<Recordings>;
+}
+
+/// Where a [`Source`] may look.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct SourceRequest {
+    /// The folders under which relative paths are tried, in order.
+    pub folders: Vec<PathBuf>,
+}
+
+/// What a [`Source`] found.
+#[derive(Debug)]
+pub enum Recordings {
+    /// Independent recordings, each of which is cut and scored on its own.
+    Found {
+        /// The recordings.
+        traces: Vec<Trace>,
+        /// What was odd in their files.
+        warnings: Vec<String>,
+    },
+    /// This file is in none of the folders.
+    Missing(PathBuf),
+}

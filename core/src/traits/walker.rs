@@ -1,0 +1,72 @@
+use std::ops::ControlFlow;
+
+use crate::chain::Node;
+use crate::error::Result;
+use crate::pipeline::{Origin, ScopeGraph};
+use crate::random::Seed;
+use crate::traits::Statistics;
+
+/// Walks all scopes and merges them in time.
+///
+/// # Laws
+/// - Steps come in time order, after the walk's start. A scope takes one step a second at most.
+/// - Each step leads to another state of its scope's chain.
+/// - The walk goes on until `emit` breaks, or no scope can move.
+/// - The walk's seed fixes every step.
+#[typetag::serde(tag = "type")]
+pub trait Walker: Send + Sync {
+    /// Makes one walk.
+    fn walk(&self, walk: &Walk<'_>, emit: &mut dyn FnMut(Step) -> ControlFlow<()>) -> Result<()>;
+}
+
+/// All that a [`Walker`] is given.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Walk<'a> {
+    /// The contracted graph of each scope.
+    pub graphs: &'a [ScopeGraph],
+    /// What was learned from the input.
+    pub statistics: &'a dyn Statistics,
+    /// Where and when the walk begins.
+    pub start: WalkStart,
+    /// The root of this walk's random streams.
+    pub seed: Seed,
+}
+
+/// Where and when a walk begins.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct WalkStart {
+    /// The input trace that it sets out from.
+    pub trace: usize,
+    /// At which end of that trace.
+    pub origin: Origin,
+    /// The clock, in Unix seconds.
+    pub time: i64,
+}
+
+impl WalkStart {
+    /// The state in which a scope begins.
+    pub fn node(&self, graph: &ScopeGraph) -> Node {
+        graph.chain().starts()[self.trace]
+    }
+
+    /// How many seconds a scope has already been in that state, as far as is known.
+    pub fn still_for(&self, graph: &ScopeGraph) -> i64 {
+        match self.origin {
+            Origin::FirstState => 0,
+            Origin::LastState => graph.scope().paths[self.trace].still_for(),
+        }
+    }
+}
+
+/// One scope changes its state.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Step {
+    /// Unix seconds.
+    pub time: i64,
+    /// An index into [`Walk::graphs`].
+    pub scope: usize,
+    /// The new state.
+    pub node: Node,
+}

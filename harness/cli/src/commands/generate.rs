@@ -1,0 +1,134 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::{Args, value_parser};
+use serde_json::json;
+use skx_core::{BuildOptions, ExpansionStop, Length, Model, Origin, Phase, Result, Seconds, Seed};
+use skx_formats::simkube;
+use skx_lab::{Configuration, Setting};
+
+use super::{MAX_SAMPLES, counted, read_trace};
+use crate::Status;
+use crate::output::{TraceFolder, WrittenTrace};
+use crate::shipped::SHIPPED;
+use crate::terminal::Terminal;
+
+/// Make synthetic traces from real ones
+#[derive(Args)]
+#[command(after_help = "Example:\n  skx generate recording.sktrace --samples 100 --duration 1h --out synthetic")]
+pub struct Generate {
+    /// SimKube traces. With several, their statistics are pooled and the samples start from each in turn
+    #[arg(required = true, value_name = "TRACE")]
+    traces: Vec<PathBuf>,
+    /// The folder for trace-000.sktrace and so on
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// How many traces to make
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=MAX_SAMPLES))]
+    samples: u32,
+    /// How long each lasts, such as 90s, 1h or 7d [default: as long as the input]
+    #[arg(long, conflicts_with = "events")]
+    duration: Option<Seconds>,
+    /// End each after this many change events instead
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    events: Option<u64>,
+    /// With the input and the configuration, this fixes every byte of the output
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// Start from the input's last state and time, not its first
+    #[arg(long = "continue")]
+    continues: bool,
+    /// A configuration file, or a shipped one: default or paper
+    #[arg(long, value_name = "NAME|FILE", default_value = "default")]
+    config: String,
+    /// Change one key of the configuration, such as expand.depth=2
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<Setting>,
+}
+
+impl Generate {
+    pub fn run(self, terminal: &Terminal) -> Result<Status> {
+        if self.continues && self.traces.len() > 1 {
+            return Err(skx_core::Error::input("--continue", "it takes one trace, since there is one last state"));
+        }
+        let config = Arc::new(Configuration::open(&self.config, SHIPPED)?.with(&self.set).resolve()?);
+        let folder = TraceFolder::claim(&self.out, self.samples, &self.traces)?;
+        let traces = self.traces.iter().map(|path| read_trace(path, terminal)).collect::<Result<_>>()?;
+        let origin = if self.continues { Origin::LastState } else { Origin::FirstState };
+        let mut options = BuildOptions::new(origin, Seed(self.seed));
+        options.progress = terminal;
+        let model = Model::build(traces, config.clone(), options)?;
+        warn_about_input(&model, terminal);
+
+        let length = self.duration.map(Length::Duration).or(self.events.map(Length::Events)).unwrap_or(Length::AsInput);
+        let written = folder.write(terminal, |index| Ok(model.sample(index, length)))?;
+        self.warn_about_output(&written, terminal);
+        let scopes: Vec<_> = model
+            .graphs()
+            .iter()
+            .map(|graph| json!({ "scope": graph.scope().describe(), "phases": graph.phases() }))
+            .collect();
+        let data = json!({ "traces": written, "seed": self.seed, "config": *config, "scopes": scopes });
+        terminal.show(&data, || self.summary(&model, &written))?;
+        Ok(Status::Done)
+    }
+
+    fn warn_about_output(&self, written: &[WrittenTrace], terminal: &Terminal) {
+        let short = written.iter().filter(|trace| self.events.is_some_and(|events| trace.events < events)).count();
+        if short > 0 {
+            terminal.warn(format!("{} ran out of changes before --events was reached", counted(short, "trace")));
+        }
+        let held = written.iter().filter(|trace| trace.held_scopes > 0).count();
+        if held > 0 {
+            terminal.warn(format!(
+                "in {}, a walk reached a state with no exit and held it to the end",
+                counted(held, "trace")
+            ));
+        }
+    }
+
+    fn summary(&self, model: &Model, written: &[WrittenTrace]) -> String {
+        let mut text = String::new();
+        let graphs = model.graphs();
+        for index in 0..graphs.first().map_or(0, |graph| graph.phases().len()) {
+            let sum =
+                |figure: fn(&Phase) -> f64| graphs.iter().map(|graph| figure(&graph.phases()[index])).sum::<f64>();
+            text += &format!(
+                "Phase {}: {} expanded to {} states and contracted to {}; {} edges added, {:.1}% of the mass moved, event rate x{:.2}.\n",
+                index + 1,
+                counted(graphs.len(), "graph"),
+                sum(|phase| phase.expansion.states as f64),
+                sum(|phase| phase.contraction.states as f64),
+                sum(|phase| phase.contraction.edges_added as f64),
+                100.0 * sum(|phase| phase.contraction.mass_moved) / graphs.len() as f64,
+                sum(|phase| phase.contraction.event_rate_ratio) / graphs.len() as f64,
+            );
+        }
+        let events = written.iter().map(|trace| trace.events as f64).sum::<f64>() / written.len() as f64;
+        text + &format!(
+            "Wrote {} to {}, with {events:.1} change events on average.\n",
+            counted(written.len(), "trace"),
+            self.out.display()
+        )
+    }
+}
+
+fn warn_about_input(model: &Model, terminal: &Terminal) {
+    let observed = model.observed();
+    if observed.scopes.iter().flat_map(|scope| &scope.paths).all(|path| path.steps.is_empty()) {
+        terminal.warn("no Deployment or StatefulSet changes in the input, so there is no change to learn from");
+    }
+    let missing = simkube::missing_references(&observed.catalog);
+    if let Some(first) = missing.first() {
+        let count = counted(missing.len(), "object");
+        terminal.warn(format!(
+            "pods refer to {count} that the input lacks, such as {first}; the output leaves those references out"
+        ));
+    }
+    let cut_short = |phase: &Phase| phase.expansion.stop == ExpansionStop::MaxStates;
+    let count = model.graphs().iter().filter(|graph| graph.phases().iter().any(cut_short)).count();
+    if count > 0 {
+        terminal
+            .warn(format!("expansion stopped at expand.max_states in {}, short of its depth", counted(count, "graph")));
+    }
+}

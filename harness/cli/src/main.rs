@@ -1,0 +1,58 @@
+//! The `skx` command: it parses, calls and prints.
+
+mod commands;
+mod output;
+mod shipped;
+mod terminal;
+
+use std::num::NonZeroU16;
+use std::process::ExitCode;
+
+use clap::Parser;
+use skx_core::Error;
+// Nothing names this crate's items; linking it registers its plugins.
+use skx_stages as _;
+
+use self::commands::Command;
+use self::terminal::Terminal;
+
+/// Turns one real Kubernetes trace into any number of synthetic ones for SimKube, and measures their realism.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit status: 0 done, 1 findings or failed trials, 2 bad input or usage, 3 a limit was reached."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON document instead of text
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+    /// Threads to use [default: all cores]. The output does not depend on it
+    #[arg(long, global = true, value_name = "N", display_order = 100)]
+    jobs: Option<NonZeroU16>,
+}
+
+/// How a command ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Done = 0,
+    Findings = 1,
+    BadInput = 2,
+    LimitReached = 3,
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let terminal = Terminal::new(arguments.json);
+    let threads = arguments.jobs.map_or(0, |jobs| jobs.get().into());
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build_global()
+        .map_err(|error| Error::input("--jobs", error));
+    let status = pool.and_then(|()| arguments.command.run(&terminal)).unwrap_or_else(|error| {
+        terminal.error(&error);
+        if matches!(error, Error::Limit(_)) { Status::LimitReached } else { Status::BadInput }
+    });
+    ExitCode::from(status as u8)
+}

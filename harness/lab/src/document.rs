@@ -1,0 +1,130 @@
+//! A TOML file that remembers where each of its keys is.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use skx_core::{Error, Mistake, Result, unknown_name};
+use toml::de::{DeTable, DeValue};
+
+use crate::configuration::Setting;
+
+/// The files that are built into the program, as (name, TOML) pairs.
+#[derive(Debug, Clone, Copy)]
+pub struct Shipped {
+    /// Generator configurations. One must be called `default`.
+    pub configs: &'static [(&'static str, &'static str)],
+    /// Experiments.
+    pub experiments: &'static [(&'static str, &'static str)],
+}
+
+pub(crate) struct Document {
+    /// The file's path, or a shipped file's name.
+    pub label: String,
+    /// The folder that relative paths in it start from.
+    pub folder: Option<PathBuf>,
+    pub value: Value,
+    text: String,
+    /// The keys to each value, and its offset in the text.
+    offsets: Vec<(Vec<String>, usize)>,
+}
+
+impl Document {
+    /// Opens the shipped `what` of this name, or else the file, whose path counts from `folder`.
+    pub fn open(name: &str, folder: Option<&Path>, what: &str, shipped: &[(&str, &str)]) -> Result<Self> {
+        if let Some((_, text)) = shipped.iter().find(|(known, _)| *known == name) {
+            return Self::parse(format!("shipped {what} {name}"), None, text);
+        }
+        let path = folder.unwrap_or(Path::new("")).join(name);
+        let bytes = std::fs::read(&path).map_err(|error| {
+            if name.contains(['/', '\\', '.']) || error.kind() != std::io::ErrorKind::NotFound {
+                Error::input(path.display(), error)
+            } else {
+                Error::Input(unknown_name(what, name, shipped.iter().map(|(known, _)| known)))
+            }
+        })?;
+        let text = str::from_utf8(&bytes).map_err(|error| {
+            Error::input(path.display(), format!("byte {} is not UTF-8; save the file as UTF-8", error.valid_up_to()))
+        })?;
+        Self::parse(path.display().to_string(), path.parent().map(Path::to_path_buf), text)
+    }
+
+    fn parse(label: String, folder: Option<PathBuf>, text: &str) -> Result<Self> {
+        let text = text.trim_start_matches('\u{feff}');
+        let mut document = Self { label, folder, value: Value::Null, text: text.to_owned(), offsets: Vec::new() };
+        let parsed = toml::from_str(text).and_then(|value| Ok((value, DeTable::parse(text)?)));
+        let (value, table) = parsed.map_err(|error| {
+            Error::input(document.position(error.span().map_or(0, |span| span.start)), error.message().trim())
+        })?;
+        document.value = value;
+        record_offsets(&DeValue::Table(table.into_inner()), &mut Vec::new(), &mut document.offsets);
+        Ok(document)
+    }
+
+    fn position(&self, offset: usize) -> String {
+        let before = self.text.get(..offset).unwrap_or(&self.text);
+        let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
+        format!("{}:{}:{}", self.label, before.matches('\n').count() + 1, before[line_start..].chars().count() + 1)
+    }
+
+    /// The offset of the value at `path`, or of the nearest table around it.
+    fn offset(&self, path: &[String]) -> Option<usize> {
+        self.offsets
+            .iter()
+            .filter(|(known, _)| path.starts_with(known))
+            .max_by_key(|(known, _)| known.len())
+            .map(|found| found.1)
+    }
+
+    /// `file:line:column`.
+    pub fn place(&self, path: &[String]) -> String {
+        self.offset(path).map_or(self.label.clone(), |offset| self.position(offset))
+    }
+
+    /// Each value in the table at `path`, however deep, in the order of the file.
+    pub fn settings(&self, path: &[&str]) -> Vec<Setting> {
+        let root: Vec<String> = path.iter().map(|&key| key.to_owned()).collect();
+        let table = self.value.pointer(&path.iter().map(|key| format!("/{key}")).collect::<String>());
+        let mut leaves = table.map(leaves).unwrap_or_default();
+        leaves.sort_by_key(|(keys, _)| self.offset(&[&root[..], keys].concat()));
+        let setting = |(keys, value): (Vec<String>, Value)| {
+            Setting::new(&keys.join("."), value, self.place(&[&root[..], &keys].concat()))
+        };
+        leaves.into_iter().map(setting).collect()
+    }
+}
+
+/// The values in a tree of tables, each with the keys that lead to it.
+pub(crate) fn leaves(value: &Value) -> Vec<(Vec<String>, Value)> {
+    let Value::Object(table) = value else { return vec![(Vec::new(), value.clone())] };
+    let under = |(key, inner): (&String, &Value)| {
+        leaves(inner).into_iter().map(|(keys, leaf)| ([&[key.clone()][..], &keys].concat(), leaf)).collect::<Vec<_>>()
+    };
+    table.iter().flat_map(under).collect()
+}
+
+/// One error with a line for each mistake, which `place` finds.
+pub(crate) fn report(mistakes: &[Mistake], place: impl Fn(&[String]) -> String) -> Error {
+    let line = |mistake: &Mistake| match mistake.path.join(".") {
+        key if key.is_empty() => format!("{}: {}", place(&mistake.path), mistake.cause),
+        key => format!("{}: `{key}`: {}", place(&mistake.path), mistake.cause),
+    };
+    Error::Input(mistakes.iter().map(line).collect::<Vec<_>>().join("\n"))
+}
+
+fn record_offsets(value: &DeValue<'_>, path: &mut Vec<String>, out: &mut Vec<(Vec<String>, usize)>) {
+    let children: Vec<_> = match value {
+        DeValue::Table(table) => {
+            table.iter().map(|(key, inner)| (key.get_ref().to_string(), key.span().start, inner)).collect()
+        }
+        DeValue::Array(items) => {
+            items.iter().enumerate().map(|(index, item)| (index.to_string(), item.span().start, item)).collect()
+        }
+        _ => Vec::new(),
+    };
+    for (key, offset, inner) in children {
+        path.push(key);
+        out.push((path.clone(), offset));
+        record_offsets(inner.get_ref(), path, out);
+        path.pop();
+    }
+}

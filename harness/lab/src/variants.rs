@@ -1,0 +1,91 @@
+//! The `[[variants]]` of an experiment, and the sweeps that multiply them.
+
+use serde_json::{Map, Value};
+use skx_core::{Baseline, Mistake, SettingsReader};
+
+use crate::configuration::Setting;
+use crate::document::Document;
+
+const MAX_VARIANTS: usize = 10_000;
+
+/// One generator of an experiment.
+#[derive(Debug, Clone)]
+pub(crate) struct Variant {
+    pub name: String,
+    /// The configuration that it starts from, if not the experiment's.
+    pub config: Option<String>,
+    pub set: Vec<Setting>,
+    pub swept: Vec<Setting>,
+    pub against: Option<Baseline>,
+}
+
+/// The variants that the entry at `index` stands for.
+pub(crate) fn read_group(document: &Document, index: usize, entry: Value) -> Result<Vec<Variant>, Vec<Mistake>> {
+    let mut reader = SettingsReader::new(entry);
+    let (name, config) = (reader.value::<String>("name"), reader.value("config"));
+    let [set, sweep, baseline] = ["set", "sweep", "baseline"].map(|key| {
+        let is_table = reader.value::<Map<String, Value>>(key).is_some();
+        if is_table { document.settings(&["variants", &index.to_string(), key]) } else { Vec::new() }
+    });
+    let mut points: Vec<Vec<Setting>> = vec![Vec::new()];
+    for axis in &sweep {
+        match axis.value.as_array().filter(|values| !values.is_empty()) {
+            Some(values) if points.len() * values.len() <= MAX_VARIANTS => {
+                let along = |point: &Vec<Setting>| {
+                    let with =
+                        |value: &Value| [&point[..], &[Setting { value: value.clone(), ..axis.clone() }]].concat();
+                    values.iter().map(with).collect::<Vec<_>>()
+                };
+                points = points.iter().flat_map(along).collect();
+            }
+            Some(_) => reader.refuse(&["sweep"], format!("this makes more than {MAX_VARIANTS} variants")),
+            None => reader.refuse(&["sweep"], format!("`{}` needs a list of values", axis.path.join("."))),
+        }
+    }
+    for fixed in &baseline {
+        let is_swept = |axis: &Setting| {
+            axis.path == fixed.path && axis.value.as_array().is_some_and(|values| values.contains(&fixed.value))
+        };
+        if !sweep.iter().any(is_swept) {
+            reader
+                .refuse(&["baseline"], format!("the sweep does not have `{}` = {}", fixed.path.join("."), fixed.value));
+        }
+    }
+    if name.is_none() && sweep.is_empty() {
+        reader.refuse(&[], "a variant needs a `name` or a `sweep`");
+    }
+    let full_name =
+        |point: &[Setting]| name.iter().cloned().chain(point.iter().map(label)).collect::<Vec<_>>().join("/");
+    let variant = |point: Vec<Setting>| {
+        let fixed = |own: &Setting| baseline.iter().find(|fixed| fixed.path == own.path);
+        let reference: Vec<Setting> = point.iter().map(|own| fixed(own).unwrap_or(own).clone()).collect();
+        let differing = |point: &[Setting]| {
+            point.iter().filter(|own| fixed(own).is_some()).map(label).collect::<Vec<_>>().join("/")
+        };
+        let against = Baseline {
+            variant: full_name(&reference),
+            contrast: format!("{} vs {}", differing(&point), differing(&reference)),
+        };
+        let name = full_name(&point);
+        Variant {
+            against: (against.variant != name).then_some(against),
+            name,
+            config: config.clone(),
+            set: set.clone(),
+            swept: point,
+        }
+    };
+    reader.finish(|| Some(points.into_iter().map(variant).collect()))
+}
+
+fn label(setting: &Setting) -> String {
+    let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    match &setting.value {
+        Value::Object(table) => {
+            let options =
+                table.iter().filter(|(key, _)| *key != "type").map(|(key, value)| format!("{key}={}", plain(value)));
+            table.get("type").map(plain).into_iter().chain(options).collect::<Vec<_>>().join(",")
+        }
+        other => plain(other),
+    }
+}

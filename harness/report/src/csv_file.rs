@@ -1,0 +1,83 @@
+//! CSV files.
+
+use serde::Serialize;
+use skx_core::{Error, Estimate, Result, Results, Verdict};
+
+/// The first line of `results.csv`.
+pub const RESULTS_HEADER: &str =
+    "dataset,variant,metric,mean,ci_low,ci_high,n,cut,simulated,against,difference,p_value,verdict,note";
+
+/// A row for each data set, cut, variant and score. What cannot be measured is empty, with its reason in `note`.
+pub fn results_csv(results: &Results) -> Result<String> {
+    let mut lines = vec![RESULTS_HEADER.split(',').map(str::to_owned).collect::<Vec<_>>()];
+    for (table, row) in results.tables.iter().flat_map(|table| table.rows.iter().map(move |row| (table, row))) {
+        let failed = |cause: &String| {
+            let note = format!("failed: {cause}");
+            Estimate { metric: "failed".into(), mean: None, interval: None, n: 0, never: false, note, difference: None }
+        };
+        for estimate in row.estimates.iter().chain(&row.failure.as_ref().map(failed)) {
+            let difference = estimate.difference;
+            let verdict = difference.map_or("", |difference| match difference.verdict {
+                Verdict::Lower => "lower",
+                Verdict::WithinNoise => "within noise",
+                Verdict::Higher => "higher",
+            });
+            lines.push(vec![
+                table.dataset.clone(),
+                row.variant.clone(),
+                estimate.metric.clone(),
+                number(estimate.mean),
+                number(estimate.interval.map(|interval| interval.0)),
+                number(estimate.interval.map(|interval| interval.1)),
+                estimate.n.to_string(),
+                table.cut.clone(),
+                table.simulated.to_string(),
+                row.against.as_ref().map(|against| against.variant.clone()).unwrap_or_default(),
+                number(difference.map(|difference| difference.mean)),
+                number(difference.map(|difference| difference.p_value)),
+                verdict.to_owned(),
+                estimate.note.clone(),
+            ]);
+        }
+    }
+    write(lines)
+}
+
+/// A header from the fields' names, and a row for each record.
+pub fn records_csv(records: &[impl Serialize]) -> Result<String> {
+    let mut plain = csv::Writer::from_writer(Vec::new());
+    records.iter().try_for_each(|record| plain.serialize(record)).map_err(failed)?;
+    let plain = plain.into_inner().map_err(failed)?;
+    write(
+        csv::ReaderBuilder::new()
+            .has_headers(false)
+            .from_reader(&plain[..])
+            .deserialize()
+            .collect::<Result<_, _>>()
+            .map_err(failed)?,
+    )
+}
+
+fn write(lines: Vec<Vec<String>>) -> Result<String> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    lines.into_iter().try_for_each(|line| writer.write_record(line.into_iter().map(no_formula))).map_err(failed)?;
+    String::from_utf8(writer.into_inner().map_err(failed)?).map_err(failed)
+}
+
+fn failed(error: impl std::fmt::Display) -> Error {
+    Error::input("writing CSV", error)
+}
+
+/// Six decimals, less the zeros at the end.
+fn number(value: Option<f64>) -> String {
+    value.map(|value| ((value * 1e6).round() / 1e6 + 0.0).to_string()).unwrap_or_default()
+}
+
+/// A spreadsheet would run `=1+1`; after an apostrophe it shows it.
+fn no_formula(cell: String) -> String {
+    if cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err() {
+        format!("'{cell}")
+    } else {
+        cell
+    }
+}

@@ -1,0 +1,148 @@
+use std::num::NonZeroU16;
+
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use skx_core::fixtures::deployment;
+use skx_core::{
+    Error, Recordings, Result, Seconds, Seed, Source, SourceRequest, Spec, Trace, TraceBuilder, unknown_name,
+};
+
+use crate::application::{Application, CallGraph};
+use crate::autoscaler::{Autoscaler, SYNC_PERIOD};
+use crate::load::{Load, LoadProfile};
+
+/// A midnight, UTC.
+const START: i64 = 1_735_689_600;
+const TARGET_UTILISATION: f64 = 0.5;
+const MAX_REPLICAS: u32 = 10;
+/// Each pod requests one core, and can use this many.
+const MAX_CORES_PER_POD: f64 = 2.0;
+/// The weight of the last period in the CPU use that the autoscaler is told; the rest is the period before.
+const METRICS_FRESHNESS: f64 = 0.7;
+
+/// Simulated DeathStarBench runs.
+///
+/// A load profile flows through the application's call graph into each service's CPU use. A HorizontalPodAutoscaler
+/// with the default behaviour, a target of 50% and 1 to 10 replicas turns that into replicas. The services and calls
+/// are the application's; the CPU costs and the load are made up.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Simulation {
+    /// `social-network`, `hotel-reservation` or `media`.
+    pub app: Application,
+    /// `steady`, `ramp`, `daily` or `bursts`.
+    pub profile: LoadProfile,
+    /// How long each run lasts.
+    pub duration: Seconds,
+    /// How many independent runs an experiment gets.
+    pub runs: NonZeroU16,
+    /// Fixes the runs.
+    pub seed: u64,
+    /// Keeps only these services in the traces. Empty keeps all.
+    pub services: Vec<String>,
+}
+
+impl Default for Simulation {
+    fn default() -> Self {
+        let (app, profile) = (Application::SocialNetwork, LoadProfile::Bursts);
+        Self { app, profile, duration: Seconds(3600), runs: NonZeroU16::MIN, seed: 1, services: Vec::new() }
+    }
+}
+
+skx_core::register!(Source, Simulation);
+
+#[typetag::serde(name = "dsb")]
+impl Source for Simulation {
+    fn load(&self, _request: &SourceRequest) -> Result<Recordings> {
+        let traces = (0..self.runs.get().into()).into_par_iter().map(|run| self.run(run)).collect::<Result<_>>()?;
+        Ok(Recordings::Found { traces, warnings: Vec::new() })
+    }
+}
+
+impl Simulation {
+    /// The run with this number.
+    pub fn run(&self, index: usize) -> Result<Trace> {
+        let graph = self.app.call_graph()?;
+        if let Some(unknown) = self.services.iter().find(|name| !graph.services.contains_key(*name)) {
+            return Err(Error::Input(unknown_name("service", unknown, graph.services.keys())));
+        }
+        self.simulate(&graph, Seed(self.seed).derive("dsb run", index)).map_err(|cause| Error::plugin("dsb", cause))
+    }
+
+    fn simulate(&self, graph: &CallGraph, seed: Seed) -> Result<Trace, String> {
+        let cores = graph.cores_by_operation();
+        let load = |operation| Load::new(self.profile, self.duration.0, seed.derive("load", operation).stream());
+        let mut loads: Vec<Load> = (0..cores.len()).map(load).collect();
+        let mut builder = TraceBuilder::default();
+        builder.advance(START)?;
+        let mut services = Vec::new();
+        for (index, name) in graph.services.keys().enumerate() {
+            if self.services.is_empty() || self.services.contains(name) {
+                let mut manifest =
+                    deployment(&graph.namespace, name, 1, &json!({ "requests": { "cpu": "1", "memory": "1Gi" } }));
+                manifest["metadata"]["annotations"] = json!({ Trace::SIMULATED_ANNOTATION: "DeathStarBench" });
+                // Each autoscaler has its own beat, as in a real cluster.
+                let offset = 1 + seed.derive("offset", index).stream().below(SYNC_PERIOD as usize) as i64;
+                let autoscaler = Autoscaler::new(TARGET_UTILISATION, MAX_REPLICAS);
+                services.push((offset, index, builder.apply(manifest)?, autoscaler, 0.0));
+            }
+        }
+        services.sort_by_key(|(offset, ..)| *offset);
+        for period in (0..self.duration.0).step_by(SYNC_PERIOD as usize) {
+            let levels: Vec<f64> = loads.iter_mut().map(|load| load.at(period)).collect();
+            for (offset, index, (object, spec), autoscaler, last_use) in &mut services {
+                let now = period + *offset;
+                if now > self.duration.0 {
+                    break;
+                }
+                let pods = f64::from(spec.replicas);
+                let demand: f64 = levels.iter().zip(&cores).map(|(level, cores)| level * cores[*index]).sum();
+                let used = demand.min(pods * MAX_CORES_PER_POD);
+                let reported = METRICS_FRESHNESS * used + (1.0 - METRICS_FRESHNESS) * std::mem::replace(last_use, used);
+                let replicas = autoscaler.decide(now, spec.replicas, reported / pods);
+                if replicas != spec.replicas {
+                    *spec = Spec { replicas, ..spec.clone() };
+                    builder.advance(START + now)?;
+                    builder.set(*object, Some(spec.clone()));
+                }
+            }
+        }
+        builder.advance(START + self.duration.0)?;
+        builder.finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn total_replicas(profile: LoadProfile, duration: i64, at: i64) -> u32 {
+        let trace = Simulation { profile, duration: Seconds(duration), ..Simulation::default() }.run(0).unwrap();
+        trace.live_at(START + at).iter().filter_map(|change| change.to.as_ref()).map(|spec| spec.replicas).sum()
+    }
+
+    #[test]
+    fn replicas_follow_the_profile() {
+        assert!(total_replicas(LoadProfile::Ramp, 7200, 7200) > total_replicas(LoadProfile::Ramp, 7200, 600) + 15);
+        let daily = |hour: i64| total_replicas(LoadProfile::Daily, 86_400, hour * 3600);
+        assert!(daily(12) > daily(1) + 15 && daily(12) > daily(23) + 15);
+        assert!(
+            total_replicas(LoadProfile::Steady, 7200, 1800).abs_diff(total_replicas(LoadProfile::Steady, 7200, 7200))
+                < 6
+        );
+    }
+
+    #[test]
+    fn a_cut_to_some_services_leaves_them_as_they_were() {
+        let nginx = |services: Vec<String>| {
+            let trace = Simulation { services, ..Simulation::default() }.run(3).unwrap();
+            let own = trace.changes().iter().filter(|change| trace.catalog().key(change.object).name == "nginx-thrift");
+            own.map(|change| (change.time, change.to.as_ref().unwrap().replicas)).collect::<Vec<_>>()
+        };
+        assert!(nginx(Vec::new()).len() > 5);
+        assert_eq!(nginx(vec!["nginx-thrift".into()]), nginx(Vec::new()));
+    }
+}

@@ -1,0 +1,196 @@
+//! Turns the decoded parts of a file into a trace, and notes what is odd about them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fmt::Display;
+
+use serde::de::IgnoredAny;
+use skx_core::{Lifecycle, ManifestId, ObjectId, ObjectKey, TraceBuilder};
+
+use super::Reading;
+use super::decode::{Event, Owner, PodHash, PodLife, PodLifecycles, TracerConfig};
+use super::findings::{Findings, Severity, invalid_fields, server_set_fields};
+
+/// A trace that starts at 0 and goes on after this time, in 2001, has a wrong start.
+const RECENT: i64 = 1_000_000_000;
+
+#[derive(Default)]
+pub(super) struct Assembler {
+    /// The part of the file that is being read.
+    pub place: String,
+    pub lifecycles: Option<PodLifecycles>,
+    builder: TraceBuilder,
+    findings: Findings,
+    /// The events stamped 0 at the start, until the next time shows whether that is true.
+    held: Vec<(usize, Event)>,
+    started: bool,
+    configured: BTreeSet<String>,
+    indexed: Option<BTreeSet<(String, String)>>,
+    references: HashMap<(ObjectId, ManifestId), BTreeSet<ObjectKey>>,
+}
+
+/// The core group may be written with a leading slash.
+fn plain_gvk(gvk: &str) -> &str {
+    gvk.strip_prefix('/').unwrap_or(gvk)
+}
+
+impl Assembler {
+    pub fn placed(&self, cause: impl Display) -> String {
+        if self.place.is_empty() { cause.to_string() } else { format!("{}: {cause}", self.place) }
+    }
+
+    pub fn note_layout(&mut self, layout: &str) {
+        self.findings.add(
+            Severity::Note,
+            "file",
+            format!("the layout is {layout}, which skx reads and SimKube does not"),
+        );
+    }
+
+    pub fn note_missing_key(&mut self, key: &str) {
+        self.findings.add(Severity::Problem, "file", format!("there is no `{key}`, which SimKube needs"));
+    }
+
+    pub fn config(&mut self, config: TracerConfig) {
+        for (gvk, settings) in config.tracked_objects {
+            let paths = settings.map(super::decode::KindSettings::paths).unwrap_or_default();
+            self.configured.insert(plain_gvk(&gvk).to_owned());
+            self.builder.declare_templates(plain_gvk(&gvk).to_owned(), paths);
+        }
+    }
+
+    /// Nothing compares the hashes, so only the keys are kept.
+    pub fn index(&mut self, index: BTreeMap<String, BTreeMap<String, IgnoredAny>>) {
+        let keys =
+            index.iter().flat_map(|(gvk, names)| names.keys().map(|name| (plain_gvk(gvk).to_owned(), name.clone())));
+        self.indexed = Some(keys.collect());
+    }
+
+    pub fn event(&mut self, number: usize, event: Event) -> Result<(), String> {
+        if !self.started && event.ts == 0 {
+            self.held.push((number, event));
+            return Ok(());
+        }
+        self.release_held(Some(event.ts))?;
+        self.take(number, event)
+    }
+
+    fn release_held(&mut self, next_time: Option<i64>) -> Result<(), String> {
+        self.started = true;
+        let mut held = std::mem::take(&mut self.held);
+        if let Some(next) = next_time.filter(|next| *next > RECENT && !held.is_empty()) {
+            let message = format!(
+                "the first timestamp is 0 and the next is {next}; the trace is taken to start just before that"
+            );
+            self.findings.add(Severity::Warning, "event 0", message);
+            held.retain(|(_, event)| !event.applied_objs.is_empty());
+            held.iter_mut().for_each(|(_, event)| event.ts = next - 1);
+        }
+        held.into_iter().try_for_each(|(number, event)| self.take(number, event))
+    }
+
+    fn take(&mut self, number: usize, event: Event) -> Result<(), String> {
+        self.place = format!("event {number}");
+        self.builder.advance(event.ts)?;
+        let mut applied = Vec::new();
+        for (position, object) in event.applied_objs.into_iter().enumerate() {
+            let server_set = server_set_fields(&object);
+            let (object, spec) =
+                self.builder.apply(object).map_err(|cause| format!("applied object {position}: {cause}"))?;
+            let catalog = self.builder.catalog();
+            let key = catalog.key(object);
+            let causes = invalid_fields(key, catalog.manifest(spec.manifest), &spec);
+            for cause in server_set.into_iter().chain(causes.iter().map(String::as_str)) {
+                self.findings.add(Severity::Problem, &self.place, format!("{key} {cause}"));
+            }
+            applied.push((object, spec.manifest));
+        }
+        for (position, object) in event.deleted_objs.iter().enumerate() {
+            let key = ObjectKey::of(object).map_err(|cause| format!("deleted object {position}: {cause}"))?;
+            match self.live(&key) {
+                Some(object) => self.builder.set(object, None),
+                None => {
+                    self.findings.add(Severity::Warning, &self.place, format!("{key} is deleted, but does not exist"))
+                }
+            }
+        }
+        applied.into_iter().for_each(|(object, manifest)| self.check_references(object, manifest));
+        Ok(())
+    }
+
+    fn live(&self, key: &ObjectKey) -> Option<ObjectId> {
+        self.builder.catalog().find(key).filter(|object| self.builder.current(*object).is_some())
+    }
+
+    fn check_references(&mut self, object: ObjectId, manifest: ManifestId) {
+        let catalog = self.builder.catalog();
+        self.references.entry((object, manifest)).or_insert_with(|| catalog.references(object, manifest));
+        for needed in &self.references[&(object, manifest)] {
+            if self.live(needed).is_none() {
+                let message = format!("{} refers to {needed}, which does not exist then", catalog.key(object));
+                self.findings.add(Severity::Problem, &self.place, message);
+            }
+        }
+    }
+
+    pub fn finish(mut self) -> Result<Reading, String> {
+        self.release_held(None).map_err(|cause| self.placed(cause))?;
+        self.add_lifecycles()?;
+        for (_, key) in self.builder.catalog().objects().filter(|(_, key)| key.template_path().is_some()) {
+            if !self.configured.contains(&key.gvk()) {
+                let message =
+                    format!("{} is not listed, so SimKube would not move its pods to virtual nodes", key.gvk());
+                self.findings.add(Severity::Problem, "`config`", message);
+            }
+            if self.indexed.as_ref().is_some_and(|keys| !keys.contains(&(key.gvk(), key.namespaced_name()))) {
+                let message = format!("{key} is not listed, so SimKube would ignore its pod lifecycles");
+                self.findings.add(Severity::Note, "`index`", message);
+            }
+        }
+        Ok(Reading { trace: self.builder.finish()?, findings: self.findings.list })
+    }
+
+    fn add_lifecycles(&mut self) -> Result<(), String> {
+        let mut by_name: HashMap<String, Vec<(ObjectId, String)>> = HashMap::new();
+        let catalog = self.builder.catalog();
+        for (object, key) in catalog.objects().filter(|(_, key)| !catalog.template_paths(key).is_empty()) {
+            by_name.entry(key.namespaced_name()).or_default().push((object, key.gvk()));
+        }
+        for (owner, lists) in self.lifecycles.take().into_iter().flat_map(|owners| owners.0) {
+            let (gvk, name) = match &owner {
+                Owner::WithKind(gvk, name) => (Some(plain_gvk(gvk)), name),
+                Owner::Bare(name) => (None, name),
+            };
+            let place = format!("`pod_lifecycles` of {name}");
+            let owners = by_name.get(name).into_iter().flatten().filter(|(_, own)| gvk.is_none_or(|gvk| gvk == own));
+            let [(owner, _)] = owners.collect::<Vec<_>>()[..] else {
+                let message = "these are left out, because not exactly one object with pods has this name".to_owned();
+                self.findings.add(Severity::Warning, &place, message);
+                continue;
+            };
+            for (hash, pods) in lists.0 {
+                let hash = match hash {
+                    PodHash::Number(hash) => hash,
+                    PodHash::Text(text) => text.parse().map_err(|_| format!("{place}: `{text}` is not a hash"))?,
+                };
+                if pods.is_empty() {
+                    self.findings.add(
+                        Severity::Problem,
+                        &place,
+                        "an empty list of pods makes SimKube panic".to_owned(),
+                    );
+                }
+                for (number, pod) in pods.into_iter().enumerate() {
+                    let lifecycle = match pod {
+                        PodLife::Empty => continue,
+                        PodLife::Running(start) => Lifecycle { start, end: None },
+                        PodLife::Finished(start, end) => Lifecycle { start, end: Some(end) },
+                    };
+                    self.builder
+                        .add_lifecycle(*owner, hash, lifecycle)
+                        .map_err(|cause| format!("{place}, pod {number}: {cause}"))?;
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,175 @@
+//! The shapes of a trace file. Events are handed on as they are decoded, and never held together.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::assemble::Assembler;
+
+#[derive(Deserialize)]
+pub struct Event {
+    pub ts: i64,
+    pub applied_objs: Vec<Value>,
+    pub deleted_objs: Vec<Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TracerConfig {
+    pub tracked_objects: BTreeMap<String, Option<KindSettings>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct KindSettings {
+    pod_spec_template_path: Option<String>,
+    pod_spec_template_paths: Option<Vec<String>>,
+}
+
+impl KindSettings {
+    pub fn paths(self) -> Vec<String> {
+        let plural = self.pod_spec_template_paths.filter(|paths| !paths.is_empty());
+        plural.unwrap_or_else(|| self.pod_spec_template_path.into_iter().collect())
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a pod owner: [kind, \"namespace/name\"] or \"namespace/name\"")]
+pub enum Owner {
+    WithKind(String, String),
+    /// Layout v1 leaves the kind out.
+    Bare(String),
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a hash of a pod's spec")]
+pub enum PodHash {
+    Number(u64),
+    /// JSON keys are strings.
+    Text(String),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum PodLife {
+    Empty,
+    Running(i64),
+    Finished(i64, i64),
+}
+
+pub type PodLifecycles = Pairs<Owner, Pairs<PodHash, Vec<PodLife>>>;
+
+/// A map as the list of its entries, whatever its keys are.
+pub struct Pairs<K, V>(pub Vec<(K, V)>);
+
+impl<'de, K: Deserialize<'de>, V: Deserialize<'de>> Deserialize<'de> for Pairs<K, V> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Entries<K, V>(PhantomData<(K, V)>);
+
+        impl<'de, K: Deserialize<'de>, V: Deserialize<'de>> Visitor<'de> for Entries<K, V> {
+            type Value = Pairs<K, V>;
+
+            fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                out.write_str("a map")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+                std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Pairs)
+            }
+        }
+
+        deserializer.deserialize_map(Entries(PhantomData))
+    }
+}
+
+/// A whole file: the map of v2, or the array of v1.
+pub struct Document<'a>(pub &'a mut Assembler);
+
+impl<'de> DeserializeSeed<'de> for Document<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Document<'_> {
+    type Value = ();
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a SimKube trace")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        let Self(assembler) = self;
+        let mut missing = vec!["version", "config", "events", "index", "pod_lifecycles"];
+        while let Some(key) = map.next_key::<String>()? {
+            assembler.place = format!("`{key}`");
+            missing.retain(|name| *name != key);
+            match key.as_str() {
+                "version" => match map.next_value::<u64>()? {
+                    2 => {}
+                    other => {
+                        return Err(A::Error::custom(format!("this is a version {other} trace; skx reads 1 and 2")));
+                    }
+                },
+                "config" => assembler.config(map.next_value()?),
+                "events" => map.next_value_seed(Events(assembler))?,
+                "index" => assembler.index(map.next_value()?),
+                "pod_lifecycles" => assembler.lifecycles = Some(map.next_value()?),
+                _ => drop(map.next_value::<IgnoredAny>()?),
+            }
+            assembler.place.clear();
+        }
+        if missing.contains(&"events") {
+            return Err(A::Error::custom("there is no `events` key, so this is no SimKube trace"));
+        }
+        missing.into_iter().for_each(|key| assembler.note_missing_key(key));
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut parts: A) -> Result<(), A::Error> {
+        let Self(assembler) = self;
+        let too_short = || A::Error::custom("the array ends too soon for a version 1 trace");
+        assembler.note_layout("version 1");
+        assembler.place = "`config`".into();
+        assembler.config(parts.next_element()?.ok_or_else(too_short)?);
+        parts.next_element_seed(Events(assembler))?.ok_or_else(too_short)?;
+        assembler.place = "`index`".into();
+        parts.next_element::<IgnoredAny>()?;
+        assembler.place = "`pod_lifecycles`".into();
+        assembler.lifecycles = parts.next_element()?;
+        assembler.place.clear();
+        Ok(())
+    }
+}
+
+struct Events<'a>(&'a mut Assembler);
+
+impl<'de> DeserializeSeed<'de> for Events<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_seq(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Events<'_> {
+    type Value = ();
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a list of events")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut events: A) -> Result<(), A::Error> {
+        for number in 0.. {
+            self.0.place = format!("event {number}");
+            let Some(event) = events.next_element()? else { break };
+            self.0.event(number, event).map_err(A::Error::custom)?;
+        }
+        Ok(())
+    }
+}

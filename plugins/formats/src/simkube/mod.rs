@@ -1,0 +1,76 @@
+//! SimKube's trace files: reads layout v1, every v2 layout and the JSON form, and writes v2.
+
+mod assemble;
+mod decode;
+mod findings;
+mod hash;
+mod source;
+mod write;
+
+use std::path::Path;
+
+use serde::de::DeserializeSeed;
+use skx_core::{Error, Result, Trace};
+
+use self::assemble::Assembler;
+use self::decode::Document;
+pub use self::findings::{Finding, Severity};
+pub use self::write::{SIGNATURE, missing_references, write};
+use crate::input::Input;
+
+/// Deeper than any Kubernetes object, and shallow enough for the stack.
+const MAX_NESTING: usize = 128;
+
+/// A trace, and what was noticed while it was read.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Reading {
+    /// The trace.
+    pub trace: Trace,
+    /// In the order of their first appearance.
+    pub findings: Vec<Finding>,
+}
+
+impl Reading {
+    /// The findings that change what a trace means, which every command shows.
+    pub fn warnings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.severity == Severity::Warning)
+    }
+}
+
+/// Reads a trace in any layout, one event at a time.
+pub fn read(path: &Path) -> Result<Reading> {
+    let mut input = Input::open(path)?;
+    let mut assembler = Assembler::default();
+    let first = input.peek().map_err(|error| Error::input(path.display(), error))?.first().copied();
+    let decoded = match first {
+        None => Err("the file is empty".to_owned()),
+        Some(b'{' | b' ' | b'\t' | b'\r' | b'\n') => decode_json(&mut input, &mut assembler),
+        Some(0x80..=0x8f | 0x92 | 0x94 | 0xde | 0xdf) => decode_msgpack(&mut input, &mut assembler),
+        Some(0xfe | 0xff) => Err("the file looks like UTF-16 text; save it as UTF-8".to_owned()),
+        Some(byte) => Err(format!("byte 0 is {byte:#04x}, so this is no SimKube trace in msgpack or JSON")),
+    };
+    decoded.and_then(|()| assembler.finish()).map_err(|cause| Error::input(path.display(), cause))
+}
+
+fn decode_json(input: &mut Input, assembler: &mut Assembler) -> Result<(), String> {
+    assembler.note_layout("JSON");
+    let mut json = serde_json::Deserializer::from_reader(input);
+    Document(assembler).deserialize(&mut json).and_then(|()| json.end()).map_err(|error| assembler.placed(error))
+}
+
+fn decode_msgpack(input: &mut Input, assembler: &mut Assembler) -> Result<(), String> {
+    use rmp_serde::decode::Error::{InvalidDataRead, InvalidMarkerRead};
+
+    let mut msgpack = rmp_serde::Deserializer::new(&mut *input);
+    msgpack.set_max_depth(MAX_NESTING);
+    let cause = match Document(assembler).deserialize(&mut msgpack) {
+        Ok(()) if input.peek().is_ok_and(<[u8]>::is_empty) => return Ok(()),
+        Ok(()) => "more data follows the trace".to_owned(),
+        Err(InvalidDataRead(error) | InvalidMarkerRead(error)) if error.kind() == std::io::ErrorKind::UnexpectedEof => {
+            "the file ends too soon".to_owned()
+        }
+        Err(error) => error.to_string(),
+    };
+    Err(assembler.placed(format!("{cause} (at byte {})", input.offset())))
+}

@@ -1,0 +1,31 @@
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use skx_core::{Recordings, Result, Source, SourceRequest};
+
+/// SimKube trace files, each an independent recording.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SimKubeFiles {
+    /// A relative path is tried beside the experiment file, and then under the data folder.
+    files: Vec<PathBuf>,
+}
+
+skx_core::register!(Source, SimKubeFiles);
+
+#[typetag::serde(name = "simkube")]
+impl Source for SimKubeFiles {
+    fn load(&self, request: &SourceRequest) -> Result<Recordings> {
+        let (mut traces, mut warnings) = (Vec::new(), Vec::new());
+        for file in &self.files {
+            let Some(path) = request.folders.iter().map(|folder| folder.join(file)).find(|path| path.exists()) else {
+                return Ok(Recordings::Missing(file.clone()));
+            };
+            let reading = super::read(&path)?;
+            warnings.extend(reading.warnings().map(|finding| format!("{}: {finding}", path.display())));
+            traces.push(reading.trace);
+        }
+        Ok(Recordings::Found { traces, warnings })
+    }
+}

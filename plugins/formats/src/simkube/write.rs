@@ -1,0 +1,209 @@
+//! Writes layout v2 as a stream.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::{self, Seek, SeekFrom, Write};
+
+use rmp::encode::{write_array_len, write_map_len, write_sint, write_str, write_uint};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use skx_core::{
+    Catalog, Change, Ending, Error, EventSource, Lifecycle, Lifecycles, ManifestId, ObjectId, ObjectKey, Result, Spec,
+    retain_references,
+};
+
+use super::decode::PodLife;
+use super::hash::spec_hash;
+
+/// How each file that skx writes begins. The version has 16 bits where other writers use 8, which tells them apart.
+pub const SIGNATURE: &[u8] = b"\x85\xa7version\xcd\x00\x02";
+/// Bounds the memory of the encoded objects that are kept for reuse.
+const MAX_CACHED: usize = 8192;
+
+/// What pods refer to and the trace does not have. [`write`] removes those references, because SimKube needs them met.
+pub fn missing_references(catalog: &Catalog) -> Vec<ObjectKey> {
+    catalog.all_references().into_iter().filter(|key| catalog.find(key).is_none()).collect()
+}
+
+/// Writes a trace that SimKube replays. The last event is empty and marks the end.
+pub fn write(source: &dyn EventSource, out: &mut (impl Write + Seek)) -> Result<Ending> {
+    let failed = |error: io::Error| Error::Input(error.to_string());
+    let catalog = &**source.catalog();
+    let mut writer =
+        Writer { catalog, out, events: 0, latest: vec![None; catalog.objects().len()], cache: HashMap::new() };
+    let count_offset = writer.begin().map_err(failed)?;
+    let ending = source.stream(&mut |time, changes| writer.second(time, changes).map_err(failed))?;
+    writer.finish(&ending, count_offset).map_err(failed)?;
+    Ok(ending)
+}
+
+struct Writer<'a, W> {
+    catalog: &'a Catalog,
+    out: &'a mut W,
+    events: u32,
+    /// Each object's last application, and whether it still exists.
+    latest: Vec<Option<(Spec, bool)>>,
+    /// Encoded objects, each up to its number of replicas.
+    cache: HashMap<(ObjectId, Spec), Vec<u8>>,
+}
+
+impl<W: Write + Seek> Writer<'_, W> {
+    /// Gives the place at which the number of events is to be filled in.
+    fn begin(&mut self) -> io::Result<u64> {
+        let mut tracked = Map::new();
+        // SimKube refuses the right path for a ReplicaSet, and its own path makes invalid objects.
+        for (_, key) in self.catalog.objects().filter(|(_, key)| key.gvk() != "apps/v1.ReplicaSet") {
+            let paths = self.catalog.template_paths(key);
+            if !paths.is_empty() {
+                tracked.insert(key.gvk(), json!({ "podSpecTemplatePaths": paths }));
+            }
+        }
+        self.out.write_all(SIGNATURE)?;
+        write_str(self.out, "config")?;
+        encode(self.out, &json!({ "trackedObjects": tracked }))?;
+        write_str(self.out, "events")?;
+        self.out.write_all(&[rmp::Marker::Array32.to_u8(), 0, 0, 0, 0])?;
+        Ok(self.out.stream_position()? - 4)
+    }
+
+    /// Within an event SimKube deletes last, so an object that is replaced is deleted in an event before.
+    fn second(&mut self, time: i64, changes: &[Change]) -> io::Result<()> {
+        let (mut applied, mut deleted, mut replaced) = (Vec::new(), Vec::new(), Vec::new());
+        for change in changes {
+            let Some(spec) = &change.to else {
+                deleted.push(change.object);
+                continue;
+            };
+            let deleted_first = deleted.last() == Some(&change.object) && deleted.pop().is_some();
+            if deleted_first || self.needs_replacing(change.object, spec.manifest) {
+                replaced.push(change.object);
+            }
+            applied.push((change.object, spec));
+        }
+        // What pods refer to comes before them.
+        applied.sort_by_key(|(object, _)| self.catalog.key(*object).template_path().is_some());
+        if !replaced.is_empty() {
+            self.event(time, &[], &replaced)?;
+        }
+        self.event(time, &applied, &deleted)
+    }
+
+    fn needs_replacing(&self, object: ObjectId, manifest: ManifestId) -> bool {
+        let Some((before, true)) = &self.latest[object.index()] else { return false };
+        let immutable: &[&str] = match self.catalog.key(object).kind.as_str() {
+            _ if before.manifest == manifest => return false,
+            "Deployment" => &["selector"],
+            "StatefulSet" => &["selector", "serviceName", "podManagementPolicy", "volumeClaimTemplates"],
+            _ => &[],
+        };
+        let field = |manifest: ManifestId, name: &str| &self.catalog.manifest(manifest).body()["spec"][name];
+        immutable.iter().any(|name| field(before.manifest, name) != field(manifest, name))
+    }
+
+    fn event(&mut self, time: i64, applied: &[(ObjectId, &Spec)], deleted: &[ObjectId]) -> io::Result<()> {
+        self.events =
+            self.events.checked_add(1).ok_or_else(|| io::Error::other("a trace holds 2^32 events at most"))?;
+        write_map_len(self.out, 3)?;
+        write_str(self.out, "ts")?;
+        write_sint(self.out, time)?;
+        write_str(self.out, "applied_objs")?;
+        write_array_len(self.out, applied.len() as u32)?;
+        for &(object, spec) in applied {
+            self.object(object, spec)?;
+            self.latest[object.index()] = Some((spec.clone(), true));
+        }
+        write_str(self.out, "deleted_objs")?;
+        write_array_len(self.out, deleted.len() as u32)?;
+        for &object in deleted {
+            let key = self.catalog.key(object);
+            let metadata = json!({ "name": key.name, "namespace": key.namespace });
+            encode(self.out, &json!({ "apiVersion": key.api_version, "kind": key.kind, "metadata": metadata }))?;
+            self.latest[object.index()].iter_mut().for_each(|(_, exists)| *exists = false);
+        }
+        Ok(())
+    }
+
+    fn object(&mut self, object: ObjectId, spec: &Spec) -> io::Result<()> {
+        if !self.catalog.key(object).is_workload() {
+            return encode(self.out, &replayable(self.catalog, object, spec));
+        }
+        if self.cache.len() >= MAX_CACHED {
+            self.cache.clear();
+        }
+        let cached = self.cache.entry((object, Spec { replicas: 0, ..spec.clone() })).or_default();
+        if cached.is_empty() {
+            encode_up_to(cached, &replayable(self.catalog, object, spec), &["spec", "replicas"])?;
+        }
+        self.out.write_all(cached)?;
+        Ok(write_uint(self.out, spec.replicas.into()).map(drop)?)
+    }
+
+    fn finish(mut self, ending: &Ending, count_offset: u64) -> io::Result<()> {
+        self.event(ending.end, &[], &[])?;
+        let mut index: BTreeMap<String, BTreeMap<String, u64>> = BTreeMap::new();
+        for ((object, key), latest) in self.catalog.objects().zip(&self.latest) {
+            if let Some((spec, _)) = latest {
+                let hash = spec_hash(&replayable(self.catalog, object, spec)["spec"]);
+                index.entry(key.gvk()).or_default().insert(key.namespaced_name(), hash);
+            }
+        }
+        write_str(self.out, "index")?;
+        encode(self.out, &index)?;
+        write_str(self.out, "pod_lifecycles")?;
+        let lifecycles = self.pod_lifecycles(&ending.lifecycles);
+        encode(self.out, &lifecycles)?;
+        self.out.seek(SeekFrom::Start(count_offset))?;
+        self.out.write_all(&self.events.to_be_bytes())?;
+        self.out.flush()
+    }
+
+    fn pod_lifecycles(&self, lifecycles: &Lifecycles) -> BTreeMap<(String, String), BTreeMap<u64, Vec<PodLife>>> {
+        let mut written = BTreeMap::new();
+        for (owner, lists) in lifecycles.iter().filter(|(owner, _)| self.latest[owner.index()].is_some()) {
+            let key = self.catalog.key(*owner);
+            let mut pods: Vec<_> =
+                lists.iter().flat_map(|(hash, pods)| pods.iter().map(move |pod| (*hash, *pod))).collect();
+            pods.sort_by_key(|(_, pod)| pod.start);
+            // For a built-in kind SimKube takes any one of the lists, so there is only one.
+            let only_hash = pods.first().map(|(hash, _)| *hash).filter(|_| key.template_path().is_some());
+            for (hash, Lifecycle { start, end }) in pods {
+                let lists: &mut BTreeMap<u64, Vec<PodLife>> =
+                    written.entry((key.gvk(), key.namespaced_name())).or_default();
+                let pod = end.map_or(PodLife::Running(start), |end| PodLife::Finished(start, end));
+                lists.entry(only_hash.unwrap_or(hash)).or_default().push(pod);
+            }
+        }
+        written
+    }
+}
+
+/// The whole object, without references to what the trace does not have.
+fn replayable(catalog: &Catalog, object: ObjectId, spec: &Spec) -> Value {
+    let (key, mut whole) = (catalog.key(object), catalog.render(object, spec));
+    for path in catalog.template_paths(key) {
+        if let Some(template) = whole.pointer_mut(path) {
+            retain_references(template, &mut |kind, name| {
+                catalog.find(&ObjectKey::new("v1", kind, &key.namespace, name)).is_some()
+            });
+        }
+    }
+    whole
+}
+
+fn encode(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    rmp_serde::encode::write(out, value).map_err(|error| match error {
+        rmp_serde::encode::Error::InvalidValueWrite(error) => error.into(),
+        other => io::Error::other(other),
+    })
+}
+
+/// Encodes nested maps with the keys of `path` last, and leaves out the value at its end.
+fn encode_up_to(out: &mut Vec<u8>, value: &Value, path: &[&str]) -> io::Result<()> {
+    let (Some((last, rest)), Some(fields)) = (path.split_first(), value.as_object()) else { return Ok(()) };
+    write_map_len(out, fields.len() as u32)?;
+    for (key, field) in fields.iter().filter(|(key, _)| key != last) {
+        write_str(out, key)?;
+        encode(out, field)?;
+    }
+    write_str(out, last)?;
+    encode_up_to(out, &value[last], rest)
+}

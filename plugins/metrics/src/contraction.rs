@@ -1,0 +1,73 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use skx_core::{Comparison, Metric, Model, Phase, ScopeGraph, Score};
+
+use crate::history::mean;
+
+/// Bounds the work. By then a walk on these graphs has long forgotten its start.
+const MAX_STEPS: f64 = 256.0;
+
+/// What contraction cost, and what it kept. It needs the generator, so only experiments have it.
+///
+/// Cost, summed over the scopes: `states` (at the largest), `states_kept`, `edges_added` and `peak_edges`.
+///
+/// Fidelity: `visit_mass` is the share of its arrivals that a walk as long as the tail, on the graph before contraction,
+/// makes at states that survive; phases multiply, and scopes count by their expected events. `visit-probability` orders
+/// by nearly the same figure, so it wins this one by design. `mass_moved` is the mean share of a row that was lost and
+/// spread again. `event_rate` is the rate of events after contraction over that before, as a mean over scopes.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ContractionFigures {}
+
+skx_core::register!(Metric, ContractionFigures);
+
+#[typetag::serde(name = "contraction")]
+impl Metric for ContractionFigures {
+    fn score(&self, comparison: &Comparison<'_>) -> Vec<Score> {
+        let model = comparison.model.filter(|model| !model.graphs().is_empty()).ok_or("there is no graph to look at");
+        let model = model.map_err(str::to_owned);
+        let figures = |of: fn(&[Phase]) -> f64| {
+            model.clone().map(|model| model.graphs().iter().map(move |graph| of(graph.phases())))
+        };
+        let total = |name: &str, of| Score::new(name, figures(of).map(Iterator::sum));
+        let average = |name: &str, of| Score::new(name, figures(of).map(mean));
+        vec![
+            total("states", |phases| phases.iter().map(|phase| phase.expansion.states).max().unwrap_or(0) as f64),
+            total("states_kept", |phases| phases.last().map_or(0, |phase| phase.contraction.states) as f64),
+            total("edges_added", |phases| phases.iter().map(|phase| phase.contraction.edges_added as f64).sum()),
+            total("peak_edges", |phases| {
+                phases.iter().map(|phase| phase.contraction.peak_edges).max().unwrap_or(0) as f64
+            }),
+            Score::new(
+                "visit_mass",
+                model.clone().and_then(|model| visit_mass(model, comparison.real.duration() as f64)),
+            ),
+            average("mass_moved", |phases| {
+                1.0 - phases.iter().map(|phase| 1.0 - phase.contraction.mass_moved).product::<f64>()
+            }),
+            average("event_rate", |phases| phases.iter().map(|phase| phase.contraction.event_rate_ratio).product()),
+        ]
+    }
+}
+
+fn visit_mass(model: &Model, span: f64) -> Result<f64, String> {
+    let (mut kept, mut all) = (0.0, 0.0);
+    for graph in model.graphs() {
+        let (events, share) = kept_arrivals(graph, span).ok_or("the graphs before contraction were not kept")?;
+        kept += events * share;
+        all += events;
+    }
+    if all > 0.0 { Ok(kept / all) } else { Err("no walk can move".to_owned()) }
+}
+
+/// The events that a scope is expected to have, and the share of them that end at surviving states.
+fn kept_arrivals(graph: &ScopeGraph, span: f64) -> Option<(f64, f64)> {
+    let events = graph.phases().first()?.expanded.as_ref()?.event_rate(1) * span;
+    let mut share = 1.0;
+    for phase in graph.phases() {
+        let arrivals = phase.expanded.as_ref()?.expected_arrivals(events.round().clamp(1.0, MAX_STEPS) as usize);
+        share *=
+            phase.survivors.iter().map(|&node| arrivals[node as usize]).sum::<f64>() / arrivals.iter().sum::<f64>();
+    }
+    Some((events, share))
+}

@@ -1,0 +1,70 @@
+use std::collections::HashMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use skx_core::{Comparison, Measure, Metric, Score};
+
+use crate::history::{Histories, History, Series, compared_workloads, history, mean};
+
+const SAMPLES: usize = 4;
+
+/// Two runs of `length` changes match if all steps are equal, and `near_waits` waits differ by `factor` at most.
+struct Likeness {
+    length: usize,
+    factor: f64,
+    near_waits: usize,
+}
+
+const CLOSE_COPY: Likeness = Likeness { length: 8, factor: 1.125, near_waits: 8 };
+const DISTURBED_COPY: Likeness = Likeness { length: 16, factor: 1.25, near_waits: 7 };
+
+/// The share of runs of changes that the generator's input also has, even with their times disturbed.
+///
+/// It is the larger of two shares: runs of 8 equal steps whose waits are all within 12.5%, and runs of 16 equal steps
+/// with 7 waits within 25%. It is averaged over the first four samples, and is 0 if they have no run of 8 changes.
+/// `copied_by_real` is the same for the real tail: what a generator that copies nothing may expect.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Copied {}
+
+skx_core::register!(Metric, Copied);
+
+#[typetag::serde(name = "copied")]
+impl Metric for Copied {
+    fn score(&self, comparison: &Comparison<'_>) -> Vec<Score> {
+        let mut first_few = *comparison;
+        first_few.samples = &comparison.samples[..comparison.samples.len().min(SAMPLES)];
+        let input = comparison.prefix.unwrap_or(comparison.real);
+        let known = history(input, &compared_workloads(comparison), Measure::Replicas, input.duration());
+        let copied = |made: &History| repeated(&known, made, &CLOSE_COPY).max(repeated(&known, made, &DISTURBED_COPY));
+        let histories = Histories::of(&first_few, Measure::Replicas);
+        let histories = histories.as_ref().map_err(String::clone);
+        let by_real = comparison.prefix.ok_or("there is no prefix".to_owned()).and(histories.clone());
+        vec![
+            Score::new("copied", histories.map(|histories| mean(histories.samples.iter().map(copied)))),
+            Score::new("copied_by_real", by_real.map(|histories| copied(&histories.real))),
+        ]
+    }
+}
+
+fn repeated(known: &History, made: &History, likeness: &Likeness) -> f64 {
+    let changes = |series: &Series| {
+        (series.steps().collect::<Vec<_>>(), series.waits().map(|wait| wait as f64).collect::<Vec<_>>())
+    };
+    let is_near = |(a, b): &(&f64, &f64)| **a <= likeness.factor * **b && **b <= likeness.factor * **a;
+    let (mut hits, mut runs) = (0u32, 0u32);
+    for (known, made) in known.iter().zip(made).filter(|(_, made)| made.changes() >= likeness.length) {
+        let ((known_steps, known_waits), (steps, waits)) = (changes(known), changes(made));
+        let mut waits_by_steps: HashMap<&[i64], Vec<&[f64]>> = HashMap::new();
+        for (steps, waits) in known_steps.windows(likeness.length).zip(known_waits.windows(likeness.length)) {
+            waits_by_steps.entry(steps).or_default().push(waits);
+        }
+        for (steps, waits) in steps.windows(likeness.length).zip(waits.windows(likeness.length)) {
+            let mut alike = waits_by_steps.get(steps).into_iter().flatten();
+            hits +=
+                u32::from(alike.any(|known| known.iter().zip(waits).filter(is_near).count() >= likeness.near_waits));
+            runs += 1;
+        }
+    }
+    f64::from(hits) / f64::from(runs.max(1))
+}

@@ -1,0 +1,48 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use skx_core::{Comparison, Measure, Metric, Score};
+
+use crate::history::{Histories, mean};
+
+/// How well the samples, as an ensemble, predict the real replicas: below 1 beats "nothing changes".
+///
+/// The fair continuous ranked probability score of log(1 + replicas), summed over the workloads and 50 times, over
+/// the same sum for holding each opening value. It needs two samples or more.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Forecast {}
+
+skx_core::register!(Metric, Forecast);
+
+#[typetag::serde(name = "forecast")]
+impl Metric for Forecast {
+    fn score(&self, comparison: &Comparison<'_>) -> Vec<Score> {
+        vec![Score::new(
+            "forecast",
+            Histories::of(comparison, Measure::Replicas).and_then(|histories| ratio(&histories)),
+        )]
+    }
+}
+
+fn ratio(histories: &Histories) -> Result<f64, String> {
+    let count = histories.samples.len() as f64;
+    if count < 2.0 {
+        return Err("it needs two samples or more".to_owned());
+    }
+    let scale = |value: i64| (value as f64).ln_1p();
+    let (mut error, mut held, mut draws) = (0.0, 0.0, Vec::new());
+    for (workload, real) in histories.real.iter().enumerate() {
+        for time in histories.grid() {
+            let truth = scale(real.at(time));
+            draws.clear();
+            draws.extend(histories.samples.iter().map(|sample| scale(sample[workload].at(time))));
+            draws.sort_by(f64::total_cmp);
+            // Sorted, the sum of the distances between all pairs is a weighted sum of the draws.
+            let pairs: f64 =
+                draws.iter().enumerate().map(|(rank, draw)| (2.0 * rank as f64 - count + 1.0) * draw).sum();
+            error += mean(draws.iter().map(|draw| (draw - truth).abs())) - pairs / (count * (count - 1.0));
+            held += (scale(real.values[0]) - truth).abs();
+        }
+    }
+    if held > 0.0 { Ok(error / held) } else { Err("the real values never leave their opening ones".to_owned()) }
+}

@@ -1,0 +1,107 @@
+//! One measure of each workload over time: what the realism metrics compare.
+
+use skx_core::{Comparison, Measure, ObjectKey, Trace};
+
+/// The points at which ensembles are compared with the real trace.
+pub const GRID_POINTS: usize = 50;
+
+/// Each value holds from its time on. The first time is 0, and no value equals the one before it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Series {
+    pub times: Vec<i64>,
+    pub values: Vec<i64>,
+}
+
+impl Series {
+    fn set(&mut self, time: i64, value: i64) {
+        if time == 0 {
+            self.values[0] = value;
+        } else if self.values.last() != Some(&value) {
+            self.times.push(time);
+            self.values.push(value);
+        }
+    }
+
+    pub fn changes(&self) -> usize {
+        self.times.len() - 1
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = i64> + Clone {
+        self.values.windows(2).map(|pair| pair[1] - pair[0])
+    }
+
+    /// The seconds before each change.
+    pub fn waits(&self) -> impl Iterator<Item = i64> {
+        self.times.windows(2).map(|pair| pair[1] - pair[0])
+    }
+
+    pub fn at(&self, time: f64) -> i64 {
+        self.values[self.times.partition_point(|&start| start as f64 <= time).saturating_sub(1)]
+    }
+}
+
+/// One series for each of the compared workloads.
+pub type History = Vec<Series>;
+
+/// The histories of a comparison, with the same workloads in the same order.
+pub struct Histories {
+    pub real: History,
+    pub samples: Vec<History>,
+    /// The real trace's duration, to which the samples are cut.
+    pub span: i64,
+}
+
+impl Histories {
+    /// Fails, with the reason, if there is nothing to compare.
+    pub fn of(comparison: &Comparison<'_>, measure: Measure) -> Result<Self, String> {
+        let (workloads, span) = (compared_workloads(comparison), comparison.real.duration());
+        let real = history(comparison.real, &workloads, measure, span);
+        let samples: Vec<_> =
+            comparison.samples.iter().map(|sample| history(sample, &workloads, measure, span)).collect();
+        if workloads.is_empty() {
+            Err("there is no workload to compare".to_owned())
+        } else if samples.iter().flatten().chain(&real).all(|series| series.changes() == 0) {
+            Err(format!("no trace has a change of {}", measure.name()))
+        } else {
+            Ok(Self { real, samples, span })
+        }
+    }
+
+    /// Evenly spaced times, the last at the end.
+    pub fn grid(&self) -> impl Iterator<Item = f64> + Clone {
+        let step = self.span as f64 / GRID_POINTS as f64;
+        (1..GRID_POINTS).map(move |point| point as f64 * step).chain([self.span as f64])
+    }
+}
+
+/// Those that the prefix has seen running, since no generator can know of others; without a prefix, the real trace's.
+pub fn compared_workloads<'a>(comparison: &Comparison<'a>) -> Vec<&'a ObjectKey> {
+    let trace = comparison.prefix.unwrap_or(comparison.real);
+    let mut known = vec![comparison.prefix.is_none(); trace.catalog().objects().len()];
+    for change in trace.changes().iter().filter(|change| change.to.as_ref().is_some_and(|spec| spec.replicas > 0)) {
+        known[change.object.index()] = true;
+    }
+    trace.catalog().workloads().filter(|(object, _)| known[object.index()]).map(|(_, key)| key).collect()
+}
+
+/// The first `span` seconds of a trace. What does not exist has 0 replicas and requests nothing.
+pub fn history(trace: &Trace, workloads: &[&ObjectKey], measure: Measure, span: i64) -> History {
+    let mut places = vec![None; trace.catalog().objects().len()];
+    for (place, object) in
+        workloads.iter().enumerate().filter_map(|(place, key)| Some((place, trace.catalog().find(key)?)))
+    {
+        places[object.index()] = Some(place);
+    }
+    let mut history = vec![Series { times: vec![0], values: vec![0] }; workloads.len()];
+    for change in trace.changes().iter().take_while(|change| change.time - trace.start() <= span) {
+        if let Some(place) = places[change.object.index()] {
+            history[place].set(change.time - trace.start(), change.to.as_ref().map_or(0, |spec| spec.measure(measure)));
+        }
+    }
+    history
+}
+
+pub fn mean(values: impl Iterator<Item = f64>) -> f64 {
+    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    sum / count
+}

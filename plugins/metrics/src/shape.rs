@@ -1,0 +1,93 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use skx_core::{Comparison, Measure, Metric, Score};
+
+use crate::distance::{kolmogorov_smirnov, total_variation};
+use crate::history::{Histories, History, Series, mean};
+
+const SLOTS: i64 = 200;
+const PARTS: [&str; 6] = ["step", "gap", "activity", "range", "run", "together"];
+
+/// Six distances between the changes of replicas in real and synthetic traces, and their mean, `shape`.
+///
+/// `step` is the total variation of the sizes of changes, over signed bins that double up to 16. `gap` (seconds between
+/// one workload's changes), `activity` (changes per workload), `range` (maximum minus minimum per workload) and
+/// `together` (workloads that change in each of 200 time slots) are Kolmogorov-Smirnov statistics. `run` is the
+/// difference in how often a change goes the way of the last. Each is averaged over the samples. Lower is better.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Shape {}
+
+skx_core::register!(Metric, Shape);
+
+#[typetag::serde(name = "shape")]
+impl Metric for Shape {
+    fn score(&self, comparison: &Comparison<'_>) -> Vec<Score> {
+        let parts = Histories::of(comparison, Measure::Replicas).map(|histories| {
+            let real = Features::of(&histories.real, histories.span);
+            let each: Vec<_> =
+                histories.samples.iter().map(|sample| real.distances(&Features::of(sample, histories.span))).collect();
+            std::array::from_fn::<f64, 6, _>(|part| mean(each.iter().map(|distances| distances[part])))
+        });
+        let shape = Score::new("shape", parts.clone().map(|parts| mean(parts.into_iter())));
+        let each =
+            PARTS.iter().enumerate().map(|(index, name)| Score::new(*name, parts.clone().map(|parts| parts[index])));
+        std::iter::once(shape).chain(each).collect()
+    }
+}
+
+/// Each list is sorted.
+struct Features {
+    step_bins: Vec<i64>,
+    gaps: Vec<i64>,
+    activity: Vec<i64>,
+    ranges: Vec<i64>,
+    /// 1 where a change goes the way of the last.
+    runs: Vec<i64>,
+    together: Vec<i64>,
+}
+
+impl Features {
+    fn of(history: &History, span: i64) -> Self {
+        let mut together = vec![0; SLOTS as usize];
+        for series in history {
+            let mut slots: Vec<i64> = series.times[1..].iter().map(|time| (time - 1) * SLOTS / span).collect();
+            slots.dedup();
+            slots.into_iter().for_each(|slot| together[slot as usize] += 1);
+        }
+        let range =
+            |series: &Series| series.values.iter().max().unwrap_or(&0) - series.values.iter().min().unwrap_or(&0);
+        let runs = history.iter().flat_map(|series| series.steps().zip(series.steps().skip(1)));
+        Self {
+            step_bins: sorted(history.iter().flat_map(Series::steps).map(step_bin)),
+            gaps: sorted(history.iter().flat_map(|series| series.waits().skip(1))),
+            activity: sorted(history.iter().map(|series| series.changes() as i64)),
+            ranges: sorted(history.iter().map(range)),
+            runs: sorted(runs.map(|(last, next)| i64::from(last.signum() == next.signum()))),
+            together: sorted(together.into_iter()),
+        }
+    }
+
+    /// In the order of `PARTS`.
+    fn distances(&self, other: &Self) -> [f64; 6] {
+        [
+            total_variation(&self.step_bins, &other.step_bins),
+            kolmogorov_smirnov(&self.gaps, &other.gaps),
+            kolmogorov_smirnov(&self.activity, &other.activity),
+            kolmogorov_smirnov(&self.ranges, &other.ranges),
+            total_variation(&self.runs, &other.runs),
+            kolmogorov_smirnov(&self.together, &other.together),
+        ]
+    }
+}
+
+/// 1, 2, 3-4, 5-8, 9-16 and more are bins 1 to 6, with the step's sign.
+fn step_bin(step: i64) -> i64 {
+    step.signum() * (1 + i64::from(step.unsigned_abs().min(32).next_power_of_two().ilog2()))
+}
+
+fn sorted(values: impl Iterator<Item = i64>) -> Vec<i64> {
+    let mut values: Vec<i64> = values.collect();
+    values.sort_unstable();
+    values
+}

@@ -1,0 +1,3 @@
+//! Action sets.
+
+mod atomic;

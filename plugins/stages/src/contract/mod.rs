@@ -1,0 +1,5 @@
+//! Contractors.
+
+mod exact;
+mod pruned;
+mod shortcut;

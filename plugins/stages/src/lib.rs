@@ -1,0 +1,8 @@
+//! The built-in stages: one folder a trait, one file a plugin. Linking this crate registers them.
+
+mod actions;
+mod contract;
+mod ordering;
+mod stats;
+mod walk;
+mod witness;

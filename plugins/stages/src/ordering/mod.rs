@@ -1,0 +1,12 @@
+//! Ordering heuristics, and what they share.
+
+mod edge_difference;
+mod metis_calls;
+mod metis_node_nd;
+mod min_fill;
+mod nested_dissection;
+mod priority_queue;
+mod random;
+mod undirected;
+mod vertex_cover;
+mod visit_probability;

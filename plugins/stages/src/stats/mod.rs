@@ -1,0 +1,5 @@
+//! Statistics extractors.
+
+mod frequency;
+mod uniform;
+mod waits;

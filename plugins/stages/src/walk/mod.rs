@@ -1,0 +1,3 @@
+//! Walkers.
+
+mod markov;
