@@ -9,6 +9,7 @@ pub struct WorkGraph {
     /// Without the state itself.
     predecessors: Vec<Vec<Node>>,
     removed: Vec<bool>,
+    states: usize,
     edges: usize,
     edges_added: usize,
     scratch: Vec<Edge>,
@@ -17,19 +18,17 @@ pub struct WorkGraph {
 impl WorkGraph {
     /// A copy of `chain`.
     pub fn new(chain: &Chain) -> Self {
-        let mut predecessors = vec![Vec::new(); chain.len()];
-        for node in chain.nodes() {
-            let onward = chain.row(node).iter().filter(|edge| edge.target != node);
-            onward.for_each(|edge| predecessors[edge.target as usize].push(node));
-        }
-        Self {
-            rows: chain.nodes().map(|node| chain.row(node).to_vec()).collect(),
-            predecessors,
+        let mut graph = Self {
+            rows: vec![Vec::new(); chain.len()],
+            predecessors: vec![Vec::new(); chain.len()],
             removed: vec![false; chain.len()],
-            edges: chain.edge_count(),
+            states: 0,
+            edges: 0,
             edges_added: 0,
             scratch: Vec::new(),
-        }
+        };
+        graph.keep_only(chain.nodes().map(|node| (node, chain.row(node).to_vec())).collect());
+        graph
     }
 
     /// The states that have not been removed.
@@ -66,6 +65,11 @@ impl WorkGraph {
     pub fn edge(&self, from: Node, to: Node) -> Option<Edge> {
         let row = self.row(from);
         row.binary_search_by_key(&to, |edge| edge.target).ok().map(|index| row[index])
+    }
+
+    /// The number of states that have not been removed.
+    pub fn state_count(&self) -> usize {
+        self.states
     }
 
     /// The number of edges now.
@@ -123,9 +127,23 @@ impl WorkGraph {
         });
     }
 
+    /// Removes all states but these, and gives them these rows, which must be sorted and lead only to each other.
+    pub fn keep_only(&mut self, rows: Vec<(Node, Vec<Edge>)>) {
+        self.rows.fill(Vec::new());
+        self.predecessors.fill(Vec::new());
+        self.removed.fill(true);
+        (self.states, self.edges) = (rows.len(), 0);
+        for (node, row) in rows {
+            let onward = row.iter().filter(|edge| edge.target != node);
+            onward.for_each(|edge| self.predecessors[edge.target as usize].push(node));
+            self.edges += row.len();
+            (self.rows[node as usize], self.removed[node as usize]) = (row, false);
+        }
+    }
+
     /// Drops a state with all the edges into and out of it. Does nothing the second time.
     pub fn remove(&mut self, node: Node) {
-        self.removed[node as usize] = true;
+        self.states -= usize::from(!std::mem::replace(&mut self.removed[node as usize], true));
         for from in std::mem::take(&mut self.predecessors[node as usize]) {
             let row = &mut self.rows[from as usize];
             if let Ok(index) = row.binary_search_by_key(&node, |edge| edge.target) {

@@ -1,5 +1,7 @@
 //! The contraction loop: the ordering picks a state, the contractor bypasses it, and it is removed.
 
+use std::collections::VecDeque;
+
 use serde::Serialize;
 
 use crate::chain::{Chain, Edge, Node};
@@ -63,15 +65,36 @@ pub fn contract(
     let mut graph = WorkGraph::new(chain);
     let mut queue = config.ordering.start(chain, &graph, seed)?;
     let mut contraction = config.contract.contractor.start(chain)?;
-    let (mut popped, mut neighbours, mut removed) = (vec![false; states], Vec::new(), 0);
-    while removed < removals
-        && let Some(node) = queue.pop(&graph)
-    {
-        if popped.get_mut(node as usize).is_none_or(|popped| std::mem::replace(popped, true)) {
-            let cause = format!("it gave state {node} twice, or it is not one of the {states}");
-            return Err(Error::plugin(config.ordering.typetag_name(), cause));
+    let is_fixed = queue.is_fixed();
+    let (mut popped, mut upcoming, mut neighbours) = (vec![false; states], VecDeque::new(), Vec::new());
+    let mut removed = 0;
+    while removed < removals {
+        while (is_fixed || upcoming.is_empty())
+            && upcoming.len() < removals - removed
+            && let Some(node) = queue.pop(&graph)
+        {
+            if popped.get_mut(node as usize).is_none_or(|popped| std::mem::replace(popped, true)) {
+                let cause = format!("it gave state {node} twice, or it is not one of the {states}");
+                return Err(Error::plugin(config.ordering.typetag_name(), cause));
+            }
+            if graph.out_degree(node) > 0 && !chain.starts().contains(&node) {
+                upcoming.push_back(node);
+            }
         }
-        if graph.out_degree(node) == 0 || chain.starts().contains(&node) {
+        if is_fixed
+            && graph.state_count().pow(2) <= config.max_edges
+            && upcoming.front().is_some_and(|&next| graph.out_degree(next) > 0)
+            && let Some(fill) =
+                contraction.remove_many(&mut graph, upcoming.make_contiguous()).filter(|fill| fill.removed > 0)
+        {
+            upcoming.drain(..fill.removed.min(upcoming.len()));
+            removed += fill.removed;
+            report.edges_added += fill.edges_added;
+            report.peak_edges = report.peak_edges.max(fill.peak_edges);
+            continue;
+        }
+        let Some(node) = upcoming.pop_front() else { break };
+        if graph.out_degree(node) == 0 {
             continue;
         }
         neighbours.clear();
@@ -101,7 +124,7 @@ pub fn contract(
     let report = ContractionReport {
         states: contracted.len(),
         edges: contracted.edge_count(),
-        edges_added: graph.edges_added(),
+        edges_added: report.edges_added + graph.edges_added(),
         mass_moved,
         event_rate_ratio: if rate_before > 0.0 { contracted.event_rate(RATE_STEPS) / rate_before } else { 1.0 },
         ..report

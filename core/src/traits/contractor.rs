@@ -18,4 +18,22 @@ pub trait Contractor: Send + Sync {
 pub trait Contraction {
     /// Adds the edges that stand in for `node`, which has an exit. The pipeline then removes the state and its edges.
     fn bypass(&mut self, graph: &mut WorkGraph, node: Node);
+
+    /// May remove the first states of `order` in one go, if that is faster now and has the same result. It must stop
+    /// before a state that has no exit when its turn comes. This is offered only while the order cannot change, and
+    /// a full matrix of the remaining states is within `max_edges`.
+    fn remove_many(&mut self, _graph: &mut WorkGraph, _order: &[Node]) -> Option<Fill> {
+        None
+    }
+}
+
+/// What [`Contraction::remove_many`] did, counted as if the states had gone one by one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Fill {
+    /// How many states it removed.
+    pub removed: usize,
+    /// Edges made between states that had none.
+    pub edges_added: usize,
+    /// The most edges after any of the removals.
+    pub peak_edges: usize,
 }

@@ -9,7 +9,7 @@ mod stats;
 mod walker;
 
 pub use self::actions::{ActionSet, Actions};
-pub use self::contractor::{Contraction, Contractor};
+pub use self::contractor::{Contraction, Contractor, Fill};
 pub use self::metric::{Comparison, Metric, Score, ScoreValue};
 pub use self::ordering::{FixedOrder, OrderingHeuristic, RemovalQueue};
 pub use self::source::{Recordings, Source, SourceRequest};

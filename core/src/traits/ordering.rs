@@ -22,6 +22,11 @@ pub trait RemovalQueue {
 
     /// Hears that `node` is gone, and that the edges of `neighbours` have changed.
     fn removed(&mut self, _graph: &WorkGraph, _node: Node, _neighbours: &[Node]) {}
+
+    /// Whether the order is the same whatever happens to the graph. The pipeline may then pop all states at once.
+    fn is_fixed(&self) -> bool {
+        false
+    }
 }
 
 /// The queue of a heuristic that decides everything at the start.
@@ -38,5 +43,9 @@ impl FixedOrder {
 impl RemovalQueue for FixedOrder {
     fn pop(&mut self, _graph: &WorkGraph) -> Option<Node> {
         self.0.next()
+    }
+
+    fn is_fixed(&self) -> bool {
+        true
     }
 }

@@ -23,7 +23,6 @@ pub struct Experiment {
     pub(crate) label: String,
     pub(crate) description: String,
     pub(crate) folder: Option<PathBuf>,
-    pub(crate) seeds: Vec<u64>,
     pub(crate) samples: usize,
     pub(crate) metrics: Vec<Box<dyn Metric>>,
     /// The scores that tables show, each with the place where it is named. Empty shows all.
@@ -37,11 +36,31 @@ pub(crate) struct Dataset {
     pub source: Box<dyn Source>,
     /// Whether the experiment goes on if its files are missing.
     pub optional: bool,
-    pub cuts: Vec<Cut>,
-    pub tail: Option<Cut>,
+    pub protocol: Protocol,
     set: Vec<Setting>,
     /// One for each variant.
     pub configs: Vec<Arc<Config>>,
+}
+
+/// The keys that a data set takes from the experiment unless it has its own.
+pub(crate) struct Protocol {
+    pub cuts: Vec<Cut>,
+    pub tail: Option<Cut>,
+    pub seeds: Vec<u64>,
+}
+
+impl Protocol {
+    fn read(reader: &mut SettingsReader, inherited: &Self) -> Self {
+        let cuts: Option<Vec<Cut>> = reader.value("cuts");
+        cuts.iter().for_each(|cuts| check_distinct(reader, "cuts", cuts.iter().map(Cut::to_string)));
+        let seeds = reader.with("seeds", read_seeds);
+        seeds.iter().for_each(|seeds| check_distinct(reader, "seeds", seeds.iter().map(u64::to_string)));
+        Self {
+            cuts: cuts.unwrap_or_else(|| inherited.cuts.clone()),
+            tail: reader.value("tail").or(inherited.tail),
+            seeds: seeds.unwrap_or_else(|| inherited.seeds.clone()),
+        }
+    }
 }
 
 impl Experiment {
@@ -79,9 +98,8 @@ impl Experiment {
         let description = reader.value("description").unwrap_or_default();
         let config = reader.value("config").unwrap_or("default".to_owned());
         reader.value::<Map<String, Value>>("set");
-        let cuts = read_cuts(&mut reader).unwrap_or(vec![Cut::Share(0.5)]);
-        let tail = reader.value("tail");
-        let seeds = reader.with("seeds", read_seeds).unwrap_or((1..=5).collect());
+        let usual = Protocol { cuts: vec![Cut::Share(0.5)], tail: None, seeds: (1..=5).collect() };
+        let protocol = Protocol::read(&mut reader, &usual);
         let samples = reader.value("samples").map_or(16, NonZeroU16::get).into();
         let metrics = reader.list("metrics", |metric| build_plugin(&metric)).unwrap_or_else(every_metric);
         let columns: Vec<String> = reader.value("columns").unwrap_or_default();
@@ -90,7 +108,7 @@ impl Experiment {
         let baseline: Option<String> = reader.value("baseline");
         let mut index = 0..;
         let datasets =
-            reader.list("datasets", |entry| read_dataset(document, index.next().unwrap_or(0), entry, &cuts, tail));
+            reader.list("datasets", |entry| read_dataset(document, index.next().unwrap_or(0), entry, &protocol));
         let mut index = 0..;
         let mut variants = reader
             .list("variants", |entry| read_group(document, index.next().unwrap_or(0), entry))
@@ -100,7 +118,6 @@ impl Experiment {
             check_distinct(&mut reader, "datasets", datasets.iter().map(|dataset| dataset.name.clone()));
         }
         check_distinct(&mut reader, "metrics", metrics.iter().map(|metric| serde_json::json!(metric).to_string()));
-        check_distinct(&mut reader, "seeds", seeds.iter().map(u64::to_string));
         if let Some(variants) = &mut variants {
             check_distinct(&mut reader, "variants", variants.iter().map(|variant| variant.name.clone()));
             if let Err(cause) = assign_baseline(variants, baseline) {
@@ -110,10 +127,7 @@ impl Experiment {
         let (label, folder, columns) = (document.label.clone(), document.folder.clone(), columns.collect());
         reader.finish(|| {
             let (datasets, variants) = (datasets?, variants?);
-            Some((
-                Self { name, label, description, folder, seeds, samples, metrics, columns, datasets, variants },
-                config,
-            ))
+            Some((Self { name, label, description, folder, samples, metrics, columns, datasets, variants }, config))
         })
     }
 
@@ -156,12 +170,6 @@ fn every_metric() -> Vec<Box<dyn Metric>> {
     metrics.filter_map(|plugin| build_plugin(&plugin.name.clone().into()).ok()).collect()
 }
 
-fn read_cuts(reader: &mut SettingsReader) -> Option<Vec<Cut>> {
-    let cuts: Vec<Cut> = reader.value("cuts")?;
-    check_distinct(reader, "cuts", cuts.iter().map(Cut::to_string));
-    Some(cuts)
-}
-
 /// A count, which means 1 to that number, or a list.
 fn read_seeds(seeds: Value) -> Result<Vec<u64>, Vec<Mistake>> {
     let counted = serde_json::from_value::<NonZeroU16>(seeds.clone()).map(|count| (1..=count.get().into()).collect());
@@ -174,18 +182,16 @@ fn read_dataset(
     document: &Document,
     index: usize,
     entry: Value,
-    cuts: &[Cut],
-    tail: Option<Cut>,
+    inherited: &Protocol,
 ) -> Result<Dataset, Vec<Mistake>> {
     let mut reader = SettingsReader::new(entry);
     reader.require(&["name", "source"]);
     let (name, source) = (reader.value("name"), reader.plugin("source"));
     let optional = reader.value("optional").unwrap_or(false);
-    let cuts = read_cuts(&mut reader).unwrap_or(cuts.to_vec());
-    let tail = reader.value("tail").or(tail);
+    let protocol = Protocol::read(&mut reader, inherited);
     reader.value::<Map<String, Value>>("set");
     let set = document.settings(&["datasets", &index.to_string(), "set"]);
-    reader.finish(|| Some(Dataset { name: name?, source: source?, optional, cuts, tail, set, configs: Vec::new() }))
+    reader.finish(|| Some(Dataset { name: name?, source: source?, optional, protocol, set, configs: Vec::new() }))
 }
 
 fn check_distinct(reader: &mut SettingsReader, key: &str, names: impl Iterator<Item = String>) {

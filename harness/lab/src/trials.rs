@@ -74,7 +74,7 @@ impl Experiment {
             for (variant, recording) in
                 (0..self.variants.len()).flat_map(|variant| (0..split.parts.len()).map(move |part| (variant, part)))
             {
-                plan.extend(self.seeds.iter().map(|&seed| (split, variant, recording, seed)));
+                plan.extend(split.dataset.protocol.seeds.iter().map(|&seed| (split, variant, recording, seed)));
             }
         }
         progress.begin("trials", plan.len() as u64);
@@ -136,8 +136,8 @@ impl Experiment {
                     ));
                 }
             };
-            for &cut in &dataset.cuts {
-                let parts = traces.iter().map(|trace| cut.split(trace, dataset.tail)).collect::<Result<_>>();
+            for &cut in &dataset.protocol.cuts {
+                let parts = traces.iter().map(|trace| cut.split(trace, dataset.protocol.tail)).collect::<Result<_>>();
                 let parts = parts.map_err(|error| error.within(&place))?;
                 splits.push(Split { dataset, cut, simulated: traces.iter().any(Trace::is_simulated), parts });
             }
@@ -192,7 +192,7 @@ impl Experiment {
         let mut variants = Vec::new();
         for variant in &self.variants {
             let place = format!("{} at {}, variant {}", split.dataset.name, split.cut, variant.name);
-            let own: Vec<_> = trials.take(split.parts.len() * self.seeds.len()).collect();
+            let own: Vec<_> = trials.take(split.parts.len() * split.dataset.protocol.seeds.len()).collect();
             if own.iter().flatten().any(|trial| trial.reached_max_states) {
                 outcome.warnings.push(format!("{place}: expansion stopped at expand.max_states, short of its depth"));
             }
@@ -201,7 +201,7 @@ impl Experiment {
             outcome.failures.extend(scores.as_ref().err().map(|error| error.clone().within(&place)));
             variants.push(VariantTrials { variant, scores });
         }
-        let (recordings, seeds) = (split.parts.len(), self.seeds.len());
+        let (recordings, seeds) = (split.parts.len(), split.dataset.protocol.seeds.len());
         ResultTable {
             dataset: split.dataset.name.clone(),
             simulated: split.simulated,

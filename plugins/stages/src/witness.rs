@@ -7,7 +7,7 @@ use std::collections::BinaryHeap;
 use skx_core::{Edge, Node, WorkGraph};
 
 /// Two paths that take the same actions in another order differ only by rounding.
-const TIE: f64 = 1.0 - 1e-12;
+pub const TIE: f64 = 1.0 - 1e-12;
 
 /// A bounded Dijkstra search with reusable buffers.
 pub struct WitnessSearch {
@@ -17,11 +17,11 @@ pub struct WitnessSearch {
     reached: Vec<Node>,
     /// The bits of a positive float sort as the float does.
     queue: BinaryHeap<(u64, Node)>,
-    max_scanned: usize,
+    /// How many edges beyond those of its source a search may look at.
+    pub max_scanned: usize,
 }
 
 impl WitnessSearch {
-    /// A search gives up once it has looked at `max_scanned` edges beyond those of its source.
     pub fn new(states: usize, max_scanned: usize) -> Self {
         Self {
             best: vec![0.0; states],

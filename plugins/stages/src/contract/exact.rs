@@ -1,6 +1,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::{Chain, Contraction, Contractor, Edge, Node, Result, WorkGraph};
+use skx_core::{Chain, Contraction, Contractor, Edge, Fill, Node, Result, WorkGraph};
+
+use super::dense::{self, Paths};
 
 /// State elimination: the walk is the original one, watched only while it is in a surviving state.
 ///
@@ -48,5 +50,9 @@ impl Contraction for Elimination {
                 graph.merge(from, self.onward.iter().map(|edge| first.then(*edge)), Edge::or);
             }
         }
+    }
+
+    fn remove_many(&mut self, graph: &mut WorkGraph, order: &[Node]) -> Option<Fill> {
+        dense::pays_off(graph).then(|| dense::remove_in_order(graph, order, Paths::Sum))
     }
 }

@@ -1,5 +1,6 @@
 //! Contractors.
 
+mod dense;
 mod exact;
 mod pruned;
 mod shortcut;

@@ -1,7 +1,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::{Chain, Contraction, Contractor, Edge, Node, Result, WorkGraph};
+use skx_core::{Chain, Contraction, Contractor, Edge, Fill, Node, Result, WorkGraph};
 
+use super::dense::{self, Paths};
 use crate::witness::WitnessSearch;
 
 /// The paper's contraction: keeps the most probable path between any two surviving states.
@@ -15,7 +16,8 @@ use crate::witness::WitnessSearch;
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Shortcut {
-    /// How many edges a witness search may look at. Fewer is faster and leaves more needless shortcuts.
+    /// How many edges a witness search may look at. Fewer is faster and leaves more needless shortcuts. Once
+    /// the average state has half this many edges, only a direct edge counts as a witness.
     witness_edges: u32,
 }
 
@@ -41,8 +43,23 @@ struct Shortcutting {
     shortcuts: Vec<Edge>,
 }
 
+impl Shortcutting {
+    /// Ends the searches for good once they could not get through two average rows.
+    fn is_crowded(&mut self, graph: &WorkGraph) -> bool {
+        if 2 * graph.edge_count() > self.search.max_scanned * graph.state_count() {
+            self.search.max_scanned = 0;
+        }
+        self.search.max_scanned == 0
+    }
+}
+
 impl Contraction for Shortcutting {
+    fn remove_many(&mut self, graph: &mut WorkGraph, order: &[Node]) -> Option<Fill> {
+        (self.is_crowded(graph) && dense::pays_off(graph)).then(|| dense::remove_in_order(graph, order, Paths::Best))
+    }
+
     fn bypass(&mut self, graph: &mut WorkGraph, node: Node) {
+        self.is_crowded(graph);
         graph.predecessors(node).clone_into(&mut self.sources);
         for &from in &self.sources {
             self.search.shortcuts(graph, from, node, &mut self.shortcuts);
