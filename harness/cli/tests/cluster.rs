@@ -1,0 +1,113 @@
+//! A real etcd and kube-apiserver on loopback, from the programs on `PATH`.
+
+use std::io::Write;
+use std::net::TcpListener;
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+pub struct Cluster {
+    folder: TempDir,
+    /// In the order of their start.
+    programs: Vec<Child>,
+    port: u16,
+    token: String,
+}
+
+impl Cluster {
+    pub fn start() -> Self {
+        let listeners = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+        let [port, client, peer] = listeners.map(|listener| listener.local_addr().unwrap().port());
+        let mut cluster =
+            Self { folder: tempfile::tempdir().unwrap(), programs: Vec::new(), port, token: String::new() };
+        cluster.token = String::from_utf8(cluster.command("openssl rand -hex 16").output().unwrap().stdout)
+            .unwrap()
+            .trim()
+            .to_owned();
+        assert!(cluster.command("openssl genrsa -out key.pem 2048").output().unwrap().status.success());
+        std::fs::write(
+            cluster.folder.path().join("tokens.csv"),
+            format!("{},admin,admin,system:masters\n", cluster.token),
+        )
+        .unwrap();
+        let [client, peer] = [client, peer].map(|port| format!("http://127.0.0.1:{port}"));
+        cluster.spawn(&format!(
+            "etcd --data-dir etcd --listen-client-urls {client} --advertise-client-urls {client} --listen-peer-urls {peer} \
+             --initial-advertise-peer-urls {peer} --initial-cluster default={peer} --unsafe-no-fsync"
+        ));
+        cluster.spawn(&format!(
+            "kube-apiserver --etcd-servers {client} --secure-port {port} --bind-address 127.0.0.1 --advertise-address 127.0.0.1 \
+             --external-hostname 127.0.0.1 --endpoint-reconciler-type none --cert-dir certificates --token-auth-file tokens.csv \
+             --service-account-key-file key.pem --service-account-signing-key-file key.pem --service-account-issuer https://127.0.0.1 \
+             --service-cluster-ip-range 10.96.0.0/24"
+        ));
+        let deadline = Instant::now() + Duration::from_secs(120);
+        while !cluster.kubectl("get --raw /readyz", &[]).status.success() {
+            assert!(
+                Instant::now() < deadline,
+                "{}",
+                std::fs::read_to_string(cluster.folder.path().join("kube-apiserver.log")).unwrap()
+            );
+            std::thread::sleep(Duration::from_millis(300));
+        }
+        cluster
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut words = line.split_whitespace();
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words).current_dir(&self.folder);
+        command
+    }
+
+    fn spawn(&mut self, line: &str) {
+        let program = line.split(' ').next().unwrap();
+        let log = std::fs::File::create(self.folder.path().join(format!("{program}.log"))).unwrap();
+        self.programs.push(self.command(line).stderr(log).spawn().unwrap_or_else(|error| panic!("{program}: {error}")));
+    }
+
+    fn kubectl(&self, line: &str, objects: &[Value]) -> Output {
+        let Self { port, token, .. } = self;
+        let line = format!(
+            "kubectl --kubeconfig /dev/null --cache-dir cache --server https://127.0.0.1:{port} --token {token} --insecure-skip-tls-verify {line}"
+        );
+        let mut input = tempfile::NamedTempFile::new().unwrap();
+        input
+            .write_all(json!({ "apiVersion": "v1", "kind": "List", "items": objects }).to_string().as_bytes())
+            .unwrap();
+        self.command(&line).stdin(Stdio::from(input.reopen().unwrap())).output().unwrap()
+    }
+
+    fn change(&self, line: &str, objects: &[Value]) -> Result<(), String> {
+        let output =
+            (!objects.is_empty()).then(|| self.kubectl(line, objects)).filter(|output| !output.status.success());
+        output.map_or(Ok(()), |output| Err(String::from_utf8_lossy(&output.stderr).into_owned()))
+    }
+
+    /// Applies objects in order, as SimKube's driver does.
+    pub fn apply(&self, objects: &[Value]) -> Result<(), String> {
+        self.change("apply --server-side --field-manager simkube --filename -", objects)
+    }
+
+    pub fn delete(&self, objects: &[Value]) -> Result<(), String> {
+        self.change("delete --wait=false --force --grace-period 0 --filename -", objects)
+    }
+
+    /// Makes a namespace with the account that the controller manager would give it.
+    pub fn add_namespace(&self, name: &str) {
+        let namespace = json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": name } });
+        let account = json!({ "apiVersion": "v1", "kind": "ServiceAccount", "metadata": { "name": "default", "namespace": name } });
+        self.apply(&[namespace, account]).unwrap();
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        while let Some(mut program) = self.programs.pop() {
+            _ = program.kill();
+            _ = program.wait();
+        }
+    }
+}

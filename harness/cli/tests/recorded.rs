@@ -1,0 +1,106 @@
+//! Tests on the recorded data sets.
+#![cfg(unix)]
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::support::{Sandbox, duration, events};
+
+pub const HUNDRED_TRACES: &str = "generate data/simkube/dsb-scaling.sktrace --samples 100 --duration 1h --seed 1";
+
+/// The tables in `results/` are those of the shipped experiments. METIS draws from the C library's random numbers,
+/// so they hold for glibc.
+#[test]
+#[ignore = "needs recorded data"]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn the_published_tables_have_not_moved() {
+    let sandbox = Sandbox::with_data();
+    for name in ["nd-vs-metric"] {
+        assert_eq!(sandbox.ok(&format!("run {name} --out {name}")).stderr, "");
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("results").join(name);
+        insta::with_settings!({ snapshot_path => folder, prepend_module_to_snapshot => false, omit_expression => true }, {
+            insta::assert_binary_snapshot!("table.md", sandbox.read(&format!("{name}/table.md")).into_bytes());
+            insta::assert_binary_snapshot!("results.csv", sandbox.read(&format!("{name}/results.csv")).into_bytes());
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs recorded data"]
+fn a_hundred_different_hours_come_from_the_recording() {
+    let sandbox = Sandbox::with_data();
+    sandbox.ok(&format!("{HUNDRED_TRACES} --jobs 1 --out one"));
+    sandbox.ok(&format!("{HUNDRED_TRACES} --jobs 2 --out two"));
+    assert!(sandbox.contents("one") == sandbox.contents("two"));
+    assert_eq!(BTreeSet::from_iter(sandbox.contents("one")).len(), 100);
+    for made in sandbox.files("one").iter().map(|file| events(file)) {
+        assert_eq!(
+            (made[0].applied_objs.iter().filter(|object| object["kind"] == "Deployment").count(), duration(&made)),
+            (27, 3600)
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs recorded data"]
+fn each_recording_has_its_known_changes() {
+    let sandbox = Sandbox::with_data();
+    let known = [
+        ("dsb-scaling.sktrace", 19, 1134),
+        ("dsb-scaling-v1.trace", 20, 1164),
+        ("dsb-scaling-2.0.trace", 20, 1164),
+        ("dsb-2-services.json", 7, 1164),
+        ("cronjob.sktrace", 0, 205),
+    ];
+    for (file, changes, seconds) in known {
+        let activity = sandbox.json(&format!("inspect data/simkube/{file}"));
+        assert_eq!([&activity["changes"], &activity["duration_seconds"]], [changes, seconds], "{file}");
+    }
+}
+
+#[test]
+#[ignore = "needs recorded data"]
+fn the_written_index_equals_the_recorded_one() {
+    let sandbox = Sandbox::with_data();
+    sandbox.ok("generate data/simkube/dsb-scaling.sktrace --continue --duration 1s --out out");
+    #[derive(serde::Deserialize)]
+    struct File {
+        index: Value,
+    }
+    let index = |name: &str| rmp_serde::from_slice::<File>(&std::fs::read(sandbox.path(name)).unwrap()).unwrap().index;
+    assert_eq!(index("out/trace-000.sktrace"), index("data/simkube/dsb-scaling.sktrace"));
+}
+
+#[test]
+#[ignore = "needs recorded data"]
+fn the_simulated_social_network_has_the_recording_s_services_and_steps() {
+    let sandbox = Sandbox::with_data();
+    sandbox.ok("dsb social-network --duration 12h --out out");
+    let describe = |file: &str| {
+        let activity = sandbox.json(&format!("inspect {file}"));
+        let workloads = activity["workloads"].as_array().unwrap();
+        let sizes =
+            activity["actions"].as_array().unwrap().iter().flat_map(|action| action["sizes"].as_array().unwrap());
+        let moved: f64 =
+            sizes.map(|size| size[0].as_str().unwrap().parse::<f64>().unwrap() * size[1].as_f64().unwrap()).sum();
+        let names: BTreeSet<_> =
+            workloads.iter().map(|workload| (workload["workload"].to_string(), workload["changes"] != 0)).collect();
+        (names, moved / activity["changes"].as_f64().unwrap())
+    };
+    let (recorded, simulated) = (describe("data/simkube/dsb-scaling.sktrace"), describe("out/trace-000.sktrace"));
+    assert_eq!(recorded.0, simulated.0, "the same services, and the same ones scale");
+    assert!((simulated.1 / recorded.1 - 1.0).abs() < 0.2, "mean steps of {} and {}", simulated.1, recorded.1);
+}
+
+#[test]
+#[ignore = "needs recorded data and the reference implementation"]
+fn the_metrics_equal_the_reference_implementation() {
+    let sandbox = Sandbox::with_data();
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("harness/cli/tests/reference_metrics.py");
+    let output =
+        Command::new("python3").arg(script).arg(env!("CARGO_BIN_EXE_skx")).arg(sandbox.path("")).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}

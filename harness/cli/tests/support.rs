@@ -1,0 +1,141 @@
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+/// An empty folder in which commands run, with no data sets.
+pub struct Sandbox {
+    folder: TempDir,
+    data: PathBuf,
+}
+
+pub struct Output {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Event {
+    pub ts: i64,
+    pub applied_objs: Vec<Value>,
+    pub deleted_objs: Vec<Value>,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self { data: folder.path().join("no-data"), folder }
+    }
+
+    /// With the recorded data sets, which are also linked as `data`.
+    #[cfg(unix)]
+    pub fn with_data() -> Self {
+        let data =
+            Path::new(&std::env::var_os("SKX_DATA_DIR").expect("SKX_DATA_DIR is not set")).canonicalize().unwrap();
+        let sandbox = Self { data, ..Self::new() };
+        std::os::unix::fs::symlink(&sandbox.data, sandbox.path("data")).unwrap();
+        sandbox
+    }
+
+    /// With a simulated recording as `in/trace-000.sktrace`.
+    pub fn with_input() -> Self {
+        let sandbox = Self::new();
+        sandbox.ok("dsb social-network --out in");
+        sandbox
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// Runs skx with the words of `line`.
+    pub fn run(&self, line: &str) -> Output {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_skx"));
+        let output = command
+            .args(line.split_whitespace())
+            .current_dir(&self.folder)
+            .env("SKX_DATA_DIR", &self.data)
+            .output()
+            .unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Output { status: output.status.code().unwrap(), stdout, stderr }
+    }
+
+    #[track_caller]
+    pub fn ok(&self, line: &str) -> Output {
+        let output = self.run(line);
+        assert_eq!(output.status, 0, "skx {line}\n{}{}", output.stdout, output.stderr);
+        output
+    }
+
+    #[track_caller]
+    pub fn json(&self, line: &str) -> Value {
+        serde_json::from_str(&self.ok(&format!("{line} --json")).stdout).unwrap()
+    }
+
+    #[track_caller]
+    pub fn fails(&self, line: &str, status: i32, messages: &[&str]) {
+        let output = self.run(line);
+        assert!(
+            output.status == status && messages.iter().all(|message| output.stderr.contains(message)),
+            "skx {line}: {}\n{}",
+            output.status,
+            output.stderr
+        );
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Writes a JSON trace that applies the objects at their times.
+    pub fn write_trace(&self, name: &str, moments: &[(i64, Vec<Value>)]) {
+        let events: Vec<_> = moments
+            .iter()
+            .map(|(ts, objects)| json!({ "ts": ts, "applied_objs": objects, "deleted_objs": [] }))
+            .collect();
+        let config = json!({ "trackedObjects": { "apps/v1.Deployment": {} } });
+        self.write(
+            name,
+            json!({ "version": 2, "config": config, "events": events, "index": {}, "pod_lifecycles": {} }).to_string(),
+        );
+    }
+
+    /// The files of a folder, in the order of their names.
+    pub fn files(&self, folder: &str) -> Vec<PathBuf> {
+        let mut files: Vec<_> = self.path(folder).read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+        files.sort();
+        files
+    }
+
+    pub fn contents(&self, folder: &str) -> Vec<Vec<u8>> {
+        self.files(folder).iter().map(|file| std::fs::read(file).unwrap()).collect()
+    }
+
+    pub fn csv(&self, name: &str) -> Vec<BTreeMap<String, String>> {
+        csv::Reader::from_path(self.path(name)).unwrap().deserialize().map(Result::unwrap).collect()
+    }
+}
+
+/// The events of a written trace, decoded without skx.
+pub fn events(file: &Path) -> Vec<Event> {
+    #[derive(Deserialize)]
+    struct File {
+        events: Vec<Event>,
+    }
+
+    rmp_serde::from_slice::<File>(&std::fs::read(file).unwrap()).unwrap().events
+}
+
+pub fn duration(events: &[Event]) -> i64 {
+    events[events.len() - 1].ts - events[0].ts
+}

@@ -1,0 +1,98 @@
+//! Each metric on traces small enough to score by hand.
+
+use skx_core::fixtures::replica_trace;
+use skx_core::{Comparison, Metric, PluginKind, Score, ScoreValue, Trace, build_plugin, plugins};
+use skx_metrics::Activity;
+
+fn trace(workloads: &[(&str, &[(i64, u32)])]) -> Trace {
+    replica_trace(workloads, 1000).unwrap()
+}
+
+fn scores(real: &Trace, samples: &[Trace], prefix: Option<&Trace>) -> Vec<Score> {
+    let mut comparison = Comparison::new(real, samples);
+    comparison.prefix = prefix;
+    let metrics = plugins().iter().filter(|plugin| plugin.kind == PluginKind::Metric);
+    metrics
+        .flat_map(|plugin| build_plugin::<dyn Metric>(&plugin.name.clone().into()).unwrap().score(&comparison))
+        .collect()
+}
+
+fn value(scores: &[Score], name: &str) -> ScoreValue {
+    scores.iter().find(|score| score.name == name).unwrap().value.clone()
+}
+
+#[track_caller]
+fn assert_scores(scores: &[Score], expected: &[(&str, f64)]) {
+    for (name, expected) in expected {
+        let found = value(scores, name);
+        assert!(matches!(found, ScoreValue::Number(found) if (found - expected).abs() < 1e-12), "{name}: {found:?}");
+    }
+}
+
+#[test]
+fn shape_and_composite() {
+    let real = trace(&[("a", &[(0, 1), (100, 2), (200, 5), (400, 4)]), ("b", &[(0, 1), (100, 2)])]);
+    let made = trace(&[("a", &[(0, 1), (100, 5), (150, 4), (250, 8)]), ("b", &[(0, 1)])]);
+    // Steps +1 +1 +3 -1 against +4 +4 -1; gaps 100 200 against 50 100; ranges 4 1 against 7 0.
+    let parts = [("step", 0.5), ("gap", 0.5), ("activity", 0.5), ("range", 0.5), ("run", 0.5), ("together", 0.005)];
+    let found = scores(&real, &[made], None);
+    assert_scores(&found, &parts);
+    assert_scores(
+        &found,
+        &[
+            ("shape", 2.505 / 6.0),
+            ("composite", 1.0 / 3.0),
+            ("composite_share", 0.0),
+            ("composite_share_real", 1.0 / 3.0),
+        ],
+    );
+}
+
+#[test]
+fn forecast_is_one_for_holding_and_zero_for_knowing() {
+    let (real, held) = (trace(&[("a", &[(0, 1), (1, 3)])]), trace(&[("a", &[(0, 1)])]));
+    assert_scores(&scores(&real, &[held.clone(), held.clone()], None), &[("forecast", 1.0)]);
+    assert_scores(&scores(&real, &[real.clone(), real.clone()], None), &[("forecast", 0.0), ("shape", 0.0)]);
+    // Errors of d, d and 0, and two of three pairs d apart: 2/3 - 1/3.
+    assert_scores(&scores(&real, &[held.clone(), held, real.clone()], None), &[("forecast", 1.0 / 3.0)]);
+}
+
+#[test]
+fn divergence_needs_three_points_in_a_row() {
+    let samples = [2, 4, 6].map(|replicas| trace(&[("a", &[(0, replicas)])]));
+    let brief = scores(&trace(&[("a", &[(0, 4), (100, 9), (140, 4)])]), &samples, None);
+    assert_eq!(value(&brief, "divergence"), ScoreValue::Never(1000.0));
+    let lasting = scores(&trace(&[("a", &[(0, 4), (100, 9), (140, 4), (490, 6)])]), &samples, None);
+    assert_scores(&lasting, &[("divergence", 500.0), ("band_width", 3.6)]);
+}
+
+#[test]
+fn a_copy_is_found_even_with_its_times_stretched() {
+    let stretched = |percent: i64| {
+        trace(&[(
+            "a",
+            &(0..12).map(|index| (index * (index + 9) * percent / 100, 1 + index as u32 % 3)).collect::<Vec<_>>(),
+        )])
+    };
+    let (prefix, real) = (stretched(100), stretched(400));
+    assert_scores(&scores(&real, &[stretched(105)], Some(&prefix)), &[("copied", 1.0), ("copied_by_real", 0.0)]);
+    assert_scores(&scores(&real, &[stretched(300)], Some(&prefix)), &[("copied", 0.0)]);
+}
+
+#[test]
+fn with_no_change_every_score_gives_its_reason() {
+    let still = trace(&[("a", &[(0, 1)])]);
+    let found = scores(&still, &[still.clone(), still.clone()], Some(&still));
+    assert!(found.len() > 15 && found.iter().all(|score| matches!(score.value, ScoreValue::Undefined(_))), "{found:?}");
+}
+
+#[test]
+fn activity_counts_directions_and_sizes() {
+    let activity =
+        Activity::of(&trace(&[("a", &[(0, 1), (10, 3), (20, 5), (30, 6), (40, 2)]), ("b", &[(10, 1)])])).unwrap();
+    let found: Vec<_> =
+        activity.actions.iter().map(|action| (action.action.as_str(), action.count, action.direction_share)).collect();
+    assert_eq!(found, [("replicas up", 3, Some(0.75)), ("replicas down", 1, Some(0.25)), ("create", 1, None)]);
+    assert_eq!(activity.actions[0].sizes, [("2".to_owned(), 2), ("1".to_owned(), 1)]);
+    assert_eq!((activity.changes, activity.events, activity.workloads[0].max_replicas), (5, 4, 6));
+}

@@ -1,0 +1,129 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use skx_core::*;
+
+/// Removes states in the order of their numbers, and can hide that this order is fixed.
+#[derive(Default, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(default)]
+struct InOrder {
+    hidden: bool,
+}
+
+register!(OrderingHeuristic, InOrder);
+
+#[typetag::serde(name = "in-order")]
+impl OrderingHeuristic for InOrder {
+    fn start(&self, chain: &Chain, _: &WorkGraph, _: Seed) -> Result<Box<dyn RemovalQueue>> {
+        struct OneByOne(std::ops::Range<Node>);
+
+        impl RemovalQueue for OneByOne {
+            fn pop(&mut self, _: &WorkGraph) -> Option<Node> {
+                self.0.next()
+            }
+        }
+
+        Ok(if self.hidden { Box::new(OneByOne(chain.nodes())) } else { FixedOrder::queue(chain.nodes().collect()) })
+    }
+}
+
+/// A configuration that does not contract, with some top-level keys replaced.
+pub fn config(changes: Value) -> Config {
+    let mut settings = json!({
+        "scope": "cluster", "stats": "frequency", "actions": "atomic", "ordering": "random", "walker": "markov",
+        "contract": { "type": "exact", "fraction": 0 },
+    });
+    settings.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    Config::from_settings(settings).unwrap()
+}
+
+pub fn model(trace: Trace, changes: Value) -> Model {
+    Model::build(vec![trace], Arc::new(config(changes)), BuildOptions::new(Origin::FirstState, Seed(1))).unwrap()
+}
+
+pub fn names(kind: PluginKind) -> impl Iterator<Item = &'static str> {
+    plugins().iter().filter(move |plugin| plugin.kind == kind).map(|plugin| plugin.name.as_str())
+}
+
+/// Each row lists (target, weight, mean wait).
+pub fn chain_of(starts: &[Node], rows: &[Vec<(Node, f64, f64)>]) -> Chain {
+    let mut chain = Chain::new(starts.to_vec());
+    for row in rows {
+        let edge = |&(target, probability, mean_wait)| Edge { target, probability, mean_wait };
+        chain.push_row(&mut row.iter().map(edge).collect::<Vec<_>>());
+    }
+    chain
+}
+
+/// Rows of `degrees` edges. Low degrees give dead ends, several closed classes and unconnected parts.
+pub fn random_chain(seed: u64, states: usize, degrees: std::ops::Range<usize>, starts: &[Node]) -> Chain {
+    let mut stream = Seed(seed).stream();
+    let mut row = |_| {
+        let degree = degrees.start + stream.below(degrees.len());
+        (0..degree)
+            .map(|_| (stream.below(states) as Node, 0.05 + stream.uniform(), 1.0 + 99.0 * stream.uniform()))
+            .collect()
+    };
+    chain_of(starts, &(0..states).map(&mut row).collect::<Vec<_>>())
+}
+
+/// The probabilities, and the probabilities times the mean waits.
+pub fn matrices(chain: &Chain) -> (DMatrix<f64>, DMatrix<f64>) {
+    let entry = |from: usize, to: usize| chain.row(from as Node).iter().find(|edge| edge.target == to as Node);
+    let matrix =
+        |of: fn(&Edge) -> f64| DMatrix::from_fn(chain.len(), chain.len(), |from, to| entry(from, to).map_or(0.0, of));
+    (matrix(|edge| edge.probability), matrix(|edge| edge.probability * edge.mean_wait))
+}
+
+pub fn block(matrix: &DMatrix<f64>, rows: &[usize], columns: &[usize]) -> DMatrix<f64> {
+    matrix.select_rows(rows).select_columns(columns)
+}
+
+/// P_CC + P_CE (I - P_EE)^-1 P_EC, and the same for times by the product rule.
+pub fn complement(chain: &Chain, kept: &[usize]) -> (DMatrix<f64>, DMatrix<f64>) {
+    let gone: Vec<usize> = (0..chain.len()).filter(|node| !kept.contains(node)).collect();
+    let (p, t) = matrices(chain);
+    let visits = (DMatrix::identity(gone.len(), gone.len()) - block(&p, &gone, &gone)).try_inverse().unwrap();
+    let (enter, leave) = (block(&p, kept, &gone) * &visits, &visits * block(&p, &gone, kept));
+    let times =
+        block(&t, kept, &gone) * &leave + &enter * block(&t, &gone, &gone) * &leave + &enter * block(&t, &gone, kept);
+    (block(&p, kept, kept) + enter * block(&p, &gone, kept), block(&t, kept, kept) + times)
+}
+
+#[track_caller]
+pub fn assert_close(found: &DMatrix<f64>, expected: &DMatrix<f64>, context: impl std::fmt::Debug) {
+    assert_eq!(found.shape(), expected.shape(), "{context:?}");
+    for (found, expected) in found.iter().zip(expected) {
+        assert!((found - expected).abs() <= 1e-9 * (1.0 + expected.abs()), "{found} is not {expected}: {context:?}");
+    }
+}
+
+#[track_caller]
+pub fn assert_rows_sum_to_one(chain: &Chain) {
+    for node in chain.nodes() {
+        assert!((chain.row(node).iter().map(|edge| edge.probability).sum::<f64>() - 1.0).abs() < 1e-9);
+        assert!(chain.row(node).iter().all(|edge| edge.probability > 0.0 && edge.mean_wait.is_finite()));
+    }
+}
+
+pub fn state(graph: &ScopeGraph, node: Node) -> Vec<i64> {
+    let mut state = Vec::new();
+    graph.read_state(node, &mut state);
+    state
+}
+
+/// Each state's node, in an order that does not depend on how the graph was built.
+pub fn nodes_by_state(graph: &ScopeGraph) -> BTreeMap<Vec<i64>, usize> {
+    graph.chain().nodes().map(|node| (state(graph, node), node as usize)).collect()
+}
+
+/// Two Deployments with requests, which scale now and then and once together.
+pub fn two_services() -> Trace {
+    let requests = json!({ "requests": { "cpu": "1", "memory": "1Gi" } });
+    let points = [(0, "a", 1), (0, "b", 2), (100, "a", 4), (130, "b", 3), (400, "a", 2), (400, "b", 2), (700, "a", 1)];
+    let objects = points.map(|(time, name, replicas)| (time, fixtures::deployment("n", name, replicas, &requests)));
+    fixtures::trace_of(objects, 1000).unwrap()
+}
