@@ -41,6 +41,8 @@ fn every_mistake_in_a_configuration_is_reported_at_its_line() {
     sandbox.fails(&format!("{generate} --config c.toml"), 2, &messages);
     sandbox.write("c.toml", "scope = 'cluster'\nphases = = 2");
     sandbox.fails(&format!("{generate} --config c.toml"), 2, &["c.toml:2:"]);
+    sandbox.write("c.toml", "");
+    sandbox.fails(&format!("{generate} --config c.toml"), 2, &["c.toml: the file has no settings"]);
     sandbox.write("c.toml", "extends = 'c.toml'");
     sandbox.fails(&format!("{generate} --config c.toml"), 2, &["c.toml:1:1: ", "circle"]);
     sandbox.fails(&format!("{generate} --config papr"), 2, &["did you mean `paper`"]);

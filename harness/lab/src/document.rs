@@ -55,6 +55,9 @@ impl Document {
         let (value, table) = parsed.map_err(|error| {
             Error::input(document.position(error.span().map_or(0, |span| span.start)), error.message().trim())
         })?;
+        if table.get_ref().is_empty() {
+            return Err(Error::input(&document.label, "the file has no settings"));
+        }
         document.value = value;
         record_offsets(&DeValue::Table(table.into_inner()), &mut Vec::new(), &mut document.offsets);
         Ok(document)

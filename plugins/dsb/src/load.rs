@@ -8,7 +8,7 @@ use skx_core::Stream;
 
 const IDLE: f64 = 0.1;
 /// The noise on the logarithm of the load: its standard deviation, and the seconds over which it is correlated.
-const NOISE: f64 = 0.1;
+const NOISE: f64 = 0.04;
 const NOISE_MEMORY: f64 = 240.0;
 
 /// How the load changes over a run.

@@ -20,7 +20,7 @@ const MAX_REPLICAS: u32 = 10;
 /// Each pod requests one core, and can use this many.
 const MAX_CORES_PER_POD: f64 = 2.0;
 /// The weight of the last period in the CPU use that the autoscaler is told; the rest is the period before.
-const METRICS_FRESHNESS: f64 = 0.7;
+const METRICS_FRESHNESS: f64 = 0.85;
 
 /// Simulated DeathStarBench runs.
 ///
