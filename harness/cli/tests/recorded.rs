@@ -18,7 +18,9 @@ pub const HUNDRED_TRACES: &str = "generate data/simkube/dsb-scaling.sktrace --sa
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn the_published_tables_have_not_moved() {
     let sandbox = Sandbox::with_data();
-    for name in ["nd-vs-metric"] {
+    let experiments = Path::new(env!("CARGO_MANIFEST_DIR")).join("experiments");
+    for file in experiments.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+        let name = file.file_stem().unwrap().to_str().unwrap();
         assert_eq!(sandbox.ok(&format!("run {name} --out {name}")).stderr, "");
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("results").join(name);
         insta::with_settings!({ snapshot_path => folder, prepend_module_to_snapshot => false, omit_expression => true }, {

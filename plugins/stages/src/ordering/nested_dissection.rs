@@ -92,8 +92,8 @@ mod tests {
             }
             let lineage = |vertex: usize| std::iter::successors(owners[vertex], |&piece| tree[piece].parent);
             let is_below = |a: usize, b: usize| lineage(a).any(|piece| Some(piece) == owners[b]);
+            assert!(owners.iter().all(Option::is_some));
             for vertex in 0..graph.len() {
-                assert!(owners[vertex].is_some());
                 assert!(graph.neighbours(vertex).all(|other| is_below(vertex, other) || is_below(other, vertex)));
             }
         }

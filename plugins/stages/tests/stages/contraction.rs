@@ -295,7 +295,7 @@ fn both_dissections_thin_a_grid_evenly_and_add_few_edges() {
     let side = 24;
     let neighbours = |cell: Node| {
         let steps = [
-            (cell % side > 0).then(|| cell - 1),
+            (!cell.is_multiple_of(side)).then(|| cell - 1),
             (cell % side + 1 < side).then(|| cell + 1),
             cell.checked_sub(side),
             Some(cell + side),
