@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::options::Share;
+use crate::pipeline::ArrivalMode;
 use crate::registry::Mistake;
 use crate::scope::Scoping;
 use crate::settings::SettingsReader;
@@ -21,6 +22,8 @@ pub struct Config {
     pub phases: u32,
     /// The most edges that one graph may have at any moment. Past it the run ends with an error.
     pub max_edges: usize,
+    /// What becomes of Jobs, CronJobs and bare Pods.
+    pub arrivals: ArrivalMode,
     /// Learns probabilities and waits.
     pub stats: Box<dyn StatsExtractor>,
     /// Proposes changes that the input may not have.
@@ -84,6 +87,7 @@ impl Config {
         let scope = reader.value("scope");
         let phases = reader.value("phases").map_or(1, NonZeroU32::get);
         let max_edges = reader.value("max_edges").map_or(20_000_000, NonZeroUsize::get);
+        let arrivals = reader.value("arrivals").unwrap_or(ArrivalMode::Resample);
         let stats = reader.plugin("stats");
         let actions = reader.plugin("actions");
         let expand = reader.with("expand", read_expand).unwrap_or_default();
@@ -95,6 +99,7 @@ impl Config {
                 scope: scope?,
                 phases,
                 max_edges,
+                arrivals,
                 stats: stats?,
                 actions: actions?,
                 expand,

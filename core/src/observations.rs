@@ -4,8 +4,25 @@ use std::sync::Arc;
 
 use crate::action::Edit;
 use crate::error::{Error, Result};
+use crate::grouping::groups;
 use crate::scope::{ObservedPath, ObservedStep, Scope, Scoping};
 use crate::trace::{Catalog, ObjectId, Trace};
+
+/// Where walks begin.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    /// At an input's first state and time: other histories of the same cluster.
+    FirstState,
+    /// At its last state and time: continuations.
+    LastState,
+}
+
+impl Origin {
+    /// When a walk from this end of `trace` begins.
+    pub fn time(self, trace: &Trace) -> i64 {
+        if self == Self::FirstState { trace.start() } else { trace.end() }
+    }
+}
 
 /// One or more traces with a shared catalog, and their workloads in scopes.
 #[derive(Debug, Clone)]
@@ -17,6 +34,10 @@ pub struct Observations {
     pub traces: Vec<Trace>,
     /// Each workload is in exactly one.
     pub scopes: Vec<Scope>,
+    /// Where walks will begin.
+    pub origin: Origin,
+    /// Other traces, which statistics may learn from where these say little.
+    pub prior: Option<Box<Observations>>,
 }
 
 impl Observations {
@@ -25,14 +46,16 @@ impl Observations {
         let traces = Trace::with_shared_catalog(traces)?;
         let catalog = traces.first().ok_or(Error::Input("there is no input trace".into()))?.catalog().clone();
         let workloads: Vec<ObjectId> = catalog.workloads().map(|(object, _)| object).collect();
-        let size = match scoping {
-            Scoping::Cluster => workloads.len().max(1),
-            Scoping::Workload => 1,
+        let chunks = |size: usize| workloads.chunks(size.max(1)).map(<[ObjectId]>::to_vec).collect();
+        let groups: Vec<Vec<ObjectId>> = match scoping {
+            Scoping::Cluster => chunks(workloads.len()),
+            Scoping::Workload => chunks(1),
+            Scoping::Group => groups(&traces, &workloads),
         };
-        let groups = workloads.chunks(size).enumerate();
+        let groups = groups.iter().enumerate();
         let mut scopes: Vec<Scope> = groups.map(|(index, group)| Scope::lay_out(index, &catalog, group)).collect();
         traces.iter().for_each(|trace| add_paths(trace, &mut scopes));
-        Ok(Self { catalog, traces, scopes })
+        Ok(Self { catalog, traces, scopes, origin: Origin::FirstState, prior: None })
     }
 
     /// The seconds that the traces last, together.

@@ -17,6 +17,8 @@ pub enum Scoping {
     Cluster,
     /// None: each has its own.
     Workload,
+    /// Those that tend to change in the same second, up to four.
+    Group,
 }
 
 /// What one integer of a state means.
@@ -168,6 +170,12 @@ impl Scope {
         let own = &state[member.fields.clone()];
         let requests = own[2..].chunks(3).take(containers).map(|slots| Requests([slots[0], slots[1], slots[2]]));
         Some(Spec { manifest: ManifestId(own[0] as u32), replicas: own[1] as u32, requests: requests.collect() })
+    }
+
+    /// The edits of each member that has any.
+    pub fn by_member<'a>(&'a self, edits: &'a [Edit]) -> impl Iterator<Item = (usize, &'a [Edit])> {
+        let member = |edit: &Edit| self.fields[edit.field].member;
+        edits.chunk_by(move |a, b| member(a) == member(b)).map(move |own| (member(&own[0]), own))
     }
 
     /// What each edit does, and to which member. A creation or deletion stands for all the edits of its member.

@@ -10,7 +10,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::candidates::{Candidates, ObservedExits};
-use super::{Origin, Stages};
+use super::Stages;
+use crate::observations::Origin;
 use crate::chain::{Chain, Edge, Node};
 use crate::error::{Error, Result};
 use crate::scope::Scope;

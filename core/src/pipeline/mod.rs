@@ -1,6 +1,8 @@
 //! Runs the stages: learn, then expand and contract each scope, then walk.
 
+mod arrivals;
 mod candidates;
+mod cast;
 mod contract;
 mod expand;
 mod passthrough;
@@ -11,6 +13,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use self::arrivals::Arrivals;
+pub use self::arrivals::ArrivalMode;
+use self::cast::Cast;
 pub use self::contract::{Contracted, ContractionReport, contract};
 use self::expand::Explorer;
 pub use self::expand::{ExpansionReport, ExpansionStop};
@@ -18,22 +23,13 @@ pub use self::sample::{Length, Sample};
 use crate::chain::{Chain, Node};
 use crate::config::Config;
 use crate::error::Result;
-use crate::observations::Observations;
+use crate::observations::{Observations, Origin};
 use crate::progress::{Progress, Silent};
 use crate::random::Seed;
-use crate::scope::Scope;
+use crate::scope::{Scope, Scoping};
 use crate::states::{StateId, StateTable};
 use crate::trace::Trace;
 use crate::traits::{Actions, Statistics};
-
-/// Where walks begin.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Origin {
-    /// At an input's first state and time: other histories of the same cluster.
-    FirstState,
-    /// At its last state and time: continuations.
-    LastState,
-}
 
 /// How to build a [`Model`], beyond its configuration.
 #[derive(Clone, Copy)]
@@ -45,6 +41,10 @@ pub struct BuildOptions<'a> {
     pub seed: Seed,
     /// Whether to keep each phase's chain as it was before contraction, for metrics to look at.
     pub keep_expanded: bool,
+    /// Other traces, which statistics may learn from where the input says little.
+    pub prior: &'a [Trace],
+    /// How many workloads the output has for each one of the input.
+    pub scale: f64,
     /// Hears about each scope that is done.
     pub progress: &'a dyn Progress,
 }
@@ -52,7 +52,7 @@ pub struct BuildOptions<'a> {
 impl BuildOptions<'_> {
     /// Builds quietly, and keeps only what walks need.
     pub fn new(origin: Origin, seed: Seed) -> Self {
-        Self { origin, seed, keep_expanded: false, progress: &Silent }
+        Self { origin, seed, keep_expanded: false, prior: &[], scale: 1.0, progress: &Silent }
     }
 }
 
@@ -111,15 +111,22 @@ pub struct Model {
     observed: Arc<Observations>,
     statistics: Box<dyn Statistics>,
     graphs: Vec<ScopeGraph>,
+    cast: Cast,
+    arrivals: Arrivals,
     backdrops: Vec<passthrough::Backdrop>,
-    origin: Origin,
     seed: Seed,
 }
 
 impl Model {
     /// Learns from `traces`, and builds the graph of each scope, in parallel.
     pub fn build(traces: Vec<Trace>, config: Arc<Config>, options: BuildOptions<'_>) -> Result<Self> {
-        let observed = Arc::new(Observations::new(traces, config.scope)?);
+        let mut observed = Observations::new(traces, config.scope)?;
+        observed.origin = options.origin;
+        if !options.prior.is_empty() {
+            observed.prior = Some(Box::new(Observations::new(options.prior.to_vec(), Scoping::Workload)?));
+        }
+        let observed = Arc::new(observed);
+        let cast = Cast::new(&observed, options.scale)?;
         let statistics = config.stats.extract(&observed)?;
         let actions = config.actions.prepare(&observed)?;
         let stages = Stages { config: &config, statistics: &*statistics, actions: &*actions };
@@ -132,8 +139,9 @@ impl Model {
         // Collected in two steps so that the error is the first scope's, whatever the threads do.
         let graphs: Vec<Result<ScopeGraph>> = observed.scopes.par_iter().map(build).collect();
         let graphs = graphs.into_iter().collect::<Result<_>>()?;
-        let backdrops = passthrough::backdrops(&observed, options.origin);
-        Ok(Self { config, observed, statistics, graphs, backdrops, origin: options.origin, seed: options.seed })
+        let arrivals = Arrivals::learn(&observed, config.arrivals, options.scale);
+        let backdrops = passthrough::backdrops(&observed, &arrivals);
+        Ok(Self { config, observed, statistics, graphs, cast, arrivals, backdrops, seed: options.seed })
     }
 
     /// The input.
@@ -147,7 +155,7 @@ impl Model {
     }
 
     /// The synthetic trace with this number. It is made when it is streamed, and is the same each time.
-    pub fn sample(&self, index: usize, length: Length) -> Sample<'_> {
+    pub fn sample(&self, index: usize, length: Length) -> Result<Sample<'_>> {
         Sample::new(self, index, length)
     }
 }

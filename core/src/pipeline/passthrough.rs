@@ -2,26 +2,27 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Origin;
+use super::arrivals::Arrivals;
 use crate::observations::Observations;
-use crate::trace::{Change, ObjectId, Trace};
+use crate::trace::{Change, Lifecycles, ObjectId, Trace};
 
 /// What happens beside the walk.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Backdrop {
     /// The objects that exist at the start.
     pub opening: Vec<Change>,
     /// Their later changes, in time order.
     pub later: Vec<Change>,
+    pub lifecycles: Lifecycles,
 }
 
 /// One for each input trace.
-pub(super) fn backdrops(observed: &Observations, origin: Origin) -> Vec<Backdrop> {
+pub(super) fn backdrops(observed: &Observations, arrivals: &Arrivals) -> Vec<Backdrop> {
     let catalog = &observed.catalog;
     let needed: BTreeSet<ObjectId> = catalog.all_references().iter().filter_map(|key| catalog.find(key)).collect();
     let backdrop = |trace: &Trace| {
-        let time = if origin == Origin::FirstState { trace.start() } else { trace.end() };
-        let passes = |change: &Change| !catalog.key(change.object).is_workload();
+        let time = observed.origin.time(trace);
+        let passes = |change: &Change| !catalog.key(change.object).is_workload() && !arrivals.models(catalog.key(change.object));
         let mut opening: BTreeMap<ObjectId, Change> =
             trace.live_at(time).into_iter().filter(passes).map(|change| (change.object, change)).collect();
         // A walk may need a ConfigMap sooner or later than the input did, so one that is referred to is always there.
@@ -35,7 +36,9 @@ pub(super) fn backdrops(observed: &Observations, origin: Origin) -> Vec<Backdrop
             is_kept && latest.insert(change.object, &change.to) != Some(&change.to)
         });
         let later = later.cloned().collect();
-        Backdrop { opening: opening.into_values().collect(), later }
+        let mut lifecycles = trace.lifecycles().clone();
+        lifecycles.retain(|owner, _| !arrivals.models(catalog.key(*owner)));
+        Backdrop { opening: opening.into_values().collect(), later, lifecycles }
     };
     observed.traces.iter().map(backdrop).collect()
 }

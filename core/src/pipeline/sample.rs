@@ -3,7 +3,10 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::{Model, Origin, ScopeGraph};
+use super::{Model, ScopeGraph};
+use super::cast::Part;
+use super::passthrough::Backdrop;
+use crate::random::Seed;
 use crate::chain::Node;
 use crate::error::{Error, Result};
 use crate::options::Seconds;
@@ -24,54 +27,60 @@ pub enum Length {
 /// One synthetic trace of a [`Model`].
 pub struct Sample<'a> {
     model: &'a Model,
-    walk: Walk<'a>,
-    length: Length,
+    start: WalkStart,
+    seed: Seed,
+    max_events: Option<u64>,
+    catalog: Arc<Catalog>,
+    backdrop: Backdrop,
 }
 
 impl<'a> Sample<'a> {
-    pub(super) fn new(model: &'a Model, index: usize, length: Length) -> Self {
-        let trace = index % model.observed.traces.len();
+    pub(super) fn new(model: &'a Model, index: usize, length: Length) -> Result<Self> {
+        let (trace, origin) = (index % model.observed.traces.len(), model.observed.origin);
         let input = &model.observed.traces[trace];
-        let time = if model.origin == Origin::FirstState { input.start() } else { input.end() };
-        let start = WalkStart { trace, origin: model.origin, time };
+        let (duration, max_events) = match length {
+            Length::AsInput => (input.duration(), None),
+            Length::Duration(duration) => (duration.0, None),
+            Length::Events(events) => (Seconds::MAX.0, Some(events)),
+        };
+        let start = WalkStart { trace, origin, time: origin.time(input), end: origin.time(input) + duration };
         let seed = model.seed.derive("sample", index);
-        Self { model, walk: Walk { graphs: &model.graphs, statistics: &*model.statistics, start, seed }, length }
+        let (mut catalog, mut backdrop) = (model.cast.catalog.clone(), model.backdrops[trace].clone());
+        model.arrivals.add(&start, max_events, seed.derive("arrivals", 0), &mut catalog, &mut backdrop)?;
+        Ok(Self { model, start, seed, max_events, catalog, backdrop })
     }
 }
 
 impl EventSource for Sample<'_> {
     fn catalog(&self) -> &Arc<Catalog> {
-        &self.model.observed.catalog
+        &self.catalog
     }
 
     fn stream(&self, sink: &mut EventSink<'_>) -> Result<Ending> {
-        let start = self.walk.start;
-        let (input, backdrop) = (&self.model.observed.traces[start.trace], &self.model.backdrops[start.trace]);
-        let mut cursors: Vec<Cursor> = self.walk.graphs.iter().map(|graph| Cursor::new(graph, start)).collect();
+        let Self { model, start, seed, backdrop, .. } = self;
+        let graphs: Vec<&ScopeGraph> = model.cast.parts.iter().map(|part| &model.graphs[part.scope]).collect();
+        let walk = Walk { graphs: &graphs, observed: &model.observed, statistics: &*model.statistics, start: *start, seed: *seed };
+        let mut cursors: Vec<Cursor> = graphs.iter().zip(&model.cast.parts).map(|(graph, part)| Cursor::new(graph, part, start)).collect();
         let mut opening = backdrop.opening.clone();
         cursors.iter().for_each(|cursor| cursor.open(&mut opening));
         sink(start.time, &opening)?;
 
-        let (duration, max_events) = match self.length {
-            Length::AsInput => (input.duration(), u64::MAX),
-            Length::Duration(duration) => (duration.0, u64::MAX),
-            Length::Events(events) => (Seconds::MAX.0, events),
-        };
-        let end = start.time + duration;
-        let mut events =
-            Events { sink, backdrop: &backdrop.later, changes: Vec::new(), now: start.time, count: 0, max_events, end };
+        let (end, max_events) = (start.end, self.max_events.unwrap_or(u64::MAX));
+        let mut events = Events { sink, backdrop: &backdrop.later, changes: Vec::new(), now: start.time, count: 0, max_events, end };
+        let mut changes = Vec::new();
         let (walker, mut fault, mut scratch) = (&self.model.config.walker, Ok(()), Vec::new());
         let mut take = |step: Step| {
             let cursor = cursors.get_mut(step.scope).filter(|cursor| step.time >= events.now && cursor.allows(step));
             let cursor =
                 cursor.ok_or_else(|| Error::plugin(walker.typetag_name(), format!("it took the invalid {step:?}")))?;
-            let goes_on = events.advance(step.time)?;
-            if goes_on {
-                cursor.step(step, &mut scratch, &mut events.changes);
-            }
+            cursor.step(step, &mut scratch, &mut changes);
+            // A step may change only workloads that a smaller scale leaves out.
+            let goes_on = if changes.is_empty() { step.time <= events.end } else { events.advance(step.time)? };
+            events.changes.extend(changes.drain(..).filter(|_| goes_on));
+            cursor.is_held = if goes_on { !cursor.graph.chain.has_exit(step.node) } else { cursor.is_held };
             Ok(goes_on)
         };
-        walker.walk(&self.walk, &mut |step| match take(step) {
+        walker.walk(&walk, &mut |step| match take(step) {
             Ok(true) => ControlFlow::Continue(()),
             stopped => {
                 fault = stopped.map(|_| ());
@@ -82,12 +91,12 @@ impl EventSource for Sample<'_> {
         events.advance(i64::MAX)?;
         events.flush()?;
         // With nothing left to happen, a trace that counts events ends just after its last.
-        let ran_dry = matches!(self.length, Length::Events(_)) && events.end == end;
+        let ran_dry = self.max_events.is_some() && events.end == end;
         Ok(Ending {
             end: if ran_dry { events.now + 1 } else { events.end },
-            lifecycles: input.lifecycles().clone(),
+            lifecycles: backdrop.lifecycles.clone(),
             events: events.count,
-            held_scopes: cursors.iter().filter(|cursor| !cursor.graph.chain.has_exit(cursor.node)).count(),
+            held_scopes: cursors.iter().filter(|cursor| cursor.is_held).count(),
         })
     }
 }
@@ -142,44 +151,43 @@ impl Events<'_, '_> {
     }
 }
 
-/// Where one scope is.
+/// Where one walk of one scope is.
 struct Cursor<'a> {
     graph: &'a ScopeGraph,
+    part: &'a Part,
     node: Node,
     state: Vec<i64>,
     since: i64,
+    is_held: bool,
 }
 
 impl<'a> Cursor<'a> {
-    fn new(graph: &'a ScopeGraph, start: WalkStart) -> Self {
-        let mut cursor = Self { graph, node: start.node(graph), state: Vec::new(), since: start.time };
-        graph.read_state(cursor.node, &mut cursor.state);
-        cursor
+    fn new(graph: &'a ScopeGraph, part: &'a Part, start: &WalkStart) -> Self {
+        let (node, mut state) = (start.node(graph), Vec::new());
+        graph.read_state(node, &mut state);
+        Self { graph, part, node, state, since: start.time, is_held: !graph.chain.has_exit(node) }
     }
 
     fn open(&self, out: &mut Vec<Change>) {
+        let members = 0..self.graph.scope().members.len();
+        out.extend(members.filter_map(|member| self.change(member)).filter(|change| change.to.is_some()));
+    }
+
+    fn change(&self, member: usize) -> Option<Change> {
         let scope = self.graph.scope();
-        let live = scope.members.iter().filter(|member| member.exists(&self.state));
-        out.extend(live.map(|member| Change {
-            time: self.since,
-            object: member.object,
-            to: scope.spec(member, &self.state),
-        }));
+        self.part.change(member, self.since, scope.spec(&scope.members[member], &self.state))
     }
 
     fn allows(&self, step: Step) -> bool {
         step.time > self.since && step.node != self.node && self.graph.chain.nodes().contains(&step.node)
     }
 
-    fn step(&mut self, step: Step, next: &mut Vec<i64>, out: &mut Vec<Change>) {
-        let scope = self.graph.scope();
-        self.graph.read_state(step.node, next);
-        for member in
-            scope.members.iter().filter(|member| self.state[member.fields.clone()] != next[member.fields.clone()])
-        {
-            out.push(Change { time: step.time, object: member.object, to: scope.spec(member, next) });
-        }
-        std::mem::swap(&mut self.state, next);
+    fn step(&mut self, step: Step, before: &mut Vec<i64>, out: &mut Vec<Change>) {
+        std::mem::swap(&mut self.state, before);
+        self.graph.read_state(step.node, &mut self.state);
         (self.node, self.since) = (step.node, step.time);
+        let members = self.graph.scope().members.iter().enumerate();
+        let changed = members.filter(|(_, member)| self.state[member.fields.clone()] != before[member.fields.clone()]);
+        out.extend(changed.filter_map(|(member, _)| self.change(member)));
     }
 }

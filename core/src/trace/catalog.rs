@@ -45,6 +45,22 @@ impl Catalog {
         (object, manifest)
     }
 
+    /// A key like `original` that no object has yet, whose name ends in `-suffix`.
+    pub(crate) fn unused_key(&self, original: &ObjectKey, suffix: &str) -> ObjectKey {
+        // The longest name that a CronJob or a StatefulSet may have.
+        const MAX_NAME: usize = 52;
+        let mut attempt = 1;
+        loop {
+            let ending = if attempt == 1 { format!("-{suffix}") } else { format!("-{suffix}-{attempt}") };
+            let stem: String = original.name.chars().take(MAX_NAME.saturating_sub(ending.len())).collect();
+            let key = ObjectKey { name: format!("{}{ending}", stem.trim_end_matches(['-', '.'])), ..original.clone() };
+            if self.find(&key).is_none() {
+                return key;
+            }
+            attempt += 1;
+        }
+    }
+
     /// Every object, in the order of first appearance.
     pub fn objects(&self) -> impl ExactSizeIterator<Item = (ObjectId, &ObjectKey)> {
         self.objects.iter().enumerate().map(|(index, key)| (ObjectId(index as u32), key))

@@ -22,6 +22,8 @@ const SERVER_SET_METADATA: [&str; 9] = [
 ];
 const SERVER_SET_ANNOTATIONS: [&str; 2] =
     ["deployment.kubernetes.io/revision", "kubectl.kubernetes.io/last-applied-configuration"];
+const SERVER_SET_JOB_LABELS: [&str; 4] =
+    ["controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"];
 
 /// How a container's limit relates to its request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
@@ -107,6 +109,15 @@ impl Manifest {
         object
     }
 
+    /// The same workload manifest with one more label, on its pods and in its selector.
+    pub(crate) fn with_selector_label(&self, label: &str, value: &str) -> Self {
+        let mut labelled = self.clone();
+        let spec = table(&mut labelled.body, "spec");
+        table(table(spec, "selector"), "matchLabels")[label] = value.into();
+        table(table(table(spec, "template"), "metadata"), "labels")[label] = value.into();
+        labelled
+    }
+
     /// The part of the object that skx does not model.
     pub fn body(&self) -> &Value {
         &self.body
@@ -140,6 +151,15 @@ fn strip_server_fields(key: &ObjectKey, object: &mut Value) {
         && let Some(spec) = object.get_mut("spec")
     {
         take(spec, "nodeName");
+    }
+    // The API server ties a Job to its pods by its uid, and refuses those ties on a new Job.
+    if key.gvk() == "batch/v1.Job" && object["spec"]["manualSelector"] != true {
+        object.get_mut("spec").and_then(|spec| take(spec, "selector"));
+        for pointer in ["/metadata", "/spec/template/metadata"] {
+            for label in SERVER_SET_JOB_LABELS {
+                object.pointer_mut(pointer).and_then(|metadata| take_nested(metadata, "labels", label));
+            }
+        }
     }
 }
 

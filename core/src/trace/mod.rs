@@ -139,6 +139,21 @@ impl Trace {
         self.end - self.start
     }
 
+    /// The greatest number of seconds that divides the time between any two changes of a workload, if at least ten
+    /// such times show it. Data that was sampled every 15 s gives 15.
+    pub fn sampling_step(&self) -> i64 {
+        let mut latest = vec![None; self.catalog.objects().len()];
+        let gaps = self.later_changes().iter().filter_map(|change| Some(change.time - latest[change.object.index()].replace(change.time)?));
+        let divisor = |(mut a, count): (i64, usize), mut b: i64| {
+            while b != 0 {
+                (a, b) = (b, a % b);
+            }
+            (a, count + 1)
+        };
+        let (step, count) = gaps.fold((0, 0), divisor);
+        if count >= 10 { step.max(1) } else { 1 }
+    }
+
     /// The opening and all later changes, in time order.
     pub fn changes(&self) -> &[Change] {
         &self.changes

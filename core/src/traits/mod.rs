@@ -14,7 +14,7 @@ pub use self::metric::{Comparison, Metric, Score, ScoreValue};
 pub use self::ordering::{FixedOrder, OrderingHeuristic, RemovalQueue};
 pub use self::source::{Recordings, Source, SourceRequest};
 pub use self::stats::{Context, Move, Statistics, StatsExtractor, Transition};
-pub use self::walker::{Step, Walk, WalkStart, Walker};
+pub use self::walker::{Clock, SteadyClock, Step, Walk, WalkStart, Walker};
 use crate::registry::{PluginKind, PluginTrait};
 
 macro_rules! plugin_kinds {

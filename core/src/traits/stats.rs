@@ -5,7 +5,7 @@ use crate::observations::Observations;
 use crate::pipeline::ScopeGraph;
 use crate::random::Stream;
 use crate::scope::Scope;
-use crate::traits::WalkStart;
+use crate::traits::{Clock, WalkStart};
 
 /// Learns from the input how likely each change is, and how long it takes.
 #[typetag::serde(tag = "type")]
@@ -63,5 +63,5 @@ pub struct Move {
 /// What one walk remembers in one scope, such as its last direction and how long it has been still.
 pub trait Context {
     /// Draws the next edge and its wait together, and remembers them. `None` holds the state to the end.
-    fn next(&mut self, node: Node, now: i64, stream: &mut Stream) -> Option<Move>;
+    fn next(&mut self, node: Node, now: i64, clock: &mut dyn Clock, stream: &mut Stream) -> Option<Move>;
 }

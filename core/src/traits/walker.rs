@@ -2,7 +2,8 @@ use std::ops::ControlFlow;
 
 use crate::chain::Node;
 use crate::error::Result;
-use crate::pipeline::{Origin, ScopeGraph};
+use crate::observations::{Observations, Origin};
+use crate::pipeline::ScopeGraph;
 use crate::random::Seed;
 use crate::traits::Statistics;
 
@@ -11,7 +12,7 @@ use crate::traits::Statistics;
 /// # Laws
 /// - Steps come in time order, after the walk's start. A scope takes one step a second at most.
 /// - Each step leads to another state of its scope's chain.
-/// - The walk goes on until `emit` breaks, or no scope can move.
+/// - The walk goes on until `emit` breaks, or no scope can move before the end.
 /// - The walk's seed fixes every step.
 #[typetag::serde(tag = "type")]
 pub trait Walker: Send + Sync {
@@ -23,8 +24,10 @@ pub trait Walker: Send + Sync {
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct Walk<'a> {
-    /// The contracted graph of each scope.
-    pub graphs: &'a [ScopeGraph],
+    /// The contracted graphs to walk. One that is listed twice is walked twice, with a history each.
+    pub graphs: &'a [&'a ScopeGraph],
+    /// The input.
+    pub observed: &'a Observations,
     /// What was learned from the input.
     pub statistics: &'a dyn Statistics,
     /// Where and when the walk begins.
@@ -43,6 +46,24 @@ pub struct WalkStart {
     pub origin: Origin,
     /// The clock, in Unix seconds.
     pub time: i64,
+    /// The time after which no step is wanted.
+    pub end: i64,
+}
+
+/// The time that all scopes of a walk share. It may run fast or slow, which makes them busy or quiet together.
+pub trait Clock {
+    /// The real seconds from `now` in which as much happens as in `seconds` at the usual pace.
+    fn stretch(&mut self, now: i64, seconds: f64) -> f64;
+}
+
+/// A clock that always has the usual pace.
+#[derive(Debug, Clone, Copy)]
+pub struct SteadyClock;
+
+impl Clock for SteadyClock {
+    fn stretch(&mut self, _now: i64, seconds: f64) -> f64 {
+        seconds
+    }
 }
 
 impl WalkStart {

@@ -1,6 +1,7 @@
 //! The `skx` command: it parses, calls and prints.
 
 mod commands;
+mod data_sets;
 mod output;
 mod shipped;
 mod terminal;

@@ -34,6 +34,11 @@ impl OutputFile {
         }
     }
 
+    /// Checks that there is no file at `path`.
+    pub fn claim_new(path: PathBuf) -> Result<Self> {
+        if path.exists() { Err(Error::input(path.display(), "this is not the published file, and skx will not replace it")) } else { Ok(Self { path }) }
+    }
+
     pub fn write_text(&self, text: &str) -> Result<()> {
         self.write(|out| out.write_all(text.as_bytes()).map_err(|error| Error::Input(error.to_string())))
     }
@@ -42,7 +47,7 @@ impl OutputFile {
         self.write(|out| simkube::write(trace, out))
     }
 
-    fn write<T>(&self, fill: impl FnOnce(&mut BufWriter<&File>) -> Result<T>) -> Result<T> {
+    pub fn write<T>(&self, fill: impl FnOnce(&mut BufWriter<&File>) -> Result<T>) -> Result<T> {
         let failed = |error: io::Error| Error::input(self.path.display(), error);
         let folder = self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         fs::create_dir_all(folder).map_err(failed)?;

@@ -171,7 +171,7 @@ impl Experiment {
         let mut options = BuildOptions::new(Origin::LastState, seed);
         options.keep_expanded = true;
         let model = Model::build(vec![prefix.clone()], config.clone(), options)?;
-        let sample = |index| Trace::collect(&model.sample(index, Length::Duration(Seconds(tail.duration()))));
+        let sample = |index| Trace::collect(&model.sample(index, Length::Duration(Seconds(tail.duration())))?);
         let samples = (0..self.samples).map(sample).collect::<Result<Vec<_>>>()?;
         let mut comparison = Comparison::new(tail, &samples);
         (comparison.prefix, comparison.model) = (Some(prefix), Some(&model));

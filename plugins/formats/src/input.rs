@@ -1,30 +1,44 @@
-//! Opens input files as streams.
+//! Opens input files as streams, through gzip and tar.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::{Path, PathBuf};
 
-use skx_core::{Error, Result};
+use skx_core::{Error, Result, SourceRequest};
 
+const GZIP: &[u8] = b"\x1f\x8b";
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+/// Enough for a tar header, and for the title and first rows of a table.
+const HEAD: usize = 1 << 16;
 
-/// A buffered file that knows how far it has been read.
-pub struct Input {
-    reader: BufReader<File>,
+/// A buffered stream that knows how far it has been read.
+pub struct Input<'a> {
+    reader: BufReader<Box<dyn Read + 'a>>,
     offset: u64,
 }
 
-impl Input {
-    /// Opens `path`, past a byte-order mark if it has one.
+impl<'a> Input<'a> {
+    /// Opens `path`, unpacked if it is gzip, and past a byte-order mark if it has one.
     pub fn open(path: &Path) -> Result<Self> {
-        let open = || {
-            let mut input = Self { reader: BufReader::with_capacity(1 << 16, File::open(path)?), offset: 0 };
-            if input.peek()?.starts_with(BYTE_ORDER_MARK) {
-                input.read_exact(&mut [0; BYTE_ORDER_MARK.len()])?;
-            }
-            io::Result::Ok(input)
-        };
-        open().map_err(|error| Error::input(path.display(), error))
+        File::open(path).and_then(Self::unpacked).map_err(|error| Error::input(path.display(), error))
+    }
+
+    fn unpacked(reader: impl Read + 'a) -> io::Result<Self> {
+        let mut input = Self::new(reader)?;
+        if input.peek()?.starts_with(GZIP) {
+            input = Self::new(flate2::bufread::MultiGzDecoder::new(input.reader))?;
+        }
+        if input.peek()?.starts_with(BYTE_ORDER_MARK) {
+            input.read_exact(&mut [0; BYTE_ORDER_MARK.len()])?;
+        }
+        Ok(input)
+    }
+
+    /// The first `peek` of the result shows 64 KiB, or all that there is.
+    pub fn new(mut reader: impl Read + 'a) -> io::Result<Self> {
+        let mut head = Vec::new();
+        reader.by_ref().take(HEAD as u64).read_to_end(&mut head)?;
+        Ok(Self { reader: BufReader::with_capacity(HEAD, Box::new(Cursor::new(head).chain(reader))), offset: 0 })
     }
 
     /// The next bytes; none at the end.
@@ -37,11 +51,39 @@ impl Input {
     }
 }
 
-impl Read for Input {
+impl Read for Input<'_> {
     #[inline]
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.reader.read(buffer)?;
         self.offset += count as u64;
         Ok(count)
     }
+}
+
+/// Calls `read` with each file, and with each member of those that are tar archives. Its errors are given the name.
+pub fn each_file(paths: &[PathBuf], mut read: impl FnMut(&str, Input<'_>) -> Result<(), String>) -> Result<()> {
+    for path in paths {
+        let (name, mut input) = (path.display().to_string(), Input::open(path)?);
+        let failed = |error: io::Error| Error::input(&name, error);
+        if input.peek().map_err(failed)?.get(257..262) != Some(b"ustar") {
+            read(&name, input).map_err(|cause| Error::input(&name, cause))?;
+            continue;
+        }
+        for entry in tar::Archive::new(input).entries().map_err(failed)? {
+            let entry = entry.map_err(failed)?;
+            let inner = entry.path().map_err(failed)?.into_owned();
+            // macOS adds a `._` file of attributes beside each real one.
+            if entry.header().entry_type().is_file() && !inner.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"._") {
+                let member = format!("{name}/{}", inner.display());
+                read(&member, Input::unpacked(entry).map_err(failed)?).map_err(|cause| Error::input(&member, cause))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Finds each file under the first of the request's folders that has it, or gives one that none has.
+pub fn locate(files: &[PathBuf], request: &SourceRequest) -> Result<Vec<PathBuf>, PathBuf> {
+    let find = |file: &PathBuf| request.folders.iter().map(|folder| folder.join(file)).find(|path| path.exists()).ok_or(file.clone());
+    files.iter().map(find).collect()
 }

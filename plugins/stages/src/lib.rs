@@ -4,5 +4,6 @@ mod actions;
 mod contract;
 mod ordering;
 mod stats;
+mod tempo;
 mod walk;
 mod witness;

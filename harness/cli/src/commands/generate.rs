@@ -44,6 +44,15 @@ pub struct Generate {
     /// Change one key of the configuration, such as expand.depth=2
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<Setting>,
+    /// Make X times as many workloads and arrivals, each with its own history
+    #[arg(long, value_name = "X", default_value_t = 1.0)]
+    scale: f64,
+    /// Rebuild every object from an allow-list, with no name, label, image or other text of the input
+    #[arg(long)]
+    anonymize: bool,
+    /// Also learn from this trace, where the input says little. None of its objects appear in the output
+    #[arg(long, value_name = "TRACE")]
+    prior: Vec<PathBuf>,
 }
 
 impl Generate {
@@ -52,16 +61,24 @@ impl Generate {
             return Err(skx_core::Error::input("--continue", "it takes one trace, since there is one last state"));
         }
         let config = Arc::new(Configuration::open(&self.config, SHIPPED)?.with(&self.set).resolve()?);
-        let folder = TraceFolder::claim(&self.out, self.samples, &self.traces)?;
-        let traces = self.traces.iter().map(|path| read_trace(path, terminal)).collect::<Result<_>>()?;
+        let folder = TraceFolder::claim(&self.out, self.samples, &[&self.traces[..], &self.prior].concat())?;
+        let read = |paths: &[PathBuf]| paths.iter().map(|path| read_trace(path, terminal)).collect::<Result<Vec<_>>>();
+        let (mut traces, prior) = (read(&self.traces)?, read(&self.prior)?);
+        if self.anonymize {
+            let left_out;
+            (traces, left_out) = skx_formats::anonymize(&traces)?;
+            if !left_out.is_empty() {
+                terminal.warn(format!("--anonymize leaves out these kinds, which have no allow-list: {}", Vec::from_iter(left_out).join(", ")));
+            }
+        }
         let origin = if self.continues { Origin::LastState } else { Origin::FirstState };
         let mut options = BuildOptions::new(origin, Seed(self.seed));
-        options.progress = terminal;
+        (options.prior, options.scale, options.progress) = (&prior, self.scale, terminal);
         let model = Model::build(traces, config.clone(), options)?;
         warn_about_input(&model, terminal);
 
         let length = self.duration.map(Length::Duration).or(self.events.map(Length::Events)).unwrap_or(Length::AsInput);
-        let written = folder.write(terminal, |index| Ok(model.sample(index, length)))?;
+        let written = folder.write(terminal, |index| model.sample(index, length))?;
         self.warn_about_output(&written, terminal);
         let scopes: Vec<_> = model
             .graphs()
@@ -115,8 +132,8 @@ impl Generate {
 
 fn warn_about_input(model: &Model, terminal: &Terminal) {
     let observed = model.observed();
-    if observed.scopes.iter().flat_map(|scope| &scope.paths).all(|path| path.steps.is_empty()) {
-        terminal.warn("no Deployment or StatefulSet changes in the input, so there is no change to learn from");
+    if observed.prior.is_none() && observed.traces.iter().all(|trace| trace.later_changes().is_empty()) {
+        terminal.warn("nothing changes in the input, so there is no change to learn from; --prior can lend some");
     }
     let missing = simkube::missing_references(&observed.catalog);
     if let Some(first) = missing.first() {

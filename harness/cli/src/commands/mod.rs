@@ -1,7 +1,9 @@
 //! One file a command.
 
+mod data;
 mod dsb;
 mod generate;
+mod import;
 mod inspect;
 mod plugin;
 mod run;
@@ -27,7 +29,10 @@ pub enum Command {
     Score(score::Score),
     Inspect(inspect::Inspect),
     Validate(validate::Validate),
+    Import(import::Import),
     Dsb(dsb::Dsb),
+    #[command(subcommand)]
+    Data(data::Data),
     #[command(subcommand)]
     Plugin(plugin::Plugin),
 }
@@ -40,6 +45,8 @@ impl Command {
             Self::Score(command) => command.run(terminal),
             Self::Inspect(command) => command.run(terminal),
             Self::Validate(command) => command.run(terminal),
+            Self::Import(command) => command.run(terminal),
+            Self::Data(command) => command.run(terminal),
             Self::Dsb(command) => command.run(terminal),
             Self::Plugin(command) => command.run(terminal),
         }

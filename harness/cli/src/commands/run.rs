@@ -5,7 +5,7 @@ use skx_core::{Error, Result};
 use skx_lab::{Experiment, Setting};
 use skx_report::{MARKDOWN_HEADER, RESULTS_HEADER, records_csv, results_csv, results_markdown, results_terminal};
 
-use crate::Status;
+use crate::{Status, data_sets};
 use crate::output::OutputFile;
 use crate::shipped::SHIPPED;
 use crate::terminal::Terminal;
@@ -38,7 +38,7 @@ impl Run {
             claim("timings.csv", TIMINGS_HEADER)?,
         ];
 
-        let outcome = experiment.run(data_folder().as_deref(), terminal)?;
+        let outcome = experiment.run(data_sets::folder().as_deref(), terminal)?;
         let texts =
             [results_csv(&outcome.results)?, results_markdown(&outcome.results), records_csv(&outcome.timings)?];
         files.iter().zip(texts).try_for_each(|(file, text)| file.write_text(&text))?;
@@ -48,13 +48,7 @@ impl Run {
 
         outcome.warnings.iter().for_each(|warning| terminal.warn(warning));
         if !outcome.skipped.is_empty() {
-            let (names, files): (Vec<_>, Vec<_>) =
-                outcome.skipped.iter().map(|(name, file)| (name.clone(), file.display().to_string())).unzip();
-            terminal.note(format!(
-                "skipped {}; to run them, set SKX_DATA_DIR to a folder with {} (docs/experiments.md says where they are published)",
-                names.join(", "),
-                files.join(", ")
-            ));
+            terminal.note(how_to_get(&outcome.skipped)?);
         }
         outcome.failures.iter().for_each(|failure| terminal.error(failure));
         Ok(match &outcome.failures[..] {
@@ -65,7 +59,14 @@ impl Run {
     }
 }
 
-fn data_folder() -> Option<PathBuf> {
-    let chosen = std::env::var_os("SKX_DATA_DIR").filter(|folder| !folder.is_empty());
-    chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("skx")))
+/// One line on the data sets that were skipped, from their names and missing files.
+fn how_to_get(skipped: &[(String, PathBuf)]) -> Result<String> {
+    let names: Vec<&str> = skipped.iter().map(|(name, _)| name.as_str()).collect();
+    let mut published = data_sets::all()?;
+    published.retain(|set| skipped.iter().any(|(_, file)| set.files.iter().any(|own| Path::new(&own.path) == file)));
+    let remedy = match published.iter().map(|set| set.name.as_str()).collect::<Vec<_>>().join(" ") {
+        sets if sets.is_empty() => format!("put {} under SKX_DATA_DIR", skipped[0].1.display()),
+        sets => format!("get the data with `skx data fetch {sets}`, or point SKX_DATA_DIR at it"),
+    };
+    Ok(format!("skipped {}; {remedy}", names.join(", ")))
 }

@@ -53,13 +53,13 @@ pub fn read(path: &Path) -> Result<Reading> {
     decoded.and_then(|()| assembler.finish()).map_err(|cause| Error::input(path.display(), cause))
 }
 
-fn decode_json(input: &mut Input, assembler: &mut Assembler) -> Result<(), String> {
+fn decode_json(input: &mut Input<'_>, assembler: &mut Assembler) -> Result<(), String> {
     assembler.note_layout("JSON");
     let mut json = serde_json::Deserializer::from_reader(input);
     Document(assembler).deserialize(&mut json).and_then(|()| json.end()).map_err(|error| assembler.placed(error))
 }
 
-fn decode_msgpack(input: &mut Input, assembler: &mut Assembler) -> Result<(), String> {
+fn decode_msgpack(input: &mut Input<'_>, assembler: &mut Assembler) -> Result<(), String> {
     use rmp_serde::decode::Error::{InvalidDataRead, InvalidMarkerRead};
 
     let mut msgpack = rmp_serde::Deserializer::new(&mut *input);

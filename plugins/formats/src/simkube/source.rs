@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::{Recordings, Result, Source, SourceRequest};
 
+use crate::input::locate;
+
 /// SimKube trace files, each an independent recording.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -18,10 +20,11 @@ skx_core::register!(Source, SimKubeFiles);
 impl Source for SimKubeFiles {
     fn load(&self, request: &SourceRequest) -> Result<Recordings> {
         let (mut traces, mut warnings) = (Vec::new(), Vec::new());
-        for file in &self.files {
-            let Some(path) = request.folders.iter().map(|folder| folder.join(file)).find(|path| path.exists()) else {
-                return Ok(Recordings::Missing(file.clone()));
-            };
+        let paths = match locate(&self.files, request) {
+            Ok(paths) => paths,
+            Err(missing) => return Ok(Recordings::Missing(missing)),
+        };
+        for path in paths {
             let reading = super::read(&path)?;
             warnings.extend(reading.warnings().map(|finding| format!("{}: {finding}", path.display())));
             traces.push(reading.trace);

@@ -18,7 +18,7 @@ const MAX_REQUEST: i64 = 1 << 61;
 #[serde(default, deny_unknown_fields)]
 pub struct Atomic {
     /// Which of `replicas`, `cpu`, `memory` and `gpu` may change.
-    measures: Vec<Measure>,
+    pub(super) measures: Vec<Measure>,
 }
 
 impl Default for Atomic {

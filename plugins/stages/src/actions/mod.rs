@@ -1,3 +1,4 @@
 //! Action sets.
 
 mod atomic;
+mod observed;

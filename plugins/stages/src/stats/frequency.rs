@@ -21,11 +21,19 @@ pub struct Frequency {
     /// Gives each workload its own counts and each scope its own rate. The pooled shares then weigh as much as `prior`
     /// events of the workload. Without it all workloads are alike, as in the paper.
     per_workload: bool,
+    /// How many actions a prior trace is worth. They are added to the pooled counts in that trace's shares.
+    prior_weight: NonNegative,
 }
 
 impl Default for Frequency {
     fn default() -> Self {
-        Self { prior: NonNegative(0.1), per_workload: false }
+        Self { prior: NonNegative(0.1), per_workload: false, prior_weight: NonNegative(20.0) }
+    }
+}
+
+impl Frequency {
+    pub(super) fn per_workload() -> Self {
+        Self { per_workload: true, ..Self::default() }
     }
 }
 
@@ -38,8 +46,10 @@ impl StatsExtractor for Frequency {
     fn extract(&self, observed: &Observations) -> Result<Box<dyn Statistics>> {
         let prior = self.prior.0;
         let mut counts: Vec<Vec<Counts>> = observed.scopes.iter().map(count_by_member).collect();
-        let pooled: Counts =
-            std::array::from_fn(|kind| prior + counts.iter().flatten().map(|own| own[kind]).sum::<f64>());
+        let sum = |counts: &[Vec<Counts>]| -> Counts { std::array::from_fn(|kind| counts.iter().flatten().map(|own| own[kind]).sum()) };
+        let borrowed = sum(&observed.prior.iter().flat_map(|other| &other.scopes).map(count_by_member).collect::<Vec<_>>());
+        let (own, worth) = (sum(&counts), self.prior_weight.0 / borrowed.iter().sum::<f64>().max(1.0));
+        let pooled: Counts = std::array::from_fn(|kind| prior + own[kind] + worth * borrowed[kind]);
         let total = pooled.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         for own in counts.iter_mut().flatten() {
             *own = if self.per_workload {

@@ -1,5 +1,6 @@
 //! Statistics extractors.
 
+mod context;
 mod frequency;
 mod uniform;
 mod waits;

@@ -1,3 +1,5 @@
 //! Walkers.
 
+mod clocked;
 mod markov;
+mod merge;

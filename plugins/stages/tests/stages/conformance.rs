@@ -38,7 +38,7 @@ fn every_combination_of_statistics_actions_and_walker_runs_and_repeats_itself() 
         for (walker, scope) in kinds[2].iter().flat_map(|walker| [(walker, "cluster"), (walker, "workload")]) {
             let settings = json!({ "scope": scope, "stats": stats, "actions": actions, "walker": walker, "expand": { "depth": 2 }, "contract": "exact" });
             let run = || {
-                Trace::collect(&model(two_services(), settings.clone()).sample(3, Length::Duration(Seconds(20_000))))
+                Trace::collect(&model(two_services(), settings.clone()).sample(3, Length::Duration(Seconds(20_000))).unwrap())
                     .unwrap()
             };
             let trace = run();

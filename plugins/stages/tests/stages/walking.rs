@@ -8,7 +8,7 @@ use skx_core::*;
 use crate::support::*;
 
 fn sample(model: &Model, index: usize, length: Length) -> Trace {
-    Trace::collect(&model.sample(index, length)).unwrap()
+    Trace::collect(&model.sample(index, length).unwrap()).unwrap()
 }
 
 fn replicas(trace: &Trace) -> Vec<(i64, u32)> {
@@ -49,7 +49,7 @@ fn lengths_are_kept() {
 fn a_state_with_no_exit_holds_to_the_end_and_is_reported() {
     let one_way = replica_trace(&[("a", &[(0, 1), (10, 5)])], 20).unwrap();
     let model = model(one_way, json!({ "expand": { "depth": 0 } }));
-    let ending = |length| model.sample(0, length).stream(&mut |_, _| Ok(())).unwrap();
+    let ending = |length| model.sample(0, length).unwrap().stream(&mut |_, _| Ok(())).unwrap();
     let timed = ending(Length::Duration(Seconds(5000)));
     assert_eq!((timed.end, timed.events, timed.held_scopes), (5000, 1, 1));
     assert_eq!(ending(Length::Events(10)).events, 1);
@@ -126,7 +126,7 @@ impl Statistics for Pendulum {
         struct CameFrom(Node);
 
         impl Context for CameFrom {
-            fn next(&mut self, node: Node, _: i64, _: &mut Stream) -> Option<Move> {
+            fn next(&mut self, node: Node, _: i64, _: &mut dyn Clock, _: &mut Stream) -> Option<Move> {
                 Some(Move { target: std::mem::replace(&mut self.0, node), wait: 7.0 })
             }
         }

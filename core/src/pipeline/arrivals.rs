@@ -1,0 +1,245 @@
+//! Jobs, CronJobs and bare Pods, which come and go instead of scaling.
+//!
+//! Each kind in each namespace is one stream of arrivals. The gaps between them are resampled. Each arrival takes the
+//! spec of a recorded one, and the lifetime of another with the same requests.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::passthrough::Backdrop;
+use crate::error::{Error, Result};
+use crate::observations::Observations;
+use crate::random::{Seed, Stream};
+use crate::trace::{Catalog, Change, ContainerRequests, Lifecycle, ObjectId, ObjectKey, Spec, Trace};
+use crate::traits::WalkStart;
+
+const MAX_ARRIVALS: usize = 5_000_000;
+/// Requests that fewer recorded objects have than this borrow lifetimes from the whole stream.
+const MIN_ALIKE: usize = 5;
+
+/// What becomes of Jobs, CronJobs and bare Pods.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ArrivalMode {
+    /// New ones arrive, with resampled gaps and lifetimes.
+    Resample,
+    /// They do what they did in the input.
+    Replay,
+}
+
+/// One recorded object, from its creation to its deletion.
+struct Life {
+    object: ObjectId,
+    spec: Spec,
+    trace: usize,
+    created: i64,
+    deleted: Option<i64>,
+    /// Until its deletion, or the end of its trace.
+    watched: i64,
+    pods: Vec<(u64, Lifecycle)>,
+}
+
+impl Life {
+    /// Whether its deletion, or the end of all its pods, was seen.
+    fn is_over(&self) -> bool {
+        self.deleted.is_some() || (!self.pods.is_empty() && self.pods.iter().all(|(_, pod)| pod.end.is_some()))
+    }
+}
+
+#[derive(Default)]
+struct ArrivalStream {
+    lives: Vec<Life>,
+    /// Indices into `lives`, one list for each second in which some arrived.
+    batches: Vec<Vec<usize>>,
+    gaps: Vec<f64>,
+    alike: HashMap<ContainerRequests, Vec<usize>>,
+    everyone: Vec<usize>,
+    is_cron: bool,
+}
+
+pub(super) struct Arrivals {
+    mode: ArrivalMode,
+    scale: f64,
+    input: Arc<Catalog>,
+    streams: BTreeMap<(String, String), ArrivalStream>,
+}
+
+impl Arrivals {
+    pub fn models(&self, key: &ObjectKey) -> bool {
+        self.mode == ArrivalMode::Resample && matches!((&*key.api_version, &*key.kind), ("batch/v1", "Job" | "CronJob") | ("v1", "Pod"))
+    }
+
+    pub fn learn(observed: &Observations, mode: ArrivalMode, scale: f64) -> Self {
+        let mut arrivals = Self { mode, scale, input: observed.catalog.clone(), streams: BTreeMap::new() };
+        for (index, trace) in observed.traces.iter().enumerate() {
+            for life in arrivals.lives(trace, index) {
+                let key = observed.catalog.key(life.object);
+                let stream = arrivals.streams.entry((key.gvk(), key.namespace.clone())).or_default();
+                stream.is_cron = key.kind == "CronJob";
+                stream.lives.push(life);
+            }
+        }
+        arrivals.streams.values_mut().for_each(|stream| stream.index(observed));
+        arrivals
+    }
+
+    fn lives(&self, trace: &Trace, index: usize) -> Vec<Life> {
+        let (mut lives, mut open) = (Vec::<Life>::new(), HashMap::new());
+        for Change { time, object, to } in trace.changes().iter().filter(|change| self.models(self.input.key(change.object))) {
+            match to {
+                Some(spec) => _ = open.entry(*object).or_insert_with(|| {
+                    let (created, watched) = (*time, trace.end() - time);
+                    lives.push(Life { object: *object, spec: spec.clone(), trace: index, created, deleted: None, watched, pods: Vec::new() });
+                    lives.len() - 1
+                }),
+                None => open.remove(object).into_iter().for_each(|life| {
+                    (lives[life].deleted, lives[life].watched) = (Some(*time), time - lives[life].created);
+                }),
+            }
+        }
+        for life in &mut lives {
+            let lists = trace.lifecycles().get(&life.object).into_iter().flatten();
+            let pods = lists.flat_map(|(hash, pods)| pods.iter().map(move |pod| (*hash, *pod)));
+            life.pods = pods.filter(|(_, pod)| pod.start >= life.created && life.deleted.is_none_or(|deleted| pod.start <= deleted)).collect();
+            life.pods.sort_by_key(|(_, pod)| pod.start);
+        }
+        lives
+    }
+
+    /// Adds one sample's arrivals to its backdrop, and their names to its catalog.
+    pub fn add(&self, start: &WalkStart, max_events: Option<u64>, seed: Seed, catalog: &mut Arc<Catalog>, backdrop: &mut Backdrop) -> Result<()> {
+        for (index, stream) in self.streams.values().enumerate() {
+            let random = seed.derive("stream", index).stream();
+            let mut sampler = Sampler { stream, input: &self.input, start, random, catalog: Arc::make_mut(catalog), backdrop, named: 0 };
+            sampler.add_present(self.scale);
+            sampler.add_new(self.scale, max_events.unwrap_or(u64::MAX))?;
+        }
+        backdrop.later.sort_by_key(|change| change.time);
+        Ok(())
+    }
+}
+
+impl ArrivalStream {
+    fn index(&mut self, observed: &Observations) {
+        let lives = &self.lives;
+        self.everyone = (0..lives.len()).collect();
+        self.everyone.iter().for_each(|&life| self.alike.entry(lives[life].spec.requests.clone()).or_default().push(life));
+        let later: Vec<usize> = self.everyone.iter().copied().filter(|&life| lives[life].created > observed.traces[lives[life].trace].start()).collect();
+        let moment = |life: usize| (lives[life].trace, lives[life].created);
+        self.batches = later.chunk_by(|&a, &b| moment(a) == moment(b)).map(<[usize]>::to_vec).collect();
+        // The time before a trace's first arrival and after its last make one gap, so that the rate is the input's.
+        for (index, trace) in observed.traces.iter().enumerate() {
+            let times: Vec<i64> = self.batches.iter().map(|batch| moment(batch[0])).filter(|moment| moment.0 == index).map(|moment| moment.1).collect();
+            let around = times.first().map(|first| first + trace.duration());
+            let next = times.iter().copied().skip(1).chain(around);
+            self.gaps.extend(times.iter().zip(next).map(|(time, next)| (next - time) as f64));
+        }
+    }
+}
+
+struct Sampler<'a> {
+    stream: &'a ArrivalStream,
+    input: &'a Catalog,
+    start: &'a WalkStart,
+    random: Stream,
+    catalog: &'a mut Catalog,
+    backdrop: &'a mut Backdrop,
+    named: usize,
+}
+
+impl<'a> Sampler<'a> {
+    /// The objects that exist when the walk begins.
+    fn add_present(&mut self, scale: f64) {
+        let (now, mut owed) = (self.start.time, 0.5);
+        let exists = |life: &&Life| life.trace == self.start.trace && life.created <= now && life.deleted.is_none_or(|deleted| deleted > now);
+        for life in self.stream.lives.iter().filter(exists) {
+            // Applying a finished Pod or Job would run it again.
+            let is_done = !self.stream.is_cron && !life.pods.is_empty() && life.pods.iter().all(|(_, pod)| pod.end.is_some_and(|end| end <= now));
+            owed += if is_done { 0.0 } else { scale };
+            for copy in 0..owed as usize {
+                let object = if copy == 0 { life.object } else { self.new_object(life) };
+                self.backdrop.opening.push(Change { time: now, object, to: Some(life.spec.clone()) });
+                self.add_fate(object, life, life.created);
+            }
+            owed = owed.fract();
+        }
+    }
+
+    fn add_new(&mut self, scale: f64, max_batches: u64) -> Result<()> {
+        let ArrivalStream { gaps, batches, lives, .. } = self.stream;
+        let mut clock = self.start.time as f64;
+        let mut seconds = (0, self.start.time);
+        while !gaps.is_empty() && seconds.0 <= max_batches {
+            // With few recorded gaps, an exponential now and then keeps the samples from being alike.
+            let gap = gaps.get(self.random.below(gaps.len() + 1)).copied();
+            clock += gap.unwrap_or_else(|| self.random.exponential() * gaps.iter().sum::<f64>() / gaps.len() as f64) / scale;
+            let time = (clock.round() as i64).max(self.start.time + 1);
+            if time > self.start.end {
+                break;
+            }
+            seconds = (seconds.0 + u64::from(time > seconds.1), time);
+            for life in batches[self.random.below(batches.len())].iter().map(|&life| &lives[life]) {
+                let object = self.new_object(life);
+                self.backdrop.later.push(Change { time, object, to: Some(life.spec.clone()) });
+                self.add_fate(object, life, time);
+            }
+            if self.named > MAX_ARRIVALS {
+                return Err(Error::Limit(format!("a trace would have over {MAX_ARRIVALS} Jobs or Pods; lower --duration or --scale")));
+            }
+        }
+        Ok(())
+    }
+
+    fn new_object(&mut self, like: &Life) -> ObjectId {
+        self.named += 1;
+        let mut stem = self.input.key(like.object).clone();
+        stem.name = Some(stem.name.trim_end_matches(|c: char| c.is_ascii_digit())).filter(|name| !name.is_empty()).unwrap_or("n").to_owned();
+        let key = self.catalog.unused_key(&stem, &format!("s{}", self.named));
+        self.catalog.add(key, self.input.manifest(like.spec.manifest).clone()).0
+    }
+
+    /// Gives an object that was created at `created` its deletion and its pods.
+    fn add_fate(&mut self, object: ObjectId, own: &'a Life, created: i64) {
+        let (now, age) = (created.max(self.start.time), (self.start.time - created).max(0));
+        let donor = if self.stream.is_cron { own } else { self.draw_life(own, age) };
+        let moved = |time: i64| (time - donor.created + created).max(now);
+        // A CronJob that is there from the start stays, and starts its own Jobs for as long as the trace lasts.
+        let stays = self.stream.is_cron && created <= self.start.time;
+        if let Some(deleted) = donor.deleted.filter(|_| !stays) {
+            self.backdrop.later.push(Change { time: moved(deleted).max(now + 1), object, to: None });
+        }
+        for &(hash, pod) in &donor.pods {
+            let mut pod = Lifecycle { start: moved(pod.start), end: pod.end.map(moved) };
+            if self.stream.is_cron {
+                let finished: Vec<i64> = donor.pods.iter().filter_map(|(_, pod)| Some(pod.end? - pod.start)).collect();
+                pod.end = finished.get(self.random.below(finished.len())).map(|seconds| pod.start + seconds);
+            }
+            self.backdrop.lifecycles.entry(object).or_default().entry(hash).or_default().push(pod);
+        }
+    }
+
+    /// A life that lasted beyond `age`. One that was cut short by the end of its trace hands on to a longer one, as in
+    /// the Kaplan-Meier estimate, and the longest such never ends.
+    fn draw_life(&mut self, own: &'a Life, age: i64) -> &'a Life {
+        let stream = self.stream;
+        let alike = Some(&stream.alike[&own.spec.requests]).filter(|alike| alike.len() >= MIN_ALIKE).unwrap_or(&stream.everyone);
+        let lasted = |life: &Life| match life.pods.iter().map(|(_, pod)| pod.end).max().flatten() {
+            Some(end) if life.deleted.is_none() && life.is_over() => end - life.created,
+            _ => life.watched,
+        };
+        let (mut chosen, mut outlived) = (own, if age > 0 { age } else { -1 });
+        loop {
+            let longer: Vec<usize> = if outlived < 0 { Vec::new() } else { alike.iter().copied().filter(|&life| lasted(&stream.lives[life]) > outlived).collect() };
+            let candidates = if outlived < 0 { alike } else { &longer };
+            let Some(&next) = candidates.get(self.random.below(candidates.len())) else { return chosen };
+            chosen = &stream.lives[next];
+            if chosen.is_over() {
+                return chosen;
+            }
+            outlived = lasted(chosen);
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! `alibaba-gpu-2023`: a row is a bare Pod.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use skx_core::{Lifecycle, Requests, Result};
+
+use super::{NAMESPACE, amount, check_order, request, time};
+use crate::import::Notes;
+use crate::input::each_file;
+use crate::table::Table;
+use crate::timeline::{Fact, Kind, Timeline};
+
+const COLUMNS: [&str; 5] = ["name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli"];
+const MIB: f64 = (1 << 20) as f64;
+
+pub fn read(paths: &[PathBuf], timeline: &mut Timeline, notes: &mut Notes) -> Result<()> {
+    let mut seen = HashSet::new();
+    each_file(paths, |_, input| {
+        let (table, [name, cpu, memory, gpus, gpu_share]) = Table::with_columns(input, COLUMNS, notes)?;
+        let times = [table.find("creation_time")?, table.find("scheduled_time")?, table.find("deletion_time")?];
+        if times[0].is_none() {
+            notes.add("there is no `creation_time`, so every pod exists from the start".to_owned());
+        }
+        table.each_row(notes, |row, notes| {
+            let pod = row.required(name, |name| Ok(timeline.object(Kind::Pod, NAMESPACE, name, notes)))?;
+            if !seen.insert(pod) {
+                return Err(format!("the pod `{}` is there twice", row.text(name)));
+            }
+            let [created, scheduled, deleted] = times.map(|column| column.map(|column| row.optional(column, time)).transpose());
+            let (created, scheduled, mut deleted) = (created?.flatten().unwrap_or(0), scheduled?.flatten(), deleted?.flatten());
+            check_order(created, deleted)?;
+            if deleted == Some(created) {
+                notes.count("pods live for no time, and are given a second", || row.place());
+                deleted = Some(created + 1);
+            }
+            let whole = row.required(gpus, amount)?;
+            let gpu = if whole == 1.0 { row.required(gpu_share, amount)? } else { whole * 1000.0 };
+            timeline.add_requests(created, pod, Requests([request(row.required(cpu, amount)?, 1.0), request(row.required(memory, amount)?, MIB), request(gpu, 1.0)]));
+            deleted.into_iter().for_each(|deleted| timeline.add(deleted, pod, Fact::Deleted));
+            let start = scheduled.unwrap_or(created).clamp(created, deleted.unwrap_or(i64::MAX));
+            timeline.add_pod(pod, Lifecycle { start, end: deleted });
+            Ok(())
+        })
+    })
+}

@@ -1,0 +1,154 @@
+//! Rebuilds every object from an allow-list of fields, with no text of the input in it.
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde_json::{Map, Value, json};
+use skx_core::{Error, Manifest, ObjectId, ObjectKey, Result, Trace, TraceBuilder};
+
+/// Fields whose values are numbers, flags, or words of Kubernetes' own.
+const WORKLOAD_FIELDS: [&str; 18] = [
+    "replicas",
+    "minReadySeconds",
+    "revisionHistoryLimit",
+    "progressDeadlineSeconds",
+    "strategy",
+    "updateStrategy",
+    "podManagementPolicy",
+    "parallelism",
+    "completions",
+    "completionMode",
+    "backoffLimit",
+    "activeDeadlineSeconds",
+    "ttlSecondsAfterFinished",
+    "suspend",
+    "schedule",
+    "concurrencyPolicy",
+    "successfulJobsHistoryLimit",
+    "failedJobsHistoryLimit",
+];
+const POD_FIELDS: [&str; 3] = ["restartPolicy", "terminationGracePeriodSeconds", "activeDeadlineSeconds"];
+const RESOURCES: [&str; 5] = ["cpu", "memory", "ephemeral-storage", "nvidia.com/gpu", "amd.com/gpu"];
+const REFERRED_KINDS: [&str; 3] = ["ConfigMap", "Secret", "ServiceAccount"];
+
+/// The same traces with neutral names, and the kinds that were left out because no allow-list covers them.
+pub fn anonymize(traces: &[Trace]) -> Result<(Vec<Trace>, BTreeSet<String>)> {
+    let mut anonymizer = Anonymizer::default();
+    let traces = traces.iter().map(|trace| anonymizer.trace(trace).map_err(Error::Input)).collect::<Result<_>>()?;
+    Ok((traces, anonymizer.left_out))
+}
+
+#[derive(Default)]
+struct Anonymizer {
+    /// For each kind of text, a number for each text in the order of first appearance.
+    numbers: HashMap<&'static str, HashMap<String, usize>>,
+    left_out: BTreeSet<String>,
+}
+
+fn allowed(source: &Value, fields: &[&str]) -> Value {
+    fields.iter().filter_map(|&field| Some((field.to_owned(), source.get(field)?.clone()))).collect::<Map<_, _>>().into()
+}
+
+impl Anonymizer {
+    fn token(&mut self, kind: &'static str, text: &str) -> String {
+        let numbers = self.numbers.entry(kind).or_default();
+        let next = numbers.len() + 1;
+        format!("anon-{kind}{}", numbers.entry(text.to_owned()).or_insert(next))
+    }
+
+    fn name(&mut self, key: &ObjectKey) -> String {
+        self.token("o", &key.to_string())
+    }
+
+    fn trace(&mut self, trace: &Trace) -> Result<Trace, String> {
+        let (catalog, simulated) = (trace.catalog(), trace.is_simulated());
+        let (mut builder, mut objects) = (TraceBuilder::default(), HashMap::<ObjectId, ObjectId>::new());
+        // Rebuilding is slow and scaling is common, so each manifest is rebuilt once.
+        let mut rebuilt = HashMap::new();
+        builder.advance(trace.start())?;
+        for change in trace.changes() {
+            let key = catalog.key(change.object);
+            builder.advance(change.time)?;
+            match &change.to {
+                _ if key.template_path().is_none() && !(key.api_version == "v1" && REFERRED_KINDS.contains(&&*key.kind)) => {
+                    self.left_out.insert(key.kind.clone());
+                }
+                None => objects.get(&change.object).into_iter().for_each(|object| builder.set(*object, None)),
+                Some(spec) => {
+                    let known = (change.object, spec.manifest, spec.requests.clone());
+                    if !rebuilt.contains_key(&known) {
+                        let mut object = self.object(key, &catalog.render(change.object, spec), catalog.manifest(spec.manifest), &catalog.references(change.object, spec.manifest));
+                        if simulated {
+                            object["metadata"]["annotations"] = json!({ Trace::SIMULATED_ANNOTATION: "true" });
+                        }
+                        rebuilt.insert(known.clone(), builder.apply(object)?);
+                    }
+                    let (object, like) = &rebuilt[&known];
+                    objects.insert(change.object, *object);
+                    builder.set(*object, Some(skx_core::Spec { manifest: like.manifest, ..spec.clone() }));
+                }
+            }
+        }
+        builder.advance(trace.end())?;
+        for (owner, lists) in trace.lifecycles().iter().filter_map(|(owner, lists)| Some((objects.get(owner)?, lists))) {
+            // The hashes are of the pods' real specs, and could confirm a guess.
+            lists.values().flatten().try_for_each(|pod| builder.add_lifecycle(*owner, 0, *pod))?;
+        }
+        builder.finish()
+    }
+
+    fn object(&mut self, key: &ObjectKey, whole: &Value, manifest: &Manifest, references: &BTreeSet<ObjectKey>) -> Value {
+        let name = self.name(key);
+        let metadata = json!({ "name": name, "namespace": self.token("n", &key.namespace) });
+        let mut object = json!({ "apiVersion": key.api_version, "kind": key.kind, "metadata": metadata });
+        let Some(path) = key.template_path() else { return object };
+        // The image stands for all that is hidden in the template, so that a rollout is still a change.
+        let hidden = manifest.body().pointer(path).unwrap_or(&Value::Null).to_string();
+        let pod = self.pod_spec(whole.pointer(&format!("{path}/spec")).unwrap_or(&Value::Null), &hidden, references);
+        let mut spec = allowed(&whole["spec"], &WORKLOAD_FIELDS);
+        match key.kind.as_str() {
+            "Pod" => spec = pod,
+            "Job" => spec["template"] = json!({ "spec": pod }),
+            "CronJob" => {
+                spec["jobTemplate"] = json!({ "spec": allowed(&whole["spec"]["jobTemplate"]["spec"], &WORKLOAD_FIELDS) });
+                spec["jobTemplate"]["spec"]["template"] = json!({ "spec": pod });
+            }
+            _ => {
+                let labels = json!({ "anon-owner": name });
+                spec["selector"] = json!({ "matchLabels": labels });
+                spec["template"] = json!({ "metadata": { "labels": labels }, "spec": pod });
+            }
+        }
+        object["spec"] = spec;
+        object
+    }
+
+    fn pod_spec(&mut self, source: &Value, hidden: &str, references: &BTreeSet<ObjectKey>) -> Value {
+        let (mut pod, image) = (allowed(source, &POD_FIELDS), self.token("i", hidden));
+        for (list, prefix) in [("containers", "c"), ("initContainers", "init")] {
+            let container = |(index, source): (usize, &Value)| {
+                let mut container = allowed(source, &["restartPolicy"]);
+                (container["name"], container["image"]) = (json!(format!("anon-{prefix}{index}")), json!(image));
+                container["resources"] = allowed(&source["resources"], &["requests", "limits"]);
+                let sections = container["resources"].as_object_mut().into_iter().flat_map(Map::values_mut);
+                sections.for_each(|section| *section = allowed(section, &RESOURCES));
+                container
+            };
+            if let Some(containers) = source[list].as_array() {
+                pod[list] = containers.iter().enumerate().map(container).collect();
+            }
+        }
+        let mut volumes = Vec::new();
+        for reference in references {
+            let name = self.name(reference);
+            match reference.kind.as_str() {
+                "ServiceAccount" => pod["serviceAccountName"] = json!(name),
+                "Secret" => volumes.push(json!({ "name": name, "secret": { "secretName": name } })),
+                _ => volumes.push(json!({ "name": name, "configMap": { "name": name } })),
+            }
+        }
+        if !volumes.is_empty() {
+            pod["volumes"] = volumes.into();
+        }
+        pod
+    }
+}

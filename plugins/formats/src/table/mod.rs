@@ -1,0 +1,205 @@
+//! Reads CSV as people save it: any common delimiter and encoding, with titles, empty rows and repeated headers.
+
+mod numbers;
+mod times;
+
+use std::io;
+
+use csv::ByteRecord;
+
+pub use self::numbers::DecimalMark;
+pub use self::times::{DateOrder, TimeColumn, TimeUnit};
+use crate::import::Notes;
+use crate::input::Input;
+
+const DELIMITERS: [u8; 4] = *b",;\t|";
+/// The header is looked for in this many rows.
+const TITLE_ROWS: usize = 50;
+
+/// A table whose header, if it has one, has been read.
+pub struct Table<'a> {
+    reader: csv::Reader<Input<'a>>,
+    /// As in the file.
+    pub header: Vec<String>,
+    delimiter: u8,
+    record: ByteRecord,
+}
+
+/// One row that is not empty.
+pub struct Row<'a> {
+    record: &'a ByteRecord,
+    header: &'a [String],
+}
+
+/// A name without its case, spacing or a unit in brackets.
+fn plain_name(name: &str) -> String {
+    let name = name.split(['(', '[']).next().unwrap_or_default().to_lowercase();
+    name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
+}
+
+/// The unit in brackets at the end of a name.
+pub fn unit_of(name: &str) -> Option<&str> {
+    Some(name.split_once(['(', '['])?.1.trim().trim_end_matches([')', ']']).trim())
+}
+
+/// UTF-8, or else the Windows encoding that spreadsheets fall back on.
+fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes).0, Into::into)
+}
+
+fn cell(record: &ByteRecord, column: usize) -> String {
+    let is_blank = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '\u{1a}' | '\0');
+    let whole = text(record.get(column).unwrap_or_default());
+    let trimmed = whole.trim_matches(is_blank);
+    // Quotes survive after a space, and spreadsheets mark text as ="..." or with an apostrophe.
+    let unquoted = trimmed.strip_prefix("=\"").or(trimmed.strip_prefix('"')).and_then(|inner| inner.strip_suffix('"'));
+    unquoted.unwrap_or(trimmed).trim_start_matches('\'').trim_matches(is_blank).to_owned()
+}
+
+fn cells(record: &ByteRecord) -> Vec<String> {
+    (0..record.len()).map(|column| cell(record, column)).collect()
+}
+
+fn reader<R: io::Read>(input: R, delimiter: u8) -> csv::Reader<R> {
+    csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(input)
+}
+
+impl<'a> Table<'a> {
+    /// Finds the header: the first row that has, for each of `needed`, one of its names.
+    pub fn open(input: Input<'a>, needed: &[&[&str]], notes: &mut Notes) -> Result<Self, String> {
+        let mut input = decoded(input)?;
+        let head = input.peek().map_err(|error| error.to_string())?;
+        let mut best: Option<(usize, usize, u8, Vec<String>)> = None;
+        for delimiter in DELIMITERS {
+            for (index, record) in reader(head, delimiter).byte_records().take(TITLE_ROWS).map_while(Result::ok).enumerate() {
+                let names: Vec<String> = cells(&record).iter().map(|name| plain_name(name)).collect();
+                let found = needed.iter().filter(|choices| choices.iter().any(|choice| names.contains(&plain_name(choice)))).count();
+                let is_better = |(most, .., cells): &(usize, usize, u8, Vec<String>)| found > *most || (found == 0 && *most == 0 && names.len() > cells.len());
+                if best.as_ref().is_none_or(is_better) {
+                    best = Some((found, index, delimiter, cells(&record)));
+                }
+            }
+        }
+        let (_, title_rows, delimiter, header) = best.ok_or("the file is empty")?;
+        let mut table = Self { reader: reader(input, delimiter), header, delimiter, record: ByteRecord::new() };
+        for choices in needed {
+            if choices.iter().all(|choice| table.columns_named(choice).next().is_none()) {
+                let header: String = table.header.join(", ").chars().take(300).collect();
+                return Err(format!("there is no column `{}`; the header seems to be: {header}", choices.join("` or `")));
+            }
+        }
+        for index in 0..=title_rows {
+            table.advance()?;
+            if index < title_rows && !table.is_blank() {
+                notes.count("rows above the header are skipped", || table.row().place());
+            }
+        }
+        Ok(table)
+    }
+
+    /// Opens a table that must have all of these columns, and gives their places.
+    pub fn with_columns<const N: usize>(input: Input<'a>, names: [&str; N], notes: &mut Notes) -> Result<(Self, [usize; N]), String> {
+        let table = Self::open(input, &names.iter().map(std::slice::from_ref).collect::<Vec<_>>(), notes)?;
+        let mut columns = [0; N];
+        for (column, name) in columns.iter_mut().zip(names) {
+            *column = table.find(name)?.unwrap_or_default();
+        }
+        Ok((table, columns))
+    }
+
+    /// A comma-separated table with no header.
+    pub fn headerless(input: Input<'a>) -> Result<Self, String> {
+        Ok(Self { reader: reader(decoded(input)?, b','), header: Vec::new(), delimiter: b',', record: ByteRecord::new() })
+    }
+
+    fn columns_named(&self, name: &str) -> impl Iterator<Item = usize> {
+        let name = plain_name(name);
+        (0..self.header.len()).filter(move |&column| plain_name(&self.header[column]) == name)
+    }
+
+    /// The column with this name, if there is one.
+    pub fn find(&self, name: &str) -> Result<Option<usize>, String> {
+        match self.columns_named(name).collect::<Vec<_>>()[..] {
+            [first, second, ..] => Err(format!("columns {} and {} are both called `{name}`", first + 1, second + 1)),
+            ref found => Ok(found.first().copied()),
+        }
+    }
+
+    /// The decimal mark that goes with the delimiter.
+    pub fn usual_decimal_mark(&self) -> DecimalMark {
+        if self.delimiter == b';' { DecimalMark::Comma } else { DecimalMark::Point }
+    }
+
+    fn advance(&mut self) -> Result<bool, String> {
+        let line = self.reader.position().line();
+        self.reader.read_byte_record(&mut self.record).map_err(|error| format!("line {line}: {error}"))
+    }
+
+    fn is_blank(&self) -> bool {
+        (0..self.record.len()).all(|column| cell(&self.record, column).is_empty())
+    }
+
+    fn row(&self) -> Row<'_> {
+        Row { record: &self.record, header: &self.header }
+    }
+
+    /// Calls `read` with each row of data. Its errors are given the line.
+    pub fn each_row(mut self, notes: &mut Notes, mut read: impl FnMut(&Row<'_>, &mut Notes) -> Result<(), String>) -> Result<(), String> {
+        let width = self.header.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        while self.advance()? {
+            let row = self.row();
+            let is_header = width > 0 && (0..width).all(|column| row.text(column).eq_ignore_ascii_case(&self.header[column]));
+            if is_header || row.text(0).starts_with("# ") {
+                notes.count("repeated headers and comments are skipped", || row.place());
+            } else if !self.is_blank() {
+                let is_ragged = row.len() < width || (self.header.len()..row.len()).any(|column| !row.text(column).is_empty());
+                if width > 0 && is_ragged {
+                    return Err(format!("{}: the row has {} cells, and the header {width}", row.place(), row.len()));
+                }
+                read(&row, notes).map_err(|cause| format!("{}: {cause}", row.place()))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn decoded(mut input: Input<'_>) -> Result<Input<'_>, String> {
+    match input.peek().map_err(|error| error.to_string())? {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Input::new(encoding_rs_io::DecodeReaderBytes::new(input)).map_err(|error| error.to_string()),
+        [b'P', b'K', 3, 4, ..] => Err("this is a workbook or a zip file; save the table as CSV".to_owned()),
+        head if head.iter().take(64).filter(|byte| **byte == 0).count() > 8 => Err("this is not UTF-8 text; save it as CSV in UTF-8".to_owned()),
+        _ => Ok(input),
+    }
+}
+
+impl Row<'_> {
+    pub fn len(&self) -> usize {
+        self.record.len()
+    }
+
+    pub fn line(&self) -> u64 {
+        self.record.position().map_or(0, csv::Position::line)
+    }
+
+    pub fn place(&self) -> String {
+        format!("line {}", self.line())
+    }
+
+    pub fn text(&self, column: usize) -> String {
+        cell(self.record, column)
+    }
+
+    /// Reads a cell with `parse`, whose error is given the column. An empty cell is `None`.
+    pub fn optional<T>(&self, column: usize, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<Option<T>, String> {
+        let text = self.text(column);
+        (!text.is_empty()).then(|| parse(&text)).transpose().map_err(|cause| format!("{}: {cause}", self.column_name(column)))
+    }
+
+    pub fn required<T>(&self, column: usize, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, String> {
+        self.optional(column, parse)?.ok_or_else(|| format!("{} is empty", self.column_name(column)))
+    }
+
+    fn column_name(&self, column: usize) -> String {
+        self.header.get(column).map_or_else(|| format!("column {}", column + 1), |name| format!("`{name}`"))
+    }
+}

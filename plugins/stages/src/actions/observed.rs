@@ -1,0 +1,170 @@
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use skx_core::{ABSENT, ActionList, ActionSet, ActionType, Actions, Edit, Measure, Member, NonNegative, Observations, Result, Role, Scope};
+
+use super::atomic::Atomic;
+
+/// Step sizes above this are rounded to a scale that grows by `COARSE_GROWTH`, which bounds the edges of a state.
+const FINE_STEPS: i64 = 12;
+const COARSE_GROWTH: f64 = 1.15;
+/// The most settings of its requests, and joint changes, that a workload may return to.
+const MAX_REMEMBERED: usize = 16;
+
+/// The step sizes and composite changes that the input has, with atomic ones to reach new states.
+///
+/// Replicas may step by any size that any workload took, either way, within `headroom` of the workload's own range.
+/// A workload may return to requests that it has had, roll out its next manifest, and repeat a change of replicas that
+/// it made together with others of its scope. If the input deletes workloads, any may be deleted, and one that does
+/// not exist may be created as it first was. `atomic` changes the requests of which the input changes any.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Observed {
+    /// Replicas may exceed the most that the workload had by this share of it, and always by 2.
+    headroom: NonNegative,
+}
+
+impl Default for Observed {
+    fn default() -> Self {
+        Self { headroom: NonNegative(0.5) }
+    }
+}
+
+skx_core::register!(ActionSet, Observed);
+
+#[typetag::serde(name = "observed")]
+impl ActionSet for Observed {
+    fn prepare(&self, observed: &Observations) -> Result<Box<dyn Actions>> {
+        let (mut sizes, mut types) = (BTreeSet::from([1]), BTreeSet::new());
+        for scope in observed.scopes.iter().chain(observed.prior.iter().flat_map(|prior| &prior.scopes)) {
+            for (_, action, edit) in scope.paths.iter().flat_map(|path| &path.steps).flat_map(|step| scope.classify(&step.edits)) {
+                types.insert(action);
+                if scope.fields[edit.field].role == Role::Replicas {
+                    sizes.insert(coarse((edit.to - edit.from).abs()));
+                }
+            }
+        }
+        let changes = |measure: &Measure| types.contains(&ActionType::Up(*measure)) || types.contains(&ActionType::Down(*measure));
+        Ok(Box::new(ObservedActions {
+            sizes: sizes.into_iter().collect(),
+            deletes: types.contains(&ActionType::Delete),
+            atomic: Atomic { measures: Measure::ALL[1..].iter().copied().filter(changes).collect() }.prepare(observed)?,
+            scopes: observed.scopes.iter().map(|scope| ScopeHabits::of(scope, self.headroom.0)).collect(),
+        }))
+    }
+}
+
+fn coarse(size: i64) -> i64 {
+    if size <= FINE_STEPS { size } else { COARSE_GROWTH.powf((size as f64).log(COARSE_GROWTH).round()).round() as i64 }
+}
+
+#[derive(Default)]
+struct Habits {
+    replicas: std::ops::Range<i64>,
+    /// Its part of the first state in which it existed.
+    first: Vec<i64>,
+    manifests: Vec<i64>,
+    /// Its parts of states with other requests or manifests, without the replicas.
+    settings: Vec<Vec<i64>>,
+}
+
+struct ScopeHabits {
+    members: Vec<Habits>,
+    /// Steps of the replicas of several members, as (member, step).
+    joint: Vec<Vec<(usize, i64)>>,
+}
+
+fn remember<T: PartialEq>(list: &mut Vec<T>, item: T) {
+    list.retain(|known| *known != item);
+    list.push(item);
+    list.drain(..list.len().saturating_sub(MAX_REMEMBERED));
+}
+
+impl ScopeHabits {
+    fn of(scope: &Scope, headroom: f64) -> Self {
+        let values = scope.observed_values();
+        let habits = |member: &Member| {
+            let seen = &values[member.replicas_field()];
+            let (lowest, highest) = (*seen.first().unwrap_or(&1), *seen.last().unwrap_or(&1));
+            let ceiling = (highest as f64 + (headroom * highest as f64).max(2.0)).min(i32::MAX.into()) as i64;
+            Habits { replicas: lowest.min(1)..ceiling + 1, manifests: values[member.fields.start].clone(), ..Habits::default() }
+        };
+        let mut found = Self { members: scope.members.iter().map(habits).collect(), joint: Vec::new() };
+        for path in &scope.paths {
+            let mut state = path.opening.clone();
+            (0..scope.members.len()).for_each(|member| found.note(scope, member, &state));
+            for step in &path.steps {
+                step.edits.iter().for_each(|edit| state[edit.field] = edit.to);
+                scope.by_member(&step.edits).for_each(|(member, _)| found.note(scope, member, &state));
+                if step.edits.len() > 1 && step.edits.iter().all(|edit| scope.fields[edit.field].role == Role::Replicas) {
+                    remember(&mut found.joint, step.edits.iter().map(|edit| (scope.fields[edit.field].member, edit.to - edit.from)).collect());
+                }
+            }
+        }
+        found
+    }
+
+    fn note(&mut self, scope: &Scope, member: usize, state: &[i64]) {
+        let (habits, mut own) = (&mut self.members[member], state[scope.members[member].fields.clone()].to_vec());
+        if own[0] != ABSENT {
+            if habits.first.is_empty() {
+                habits.first.clone_from(&own);
+            }
+            own[1] = 0;
+            remember(&mut habits.settings, own);
+        }
+    }
+}
+
+struct ObservedActions {
+    sizes: Vec<i64>,
+    deletes: bool,
+    atomic: Box<dyn Actions>,
+    scopes: Vec<ScopeHabits>,
+}
+
+impl Actions for ObservedActions {
+    fn list(&self, scope: &Scope, state: &[i64], out: &mut ActionList) {
+        let habits = &self.scopes[scope.index];
+        self.atomic.list(scope, state, out);
+        for (member, habits) in scope.members.iter().zip(&habits.members) {
+            self.list_replacements(member, habits, state, out);
+        }
+        let step = |member: usize, step: i64| {
+            let (own, field) = (&scope.members[member], scope.members[member].replicas_field());
+            let edit = Edit { field, from: state[field], to: state[field] + step };
+            (own.exists(state) && habits.members[member].replicas.contains(&edit.to)).then_some(edit)
+        };
+        for member in 0..scope.members.len() {
+            self.sizes.iter().flat_map(|&size| [size, -size]).filter_map(|size| step(member, size)).for_each(|edit| out.push(&[edit]));
+        }
+        for joint in &habits.joint {
+            joint.iter().map(|&(member, size)| step(member, size)).collect::<Option<Vec<_>>>().into_iter().for_each(|edits| out.push(&edits));
+        }
+    }
+}
+
+impl ObservedActions {
+    /// The actions that change more than a member's replicas.
+    fn list_replacements(&self, member: &Member, habits: &Habits, state: &[i64], out: &mut ActionList) {
+        let own = &state[member.fields.clone()];
+        let mut turn_into = |other: &[i64]| {
+            let edits: Vec<Edit> = Edit::between(own, other).map(|edit| Edit { field: edit.field + member.fields.start, ..edit }).collect();
+            if !edits.is_empty() && out.iter().all(|known| *known != edits) {
+                out.push(&edits);
+            }
+        };
+        if !member.exists(state) {
+            return turn_into(&habits.first);
+        }
+        let with_replicas = |setting: &[i64], replicas: i64| [&[setting[0], replicas], &setting[2..]].concat();
+        let next_manifest = habits.manifests.iter().find(|&&manifest| manifest > own[0]).or(habits.manifests.first());
+        for setting in habits.settings.iter().filter(|setting| setting[0] == own[0] || Some(&setting[0]) == next_manifest) {
+            turn_into(&with_replicas(setting, own[1]));
+        }
+        if self.deletes {
+            turn_into(&with_replicas(&vec![ABSENT; own.len()], 0));
+        }
+    }
+}

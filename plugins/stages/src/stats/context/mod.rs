@@ -1,0 +1,173 @@
+mod examples;
+mod forest;
+mod memory;
+mod shift;
+mod walking;
+
+use std::num::{NonZeroU8, NonZeroU32};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use skx_core::{
+    Context, NonNegative, ObjectId, Observations, Origin, Result, Role, Scope, ScopeGraph, Seed, Statistics, StatsExtractor, Stream,
+    Transition, WalkStart,
+};
+
+use self::examples::{Example, Outcome, StartMemories, replay};
+use self::forest::{ANSWER_CLASSES, BackOff, Forest, Growth, Labels, NO_ANSWER, Training};
+use self::memory::{Cue, FEATURES, Features, Scales};
+use self::shift::Turn;
+use self::walking::ScopeWalk;
+use super::frequency::Frequency;
+use crate::tempo::Tempo;
+
+/// Beyond this many examples a uniform sample of them is kept.
+const MAX_EXAMPLES: usize = 250_000;
+
+/// Draws each workload's next change and its wait together, from what workloads did in a like context.
+///
+/// The input becomes examples: a workload's context after each change and each slot of stillness, and what it did
+/// within the next slot. Randomised trees sort them by the context that predicts the direction, size and wait. A walk
+/// keeps the same context, draws one example from its leaves, and takes the edge that is nearest to that change. Recent
+/// examples and the workload's own weigh more; then come those of its like, and then, up the tree, the pool.
+///
+/// Ordering and contraction see the weights of `frequency` for each workload, divided by the size of the step.
+///
+/// Reference: extremely randomised trees (Geurts, Ernst and Wehenkel), used as a conditional distribution.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Contextual {
+    /// What the context holds. `moves`: the last steps and gap, the stillness, and the current run. `level`: offsets
+    /// from the settled level, recent means and own range. `habits`: rates and step sizes. `cycle`: the usual level at
+    /// this point of a daily or other cycle.
+    cues: Vec<Cue>,
+    /// The extra weight of a workload's own examples.
+    own_weight: NonNegative,
+    /// How many trees.
+    trees: NonZeroU8,
+    /// The fewest examples in a leaf.
+    min_leaf: NonZeroU32,
+    /// The log-likelihood that a split must gain.
+    min_gain: NonNegative,
+    /// The random splits that are tried at each node.
+    tries: u16,
+    /// A node of n examples passes a draw to its parent with probability `back_off` / (n + `back_off`).
+    back_off: NonNegative,
+    /// How many times an example's weight halves from the end of the input back to its start.
+    recency: NonNegative,
+    /// How many of the input's examples a prior trace is worth.
+    prior_weight: NonNegative,
+}
+
+impl Default for Contextual {
+    fn default() -> Self {
+        Self {
+            cues: Cue::ALL.to_vec(),
+            own_weight: NonNegative(30.0),
+            trees: const { NonZeroU8::new(12).unwrap() },
+            min_leaf: const { NonZeroU32::new(4).unwrap() },
+            min_gain: NonNegative(3.0),
+            tries: 24,
+            back_off: NonNegative(0.5),
+            recency: NonNegative(2.0),
+            prior_weight: NonNegative(200.0),
+        }
+    }
+}
+
+skx_core::register!(StatsExtractor, Contextual);
+
+#[typetag::serde(name = "context")]
+impl StatsExtractor for Contextual {
+    fn extract(&self, observed: &Observations) -> Result<Box<dyn Statistics>> {
+        let tempo = Tempo::of(observed);
+        let scales = Scales { tempo, cycle: tempo.cycle(observed) };
+        let (mut examples, starts) = sample_examples(observed, observed, &scales, MAX_EXAMPLES);
+        let halvings = if observed.origin == Origin::LastState { self.recency.0.min(30.0) } else { 0.0 };
+        let mut weights: Vec<f64> = examples.iter().map(|example| (halvings * (example.progress - 1.0)).exp2()).collect();
+        if let Some(prior) = &observed.prior {
+            let mean_weight = if weights.is_empty() { 1.0 } else { weights.iter().sum::<f64>() / weights.len() as f64 };
+            let borrowed = sample_examples(prior, observed, &scales, (self.prior_weight.0 as usize).min(MAX_EXAMPLES)).0;
+            examples.extend(borrowed.into_iter().map(|example| Example { owner: None, ..example }));
+            weights.resize(examples.len(), mean_weight);
+        }
+        let growth = Growth { trees: self.trees.get().into(), min_leaf: self.min_leaf.get() as usize, min_gain: self.min_gain.0, tries: self.tries.into(), features: self.cues.iter().filter(|cue| **cue != Cue::Cycle || scales.cycle.is_some()).flat_map(|cue| cue.features()).collect() };
+        let outcomes: Vec<Option<Outcome>> = examples.iter().map(|example| example.outcome).collect();
+        let columns = (0..FEATURES).map(|feature| examples.iter().map(|example| example.features[feature]).collect()).collect();
+        let owners = examples.iter().map(|example| example.owner).collect();
+        Ok(Box::new(Learned {
+            forest: Forest::grow(&Training { columns, labels: labels(&outcomes), weights, owners }, &growth),
+            has_changes: outcomes.iter().any(Option::is_some),
+            outcomes,
+            scales,
+            starts,
+            back_off: BackOff { own: self.own_weight.0, parent: self.back_off.0 },
+            frequencies: Frequency::per_workload().extract(observed)?,
+        }))
+    }
+}
+
+/// At most `limit` examples of `source`, for walks of `input`.
+fn sample_examples(source: &Observations, input: &Observations, scales: &Scales, limit: usize) -> (Vec<Example>, StartMemories) {
+    let (mut examples, mut seen, mut stream) = (Vec::new(), 0, Seed(0).stream());
+    let starts = replay(source, scales, input.origin, &mut |example| {
+        seen += 1;
+        if examples.len() < limit {
+            examples.push(example);
+        } else if let Some(replaced) = examples.get_mut(stream.below(seen)) {
+            *replaced = example;
+        }
+    });
+    (examples, starts)
+}
+
+/// What happened, how large it was, and in which sixth of the waits.
+fn labels(outcomes: &[Option<Outcome>]) -> Vec<Labels> {
+    let mut waits: Vec<i64> = outcomes.iter().flatten().map(|outcome| outcome.wait).collect();
+    waits.sort_unstable();
+    let label = |outcome: &Outcome| {
+        let what = match outcome.shift.turn {
+            Turn::None if outcome.shift.is_scaling_only() => 1 + usize::from(outcome.shift.replicas < 0),
+            Turn::None => 3 + usize::from(outcome.shift.requests.iter().sum::<f32>() < 0.0),
+            Turn::Create => 5,
+            Turn::Delete => 6,
+            Turn::Rollout => 7,
+        };
+        let size = (outcome.shift.replicas.unsigned_abs().next_power_of_two().ilog2() as usize).min(ANSWER_CLASSES[1].len() - 1);
+        let sixth = 6 * waits.partition_point(|&wait| wait < outcome.wait) / waits.len();
+        [what, ANSWER_CLASSES[1].start + size, ANSWER_CLASSES[2].start + sixth].map(|class| class as u8)
+    };
+    outcomes.iter().map(|outcome| outcome.as_ref().map_or([0, NO_ANSWER, NO_ANSWER], label)).collect()
+}
+
+struct Learned {
+    scales: Scales,
+    forest: Forest,
+    outcomes: Vec<Option<Outcome>>,
+    has_changes: bool,
+    back_off: BackOff,
+    starts: StartMemories,
+    /// The context-free weights, which ordering and contraction use.
+    frequencies: Box<dyn Statistics>,
+}
+
+impl Learned {
+    fn draw(&self, features: &Features, owner: ObjectId, stream: &mut Stream) -> Option<Outcome> {
+        self.outcomes[self.forest.draw(features, owner, self.back_off, stream)?]
+    }
+}
+
+impl Statistics for Learned {
+    fn weight(&self, scope: &Scope, transition: &Transition<'_>) -> f64 {
+        let steps = transition.edits.iter().filter(|edit| scope.fields[edit.field].role == Role::Replicas);
+        self.frequencies.weight(scope, transition) / steps.map(|edit| (edit.to - edit.from).abs()).max().unwrap_or(1) as f64
+    }
+
+    fn mean_wait(&self, scope: &Scope, transition: &Transition<'_>) -> f64 {
+        self.frequencies.mean_wait(scope, transition)
+    }
+
+    fn context<'a>(&'a self, graph: &'a ScopeGraph, start: &WalkStart) -> Option<Box<dyn Context + 'a>> {
+        Some(Box::new(ScopeWalk::new(self, graph, self.starts[graph.scope().index][start.trace].clone(), start.end)))
+    }
+}

@@ -1,0 +1,62 @@
+//! What one event does to one workload, in terms that carry over to another workload.
+
+use skx_core::{ABSENT, Member};
+
+/// The cost of an edge that lacks one part of a wanted composite change.
+const LACKING: f64 = 3.0;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum Turn {
+    #[default]
+    None,
+    Create,
+    Delete,
+    Rollout,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub struct Shift {
+    pub turn: Turn,
+    pub replicas: i64,
+    /// The base-2 logarithm of the ratio of a pod's CPU, memory and GPU requests.
+    pub requests: [f32; 3],
+}
+
+impl Shift {
+    /// `None` if the member is the same in both states.
+    pub fn between(member: &Member, from: &[i64], to: &[i64]) -> Option<Self> {
+        let (from, to) = (&from[member.fields.clone()], &to[member.fields.clone()]);
+        let replicas = to[1] - from[1];
+        let turn = match (from[0], to[0]) {
+            _ if from == to => return None,
+            (ABSENT, _) => return Some(Self { turn: Turn::Create, replicas, ..Self::default() }),
+            (_, ABSENT) => return Some(Self { turn: Turn::Delete, ..Self::default() }),
+            (from, to) if from != to => Turn::Rollout,
+            _ => Turn::None,
+        };
+        let total = |own: &[i64], resource: usize| own[2..].iter().skip(resource).step_by(3).map(|amount| *amount.max(&0) as f64).sum::<f64>();
+        let ratio = |resource: usize| ((1.0 + total(to, resource)) / (1.0 + total(from, resource))).log2() as f32;
+        Some(Self { turn, replicas, requests: if from[2..] == to[2..] { [0.0; 3] } else { [0, 1, 2].map(ratio) } })
+    }
+
+    pub fn is_scaling_only(&self) -> bool {
+        self.turn == Turn::None && self.requests == [0.0; 3]
+    }
+
+    /// How far `offered` is from this wanted shift. `None` if it does something that this one does not, or nothing that it does.
+    pub fn distance(&self, offered: &Self) -> Option<f64> {
+        let is_lifecycle = |shift: &Self| matches!(shift.turn, Turn::Create | Turn::Delete);
+        if is_lifecycle(self) || is_lifecycle(offered) {
+            return (self.turn == offered.turn).then(|| (self.replicas as f64).ln_1p() - (offered.replicas as f64).ln_1p()).map(f64::abs);
+        }
+        let parts = |shift: &Self| {
+            let [cpu, memory, gpu] = shift.requests.map(f64::from);
+            [shift.replicas as f64, cpu, memory, gpu, f64::from(shift.turn == Turn::Rollout)]
+        };
+        let cost = |(wanted, offered): (f64, f64)| match offered {
+            0.0 => Some(if wanted == 0.0 { 0.0 } else { LACKING }),
+            _ => (wanted * offered > 0.0).then(|| (wanted / offered).ln().abs().min(LACKING * 0.9 + (wanted / offered).ln().abs() / 100.0)),
+        };
+        parts(self).into_iter().zip(parts(offered)).map(cost).sum()
+    }
+}
