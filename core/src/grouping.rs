@@ -17,7 +17,8 @@ pub(crate) fn groups(traces: &[Trace], workloads: &[ObjectId]) -> Vec<Vec<Object
     let (mut changes, mut events) = (vec![0.0; workloads.len()], 0.0);
     let mut shared: BTreeMap<(usize, usize), f64> = BTreeMap::new();
     for event in traces.iter().flat_map(Trace::events) {
-        let changed: Vec<usize> = event.iter().filter_map(|change| workloads.binary_search(&change.object).ok()).collect();
+        let changed: Vec<usize> =
+            event.iter().filter_map(|change| workloads.binary_search(&change.object).ok()).collect();
         events += 1.0;
         changed.iter().for_each(|&workload| changes[workload] += 1.0);
         for (index, &a) in changed.iter().enumerate().filter(|_| changed.len() <= MAX_EVENT) {
@@ -53,9 +54,12 @@ mod tests {
     use crate::fixtures::replica_trace;
 
     fn sizes(times: &[&[i64]]) -> Vec<usize> {
-        let points: Vec<Vec<(i64, u32)>> = times.iter().map(|own| [0].iter().chain(*own).copied().zip(1..).collect()).collect();
+        let points: Vec<Vec<(i64, u32)>> =
+            times.iter().map(|own| [0].iter().chain(*own).copied().zip(1..).collect()).collect();
         let names: Vec<String> = (0..times.len()).map(|index| format!("w{index}")).collect();
-        let trace = replica_trace(&names.iter().zip(&points).map(|(name, own)| (&**name, &own[..])).collect::<Vec<_>>(), 100).unwrap();
+        let trace =
+            replica_trace(&names.iter().zip(&points).map(|(name, own)| (&**name, &own[..])).collect::<Vec<_>>(), 100)
+                .unwrap();
         let workloads: Vec<_> = trace.catalog().workloads().map(|(object, _)| object).collect();
         groups(&[trace], &workloads).iter().map(Vec::len).collect()
     }

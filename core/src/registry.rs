@@ -22,6 +22,8 @@ pub enum PluginKind {
     Contract,
     /// A [`Walker`](crate::Walker).
     Walker,
+    /// A [`Resampler`](crate::Resampler).
+    Resampler,
     /// A [`Metric`](crate::Metric).
     Metric,
     /// A [`Source`](crate::Source).
@@ -37,6 +39,7 @@ impl PluginKind {
             Self::Ordering => "ordering",
             Self::Contract => "contract",
             Self::Walker => "walker",
+            Self::Resampler => "resampler",
             Self::Metric => "metric",
             Self::Source => "source",
         }

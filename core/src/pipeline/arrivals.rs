@@ -69,7 +69,8 @@ pub(super) struct Arrivals {
 
 impl Arrivals {
     pub fn models(&self, key: &ObjectKey) -> bool {
-        self.mode == ArrivalMode::Resample && matches!((&*key.api_version, &*key.kind), ("batch/v1", "Job" | "CronJob") | ("v1", "Pod"))
+        self.mode == ArrivalMode::Resample
+            && matches!((&*key.api_version, &*key.kind), ("batch/v1", "Job" | "CronJob") | ("v1", "Pod"))
     }
 
     pub fn learn(observed: &Observations, mode: ArrivalMode, scale: f64) -> Self {
@@ -88,13 +89,25 @@ impl Arrivals {
 
     fn lives(&self, trace: &Trace, index: usize) -> Vec<Life> {
         let (mut lives, mut open) = (Vec::<Life>::new(), HashMap::new());
-        for Change { time, object, to } in trace.changes().iter().filter(|change| self.models(self.input.key(change.object))) {
+        for Change { time, object, to } in
+            trace.changes().iter().filter(|change| self.models(self.input.key(change.object)))
+        {
             match to {
-                Some(spec) => _ = open.entry(*object).or_insert_with(|| {
-                    let (created, watched) = (*time, trace.end() - time);
-                    lives.push(Life { object: *object, spec: spec.clone(), trace: index, created, deleted: None, watched, pods: Vec::new() });
-                    lives.len() - 1
-                }),
+                Some(spec) => {
+                    _ = open.entry(*object).or_insert_with(|| {
+                        let (created, watched) = (*time, trace.end() - time);
+                        lives.push(Life {
+                            object: *object,
+                            spec: spec.clone(),
+                            trace: index,
+                            created,
+                            deleted: None,
+                            watched,
+                            pods: Vec::new(),
+                        });
+                        lives.len() - 1
+                    })
+                }
                 None => open.remove(object).into_iter().for_each(|life| {
                     (lives[life].deleted, lives[life].watched) = (Some(*time), time - lives[life].created);
                 }),
@@ -103,17 +116,34 @@ impl Arrivals {
         for life in &mut lives {
             let lists = trace.lifecycles().get(&life.object).into_iter().flatten();
             let pods = lists.flat_map(|(hash, pods)| pods.iter().map(move |pod| (*hash, *pod)));
-            life.pods = pods.filter(|(_, pod)| pod.start >= life.created && life.deleted.is_none_or(|deleted| pod.start <= deleted)).collect();
+            life.pods = pods
+                .filter(|(_, pod)| pod.start >= life.created && life.deleted.is_none_or(|deleted| pod.start <= deleted))
+                .collect();
             life.pods.sort_by_key(|(_, pod)| pod.start);
         }
         lives
     }
 
     /// Adds one sample's arrivals to its backdrop, and their names to its catalog.
-    pub fn add(&self, start: &WalkStart, max_events: Option<u64>, seed: Seed, catalog: &mut Arc<Catalog>, backdrop: &mut Backdrop) -> Result<()> {
+    pub fn add(
+        &self,
+        start: &WalkStart,
+        max_events: Option<u64>,
+        seed: Seed,
+        catalog: &mut Arc<Catalog>,
+        backdrop: &mut Backdrop,
+    ) -> Result<()> {
         for (index, stream) in self.streams.values().enumerate() {
             let random = seed.derive("stream", index).stream();
-            let mut sampler = Sampler { stream, input: &self.input, start, random, catalog: Arc::make_mut(catalog), backdrop, named: 0 };
+            let mut sampler = Sampler {
+                stream,
+                input: &self.input,
+                start,
+                random,
+                catalog: Arc::make_mut(catalog),
+                backdrop,
+                named: 0,
+            };
             sampler.add_present(self.scale);
             sampler.add_new(self.scale, max_events.unwrap_or(u64::MAX))?;
         }
@@ -126,13 +156,26 @@ impl ArrivalStream {
     fn index(&mut self, observed: &Observations) {
         let lives = &self.lives;
         self.everyone = (0..lives.len()).collect();
-        self.everyone.iter().for_each(|&life| self.alike.entry(lives[life].spec.requests.clone()).or_default().push(life));
-        let later: Vec<usize> = self.everyone.iter().copied().filter(|&life| lives[life].created > observed.traces[lives[life].trace].start()).collect();
+        self.everyone
+            .iter()
+            .for_each(|&life| self.alike.entry(lives[life].spec.requests.clone()).or_default().push(life));
+        let later: Vec<usize> = self
+            .everyone
+            .iter()
+            .copied()
+            .filter(|&life| lives[life].created > observed.traces[lives[life].trace].start())
+            .collect();
         let moment = |life: usize| (lives[life].trace, lives[life].created);
         self.batches = later.chunk_by(|&a, &b| moment(a) == moment(b)).map(<[usize]>::to_vec).collect();
         // The time before a trace's first arrival and after its last make one gap, so that the rate is the input's.
         for (index, trace) in observed.traces.iter().enumerate() {
-            let times: Vec<i64> = self.batches.iter().map(|batch| moment(batch[0])).filter(|moment| moment.0 == index).map(|moment| moment.1).collect();
+            let times: Vec<i64> = self
+                .batches
+                .iter()
+                .map(|batch| moment(batch[0]))
+                .filter(|moment| moment.0 == index)
+                .map(|moment| moment.1)
+                .collect();
             let around = times.first().map(|first| first + trace.duration());
             let next = times.iter().copied().skip(1).chain(around);
             self.gaps.extend(times.iter().zip(next).map(|(time, next)| (next - time) as f64));
@@ -154,10 +197,14 @@ impl<'a> Sampler<'a> {
     /// The objects that exist when the walk begins.
     fn add_present(&mut self, scale: f64) {
         let (now, mut owed) = (self.start.time, 0.5);
-        let exists = |life: &&Life| life.trace == self.start.trace && life.created <= now && life.deleted.is_none_or(|deleted| deleted > now);
+        let exists = |life: &&Life| {
+            life.trace == self.start.trace && life.created <= now && life.deleted.is_none_or(|deleted| deleted > now)
+        };
         for life in self.stream.lives.iter().filter(exists) {
             // Applying a finished Pod or Job would run it again.
-            let is_done = !self.stream.is_cron && !life.pods.is_empty() && life.pods.iter().all(|(_, pod)| pod.end.is_some_and(|end| end <= now));
+            let is_done = !self.stream.is_cron
+                && !life.pods.is_empty()
+                && life.pods.iter().all(|(_, pod)| pod.end.is_some_and(|end| end <= now));
             owed += if is_done { 0.0 } else { scale };
             for copy in 0..owed as usize {
                 let object = if copy == 0 { life.object } else { self.new_object(life) };
@@ -175,7 +222,8 @@ impl<'a> Sampler<'a> {
         while !gaps.is_empty() && seconds.0 <= max_batches {
             // With few recorded gaps, an exponential now and then keeps the samples from being alike.
             let gap = gaps.get(self.random.below(gaps.len() + 1)).copied();
-            clock += gap.unwrap_or_else(|| self.random.exponential() * gaps.iter().sum::<f64>() / gaps.len() as f64) / scale;
+            clock +=
+                gap.unwrap_or_else(|| self.random.exponential() * gaps.iter().sum::<f64>() / gaps.len() as f64) / scale;
             let time = (clock.round() as i64).max(self.start.time + 1);
             if time > self.start.end {
                 break;
@@ -187,7 +235,9 @@ impl<'a> Sampler<'a> {
                 self.add_fate(object, life, time);
             }
             if self.named > MAX_ARRIVALS {
-                return Err(Error::Limit(format!("a trace would have over {MAX_ARRIVALS} Jobs or Pods; lower --duration or --scale")));
+                return Err(Error::Limit(format!(
+                    "a trace would have over {MAX_ARRIVALS} Jobs or Pods; lower --duration or --scale"
+                )));
             }
         }
         Ok(())
@@ -196,7 +246,10 @@ impl<'a> Sampler<'a> {
     fn new_object(&mut self, like: &Life) -> ObjectId {
         self.named += 1;
         let mut stem = self.input.key(like.object).clone();
-        stem.name = Some(stem.name.trim_end_matches(|c: char| c.is_ascii_digit())).filter(|name| !name.is_empty()).unwrap_or("n").to_owned();
+        stem.name = Some(stem.name.trim_end_matches(|c: char| c.is_ascii_digit()))
+            .filter(|name| !name.is_empty())
+            .unwrap_or("n")
+            .to_owned();
         let key = self.catalog.unused_key(&stem, &format!("s{}", self.named));
         self.catalog.add(key, self.input.manifest(like.spec.manifest).clone()).0
     }
@@ -225,14 +278,20 @@ impl<'a> Sampler<'a> {
     /// the Kaplan-Meier estimate, and the longest such never ends.
     fn draw_life(&mut self, own: &'a Life, age: i64) -> &'a Life {
         let stream = self.stream;
-        let alike = Some(&stream.alike[&own.spec.requests]).filter(|alike| alike.len() >= MIN_ALIKE).unwrap_or(&stream.everyone);
+        let alike = Some(&stream.alike[&own.spec.requests])
+            .filter(|alike| alike.len() >= MIN_ALIKE)
+            .unwrap_or(&stream.everyone);
         let lasted = |life: &Life| match life.pods.iter().map(|(_, pod)| pod.end).max().flatten() {
             Some(end) if life.deleted.is_none() && life.is_over() => end - life.created,
             _ => life.watched,
         };
         let (mut chosen, mut outlived) = (own, if age > 0 { age } else { -1 });
         loop {
-            let longer: Vec<usize> = if outlived < 0 { Vec::new() } else { alike.iter().copied().filter(|&life| lasted(&stream.lives[life]) > outlived).collect() };
+            let longer: Vec<usize> = if outlived < 0 {
+                Vec::new()
+            } else {
+                alike.iter().copied().filter(|&life| lasted(&stream.lives[life]) > outlived).collect()
+            };
             let candidates = if outlived < 0 { alike } else { &longer };
             let Some(&next) = candidates.get(self.random.below(candidates.len())) else { return chosen };
             chosen = &stream.lives[next];

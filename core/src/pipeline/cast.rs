@@ -33,7 +33,8 @@ struct StandIn {
 impl Part {
     pub fn change(&self, member: usize, time: i64, to: Option<Spec>) -> Option<Change> {
         let stand_in = self.stand_ins[member].as_ref()?;
-        let to = to.map(|spec| Spec { manifest: *stand_in.manifests.get(&spec.manifest).unwrap_or(&spec.manifest), ..spec });
+        let to =
+            to.map(|spec| Spec { manifest: *stand_in.manifests.get(&spec.manifest).unwrap_or(&spec.manifest), ..spec });
         Some(Change { time, object: stand_in.object, to })
     }
 }
@@ -44,7 +45,9 @@ impl Cast {
         let ranks = activity_ranks(observed);
         let wanted = (scale * ranks.len() as f64).round().max(1.0);
         if !(scale > 0.0 && wanted <= MAX_WORKLOADS) {
-            return Err(Error::Input(format!("the scale {scale} must be above 0, and make {MAX_WORKLOADS} workloads at most")));
+            return Err(Error::Input(format!(
+                "the scale {scale} must be above 0, and make {MAX_WORKLOADS} workloads at most"
+            )));
         }
         let (total, wanted) = (ranks.len().max(1), wanted as usize);
         let copies = wanted.div_ceil(total);
@@ -82,7 +85,11 @@ impl Cast {
 /// Each workload's place when they are sorted by their number of changes.
 fn activity_ranks(observed: &Observations) -> BTreeMap<ObjectId, usize> {
     let mut changes = vec![0; observed.catalog.objects().len()];
-    observed.traces.iter().flat_map(|trace| trace.later_changes()).for_each(|change| changes[change.object.index()] += 1);
+    observed
+        .traces
+        .iter()
+        .flat_map(|trace| trace.later_changes())
+        .for_each(|change| changes[change.object.index()] += 1);
     let mut workloads: Vec<ObjectId> = observed.catalog.workloads().map(|(object, _)| object).collect();
     workloads.sort_by_key(|object| changes[object.index()]);
     workloads.into_iter().zip(0..).collect()

@@ -9,11 +9,11 @@ use std::collections::BinaryHeap;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::candidates::{Candidates, ObservedExits};
 use super::Stages;
-use crate::observations::Origin;
+use super::candidates::{Candidates, ObservedExits};
 use crate::chain::{Chain, Edge, Node};
 use crate::error::{Error, Result};
+use crate::observations::Origin;
 use crate::scope::Scope;
 use crate::states::{StateId, StateTable};
 

@@ -13,8 +13,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use self::arrivals::Arrivals;
 pub use self::arrivals::ArrivalMode;
+use self::arrivals::Arrivals;
 use self::cast::Cast;
 pub use self::contract::{Contracted, ContractionReport, contract};
 use self::expand::Explorer;

@@ -22,7 +22,8 @@ pub(super) fn backdrops(observed: &Observations, arrivals: &Arrivals) -> Vec<Bac
     let needed: BTreeSet<ObjectId> = catalog.all_references().iter().filter_map(|key| catalog.find(key)).collect();
     let backdrop = |trace: &Trace| {
         let time = observed.origin.time(trace);
-        let passes = |change: &Change| !catalog.key(change.object).is_workload() && !arrivals.models(catalog.key(change.object));
+        let passes =
+            |change: &Change| !catalog.key(change.object).is_workload() && !arrivals.models(catalog.key(change.object));
         let mut opening: BTreeMap<ObjectId, Change> =
             trace.live_at(time).into_iter().filter(passes).map(|change| (change.object, change)).collect();
         // A walk may need a ConfigMap sooner or later than the input did, so one that is referred to is always there.

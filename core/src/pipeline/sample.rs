@@ -3,13 +3,13 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::{Model, ScopeGraph};
 use super::cast::Part;
 use super::passthrough::Backdrop;
-use crate::random::Seed;
+use super::{Model, ScopeGraph};
 use crate::chain::Node;
 use crate::error::{Error, Result};
 use crate::options::Seconds;
+use crate::random::Seed;
 use crate::trace::{Catalog, Change, Ending, EventSink, EventSource};
 use crate::traits::{Step, Walk, WalkStart};
 
@@ -59,14 +59,22 @@ impl EventSource for Sample<'_> {
     fn stream(&self, sink: &mut EventSink<'_>) -> Result<Ending> {
         let Self { model, start, seed, backdrop, .. } = self;
         let graphs: Vec<&ScopeGraph> = model.cast.parts.iter().map(|part| &model.graphs[part.scope]).collect();
-        let walk = Walk { graphs: &graphs, observed: &model.observed, statistics: &*model.statistics, start: *start, seed: *seed };
-        let mut cursors: Vec<Cursor> = graphs.iter().zip(&model.cast.parts).map(|(graph, part)| Cursor::new(graph, part, start)).collect();
+        let walk = Walk {
+            graphs: &graphs,
+            observed: &model.observed,
+            statistics: &*model.statistics,
+            start: *start,
+            seed: *seed,
+        };
+        let mut cursors: Vec<Cursor> =
+            graphs.iter().zip(&model.cast.parts).map(|(graph, part)| Cursor::new(graph, part, start)).collect();
         let mut opening = backdrop.opening.clone();
         cursors.iter().for_each(|cursor| cursor.open(&mut opening));
         sink(start.time, &opening)?;
 
         let (end, max_events) = (start.end, self.max_events.unwrap_or(u64::MAX));
-        let mut events = Events { sink, backdrop: &backdrop.later, changes: Vec::new(), now: start.time, count: 0, max_events, end };
+        let mut events =
+            Events { sink, backdrop: &backdrop.later, changes: Vec::new(), now: start.time, count: 0, max_events, end };
         let mut changes = Vec::new();
         let (walker, mut fault, mut scratch) = (&self.model.config.walker, Ok(()), Vec::new());
         let mut take = |step: Step| {

@@ -143,7 +143,10 @@ impl Trace {
     /// such times show it. Data that was sampled every 15 s gives 15.
     pub fn sampling_step(&self) -> i64 {
         let mut latest = vec![None; self.catalog.objects().len()];
-        let gaps = self.later_changes().iter().filter_map(|change| Some(change.time - latest[change.object.index()].replace(change.time)?));
+        let gaps = self
+            .later_changes()
+            .iter()
+            .filter_map(|change| Some(change.time - latest[change.object.index()].replace(change.time)?));
         let divisor = |(mut a, count): (i64, usize), mut b: i64| {
             while b != 0 {
                 (a, b) = (b, a % b);

@@ -4,6 +4,7 @@ mod actions;
 mod contractor;
 mod metric;
 mod ordering;
+mod resampler;
 mod source;
 mod stats;
 mod walker;
@@ -12,6 +13,7 @@ pub use self::actions::{ActionSet, Actions};
 pub use self::contractor::{Contraction, Contractor, Fill};
 pub use self::metric::{Comparison, Metric, Score, ScoreValue};
 pub use self::ordering::{FixedOrder, OrderingHeuristic, RemovalQueue};
+pub use self::resampler::Resampler;
 pub use self::source::{Recordings, Source, SourceRequest};
 pub use self::stats::{Context, Move, Statistics, StatsExtractor, Transition};
 pub use self::walker::{Clock, SteadyClock, Step, Walk, WalkStart, Walker};
@@ -27,5 +29,5 @@ macro_rules! plugin_kinds {
 
 plugin_kinds!(
     StatsExtractor => Stats, ActionSet => Actions, OrderingHeuristic => Ordering, Contractor => Contract,
-    Walker => Walker, Metric => Metric, Source => Source
+    Walker => Walker, Resampler => Resampler, Metric => Metric, Source => Source
 );

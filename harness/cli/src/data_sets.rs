@@ -34,7 +34,9 @@ pub fn all() -> Result<Vec<DataSet>> {
         sets: Vec<DataSet>,
     }
 
-    toml::from_str::<List>(include_str!("data_sets.toml")).map(|list| list.sets).map_err(|error| Error::input("the list of data sets", error))
+    toml::from_str::<List>(include_str!("data_sets.toml"))
+        .map(|list| list.sets)
+        .map_err(|error| Error::input("the list of data sets", error))
 }
 
 /// `SKX_DATA_DIR`, or else a folder in the user's cache.
@@ -56,7 +58,11 @@ impl DataFile {
     pub fn fetch(&self, folder: &Path, mirror: Option<&str>) -> Result<()> {
         let file = OutputFile::claim_new(folder.join(&self.path))?;
         let url = mirror.map_or(self.url.clone(), |mirror| format!("{}/{}", mirror.trim_end_matches('/'), self.path));
-        let request = ureq::get(&url).config().timeout_connect(Some(Duration::from_secs(30))).timeout_global(Some(Duration::from_secs(600))).build();
+        let request = ureq::get(&url)
+            .config()
+            .timeout_connect(Some(Duration::from_secs(30)))
+            .timeout_global(Some(Duration::from_secs(600)))
+            .build();
         let body = request.call().map_err(|error| Error::input(&url, error))?.into_body();
         let mut bytes = Vec::new();
         body.into_reader().take(self.bytes + 1).read_to_end(&mut bytes).map_err(|error| Error::input(&url, error))?;

@@ -36,7 +36,11 @@ impl OutputFile {
 
     /// Checks that there is no file at `path`.
     pub fn claim_new(path: PathBuf) -> Result<Self> {
-        if path.exists() { Err(Error::input(path.display(), "this is not the published file, and skx will not replace it")) } else { Ok(Self { path }) }
+        if path.exists() {
+            Err(Error::input(path.display(), "this is not the published file, and skx will not replace it"))
+        } else {
+            Ok(Self { path })
+        }
     }
 
     pub fn write_text(&self, text: &str) -> Result<()> {

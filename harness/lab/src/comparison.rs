@@ -11,7 +11,7 @@ const ROUNDING: f64 = 1e-9;
 
 pub(crate) struct VariantTrials<'a> {
     pub variant: &'a Variant,
-    /// The scores of each trial, by recording and then by seed.
+    /// The scores of each trial, by recording, then by seed, then by cut.
     pub scores: Result<Vec<Vec<Score>>>,
 }
 

@@ -15,7 +15,8 @@ use crate::document::{Document, Shipped, report};
 use crate::variants::{Variant, read_group};
 
 /// The keys of the file that `--set` can change. Any other key is a generator's.
-const OWN_KEYS: [&str; 8] = ["config", "cuts", "tail", "seeds", "samples", "metrics", "columns", "baseline"];
+const OWN_KEYS: [&str; 9] =
+    ["config", "cuts", "pool_cuts", "tail", "seeds", "samples", "metrics", "columns", "baseline"];
 
 /// Data sets, generators and metrics, checked and ready to run.
 pub struct Experiment {
@@ -24,6 +25,8 @@ pub struct Experiment {
     pub(crate) description: String,
     pub(crate) folder: Option<PathBuf>,
     pub(crate) samples: usize,
+    /// Whether a data set has one table, with the mean over its cuts.
+    pub(crate) pool_cuts: bool,
     pub(crate) metrics: Vec<Box<dyn Metric>>,
     /// The scores that tables show, each with the place where it is named. Empty shows all.
     pub(crate) columns: Vec<(String, String)>,
@@ -101,6 +104,7 @@ impl Experiment {
         let usual = Protocol { cuts: vec![Cut::Share(0.5)], tail: None, seeds: (1..=5).collect() };
         let protocol = Protocol::read(&mut reader, &usual);
         let samples = reader.value("samples").map_or(16, NonZeroU16::get).into();
+        let pool_cuts = reader.value("pool_cuts").unwrap_or(false);
         let metrics = reader.list("metrics", |metric| build_plugin(&metric)).unwrap_or_else(every_metric);
         let columns: Vec<String> = reader.value("columns").unwrap_or_default();
         let columns =
@@ -127,7 +131,10 @@ impl Experiment {
         let (label, folder, columns) = (document.label.clone(), document.folder.clone(), columns.collect());
         reader.finish(|| {
             let (datasets, variants) = (datasets?, variants?);
-            Some((Self { name, label, description, folder, samples, metrics, columns, datasets, variants }, config))
+            Some((
+                Self { name, label, description, folder, samples, pool_cuts, metrics, columns, datasets, variants },
+                config,
+            ))
         })
     }
 

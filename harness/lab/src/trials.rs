@@ -7,8 +7,8 @@ use std::time::Instant;
 use rayon::prelude::*;
 use serde::Serialize;
 use skx_core::{
-    BuildOptions, Comparison, Config, Cut, Error, ExpansionStop, Length, Model, Origin, Progress, Recordings, Result,
-    ResultTable, Results, Score, Seconds, Seed, SourceRequest, Trace, unknown_name,
+    BuildOptions, Comparison, Config, Cut, Error, ExpansionStop, Length, Model, Origin, Progress, Recordings,
+    Resampler, Result, ResultTable, Results, Score, Seconds, Seed, SourceRequest, Trace, unknown_name,
 };
 
 use crate::comparison::{VariantTrials, compare};
@@ -41,13 +41,19 @@ pub struct Timing {
     seconds: f64,
 }
 
-/// A data set at one cut: the trials of one table.
+/// A data set at one cut, or at all of them: the trials of one table.
 struct Split<'a> {
     dataset: &'a Dataset,
-    cut: Cut,
+    cuts: &'a [Cut],
     simulated: bool,
-    /// The prefix and the tail of each recording.
-    parts: Vec<(Trace, Trace)>,
+    /// The prefix and the tail of each recording at each cut.
+    parts: Vec<Vec<(Trace, Trace)>>,
+}
+
+impl Split<'_> {
+    fn cut_names(&self) -> String {
+        self.cuts.iter().map(Cut::to_string).collect::<Vec<_>>().join(" and ")
+    }
 }
 
 struct Trial {
@@ -74,15 +80,20 @@ impl Experiment {
             for (variant, recording) in
                 (0..self.variants.len()).flat_map(|variant| (0..split.parts.len()).map(move |part| (variant, part)))
             {
-                plan.extend(split.dataset.protocol.seeds.iter().map(|&seed| (split, variant, recording, seed)));
+                let seeds = split.dataset.protocol.seeds.iter();
+                plan.extend(
+                    seeds
+                        .flat_map(|&seed| (0..split.cuts.len()).map(move |cut| (split, variant, recording, seed, cut))),
+                );
             }
         }
         progress.begin("trials", plan.len() as u64);
-        let run = |&(split, variant, recording, seed): &(&Split<'_>, usize, usize, u64)| {
+        let run = |&(split, variant, recording, seed, cut): &(&Split<'_>, usize, usize, u64, usize)| {
             let started = Instant::now();
             // Variants share their seeds, so that they can be compared in pairs.
             let trial = self.trial(
-                &split.parts[recording],
+                &split.parts[recording][cut],
+                self.variants[variant].resampler.as_deref(),
                 &split.dataset.configs[variant],
                 Seed(seed).derive("recording", recording),
             );
@@ -92,7 +103,7 @@ impl Experiment {
                 trial,
                 Timing {
                     dataset,
-                    cut: split.cut.to_string(),
+                    cut: split.cuts[cut].to_string(),
                     variant,
                     recording,
                     seed,
@@ -136,10 +147,13 @@ impl Experiment {
                     ));
                 }
             };
-            for &cut in &dataset.protocol.cuts {
-                let parts = traces.iter().map(|trace| cut.split(trace, dataset.protocol.tail)).collect::<Result<_>>();
+            for cuts in dataset.protocol.cuts.chunks(if self.pool_cuts { usize::MAX } else { 1 }) {
+                let parts = traces
+                    .iter()
+                    .map(|trace| cuts.iter().map(|cut| cut.split(trace, dataset.protocol.tail)).collect())
+                    .collect::<Result<_>>();
                 let parts = parts.map_err(|error| error.within(&place))?;
-                splits.push(Split { dataset, cut, simulated: traces.iter().any(Trace::is_simulated), parts });
+                splits.push(Split { dataset, cuts, simulated: traces.iter().any(Trace::is_simulated), parts });
             }
         }
         Ok(splits)
@@ -147,7 +161,7 @@ impl Experiment {
 
     /// A metric gives the same names for any comparison, so a wrong column is found before the trials.
     fn columns(&self, splits: &[Split<'_>]) -> Result<Vec<String>> {
-        let Some((_, tail)) = splits.first().and_then(|split| split.parts.first()) else {
+        let Some((_, tail)) = splits.first().and_then(|split| split.parts.first()?.first()) else {
             return Err(Error::input(&self.label, "none of its data sets was found beside it or under SKX_DATA_DIR"));
         };
         let moment = tail.window(tail.start(), tail.start() + 1)?;
@@ -167,15 +181,26 @@ impl Experiment {
         self.metrics.iter().flat_map(|metric| metric.score(comparison)).collect()
     }
 
-    fn trial(&self, (prefix, tail): &(Trace, Trace), config: &Arc<Config>, seed: Seed) -> Result<Trial> {
-        let mut options = BuildOptions::new(Origin::LastState, seed);
-        options.keep_expanded = true;
-        let model = Model::build(vec![prefix.clone()], config.clone(), options)?;
-        let sample = |index| Trace::collect(&model.sample(index, Length::Duration(Seconds(tail.duration())))?);
-        let samples = (0..self.samples).map(sample).collect::<Result<Vec<_>>>()?;
+    fn trial(
+        &self,
+        (prefix, tail): &(Trace, Trace),
+        resampler: Option<&dyn Resampler>,
+        config: &Arc<Config>,
+        seed: Seed,
+    ) -> Result<Trial> {
+        let (samples, model) = if let Some(resampler) = resampler {
+            let sample = |index| resampler.continuation(prefix, tail.duration(), seed.derive("sample", index));
+            ((0..self.samples).map(sample).collect::<Result<Vec<_>>>()?, None)
+        } else {
+            let mut options = BuildOptions::new(Origin::LastState, seed);
+            options.keep_expanded = true;
+            let model = Model::build(vec![prefix.clone()], config.clone(), options)?;
+            let sample = |index| Trace::collect(&model.sample(index, Length::Duration(Seconds(tail.duration())))?);
+            ((0..self.samples).map(sample).collect::<Result<Vec<_>>>()?, Some(model))
+        };
         let mut comparison = Comparison::new(tail, &samples);
-        (comparison.prefix, comparison.model) = (Some(prefix), Some(&model));
-        let mut phases = model.graphs().iter().flat_map(|graph| graph.phases());
+        (comparison.prefix, comparison.model) = (Some(prefix), model.as_ref());
+        let mut phases = model.iter().flat_map(Model::graphs).flat_map(|graph| graph.phases());
         Ok(Trial {
             scores: self.score(&comparison),
             reached_max_states: phases.any(|phase| phase.expansion.stop == ExpansionStop::MaxStates),
@@ -191,8 +216,9 @@ impl Experiment {
     ) -> ResultTable {
         let mut variants = Vec::new();
         for variant in &self.variants {
-            let place = format!("{} at {}, variant {}", split.dataset.name, split.cut, variant.name);
-            let own: Vec<_> = trials.take(split.parts.len() * split.dataset.protocol.seeds.len()).collect();
+            let place = format!("{} at {}, variant {}", split.dataset.name, split.cut_names(), variant.name);
+            let own: Vec<_> =
+                trials.take(split.parts.len() * split.dataset.protocol.seeds.len() * split.cuts.len()).collect();
             if own.iter().flatten().any(|trial| trial.reached_max_states) {
                 outcome.warnings.push(format!("{place}: expansion stopped at expand.max_states, short of its depth"));
             }
@@ -205,11 +231,11 @@ impl Experiment {
         ResultTable {
             dataset: split.dataset.name.clone(),
             simulated: split.simulated,
-            cut: split.cut.to_string(),
+            cut: split.cut_names(),
             recordings,
             seeds,
             samples: self.samples,
-            rows: compare(&variants, if recordings > 1 { seeds } else { 1 }),
+            rows: compare(&variants, split.cuts.len() * if recordings > 1 { seeds } else { 1 }),
         }
     }
 }

@@ -1,7 +1,9 @@
 //! The `[[variants]]` of an experiment, and the sweeps that multiply them.
 
+use std::sync::Arc;
+
 use serde_json::{Map, Value};
-use skx_core::{Baseline, Mistake, SettingsReader};
+use skx_core::{Baseline, Mistake, Resampler, SettingsReader};
 
 use crate::configuration::Setting;
 use crate::document::Document;
@@ -9,11 +11,13 @@ use crate::document::Document;
 const MAX_VARIANTS: usize = 10_000;
 
 /// One generator of an experiment.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub(crate) struct Variant {
     pub name: String,
     /// The configuration that it starts from, if not the experiment's.
     pub config: Option<String>,
+    /// A baseline that stands in place of the pipeline.
+    pub resampler: Option<Arc<dyn Resampler>>,
     pub set: Vec<Setting>,
     pub swept: Vec<Setting>,
     pub against: Option<Baseline>,
@@ -22,7 +26,10 @@ pub(crate) struct Variant {
 /// The variants that the entry at `index` stands for.
 pub(crate) fn read_group(document: &Document, index: usize, entry: Value) -> Result<Vec<Variant>, Vec<Mistake>> {
     let mut reader = SettingsReader::new(entry);
-    let (name, config) = (reader.value::<String>("name"), reader.value("config"));
+    let resampler: Option<Arc<dyn Resampler>> = reader.plugin("resampler").map(Arc::from);
+    let name =
+        reader.value::<String>("name").or(resampler.as_ref().map(|resampler| resampler.typetag_name().to_owned()));
+    let config: Option<String> = reader.value("config");
     let [set, sweep, baseline] = ["set", "sweep", "baseline"].map(|key| {
         let is_table = reader.value::<Map<String, Value>>(key).is_some();
         if is_table { document.settings(&["variants", &index.to_string(), key]) } else { Vec::new() }
@@ -51,6 +58,9 @@ pub(crate) fn read_group(document: &Document, index: usize, entry: Value) -> Res
                 .refuse(&["baseline"], format!("the sweep does not have `{}` = {}", fixed.path.join("."), fixed.value));
         }
     }
+    if resampler.is_some() && (config.is_some() || !set.is_empty() || !sweep.is_empty()) {
+        reader.refuse(&["resampler"], "a resampler has no configuration to set or sweep");
+    }
     if name.is_none() && sweep.is_empty() {
         reader.refuse(&[], "a variant needs a `name` or a `sweep`");
     }
@@ -71,6 +81,7 @@ pub(crate) fn read_group(document: &Document, index: usize, entry: Value) -> Res
             against: (against.variant != name).then_some(against),
             name,
             config: config.clone(),
+            resampler: resampler.clone(),
             set: set.clone(),
             swept: point,
         }

@@ -45,7 +45,11 @@ struct Anonymizer {
 }
 
 fn allowed(source: &Value, fields: &[&str]) -> Value {
-    fields.iter().filter_map(|&field| Some((field.to_owned(), source.get(field)?.clone()))).collect::<Map<_, _>>().into()
+    fields
+        .iter()
+        .filter_map(|&field| Some((field.to_owned(), source.get(field)?.clone())))
+        .collect::<Map<_, _>>()
+        .into()
 }
 
 impl Anonymizer {
@@ -69,14 +73,21 @@ impl Anonymizer {
             let key = catalog.key(change.object);
             builder.advance(change.time)?;
             match &change.to {
-                _ if key.template_path().is_none() && !(key.api_version == "v1" && REFERRED_KINDS.contains(&&*key.kind)) => {
+                _ if key.template_path().is_none()
+                    && !(key.api_version == "v1" && REFERRED_KINDS.contains(&&*key.kind)) =>
+                {
                     self.left_out.insert(key.kind.clone());
                 }
                 None => objects.get(&change.object).into_iter().for_each(|object| builder.set(*object, None)),
                 Some(spec) => {
                     let known = (change.object, spec.manifest, spec.requests.clone());
                     if !rebuilt.contains_key(&known) {
-                        let mut object = self.object(key, &catalog.render(change.object, spec), catalog.manifest(spec.manifest), &catalog.references(change.object, spec.manifest));
+                        let mut object = self.object(
+                            key,
+                            &catalog.render(change.object, spec),
+                            catalog.manifest(spec.manifest),
+                            &catalog.references(change.object, spec.manifest),
+                        );
                         if simulated {
                             object["metadata"]["annotations"] = json!({ Trace::SIMULATED_ANNOTATION: "true" });
                         }
@@ -89,14 +100,21 @@ impl Anonymizer {
             }
         }
         builder.advance(trace.end())?;
-        for (owner, lists) in trace.lifecycles().iter().filter_map(|(owner, lists)| Some((objects.get(owner)?, lists))) {
+        for (owner, lists) in trace.lifecycles().iter().filter_map(|(owner, lists)| Some((objects.get(owner)?, lists)))
+        {
             // The hashes are of the pods' real specs, and could confirm a guess.
             lists.values().flatten().try_for_each(|pod| builder.add_lifecycle(*owner, 0, *pod))?;
         }
         builder.finish()
     }
 
-    fn object(&mut self, key: &ObjectKey, whole: &Value, manifest: &Manifest, references: &BTreeSet<ObjectKey>) -> Value {
+    fn object(
+        &mut self,
+        key: &ObjectKey,
+        whole: &Value,
+        manifest: &Manifest,
+        references: &BTreeSet<ObjectKey>,
+    ) -> Value {
         let name = self.name(key);
         let metadata = json!({ "name": name, "namespace": self.token("n", &key.namespace) });
         let mut object = json!({ "apiVersion": key.api_version, "kind": key.kind, "metadata": metadata });
@@ -109,7 +127,8 @@ impl Anonymizer {
             "Pod" => spec = pod,
             "Job" => spec["template"] = json!({ "spec": pod }),
             "CronJob" => {
-                spec["jobTemplate"] = json!({ "spec": allowed(&whole["spec"]["jobTemplate"]["spec"], &WORKLOAD_FIELDS) });
+                spec["jobTemplate"] =
+                    json!({ "spec": allowed(&whole["spec"]["jobTemplate"]["spec"], &WORKLOAD_FIELDS) });
                 spec["jobTemplate"]["spec"]["template"] = json!({ "spec": pod });
             }
             _ => {

@@ -21,7 +21,13 @@ struct Layout {
     mark_is_certain: bool,
 }
 
-pub fn read(options: &Import, file: &str, input: Input<'_>, timeline: &mut Timeline, notes: &mut Notes) -> Result<(), String> {
+pub fn read(
+    options: &Import,
+    file: &str,
+    input: Input<'_>,
+    timeline: &mut Timeline,
+    notes: &mut Notes,
+) -> Result<(), String> {
     let names = |column: &'static str| match options.columns.get(column) {
         Some(header) => vec![header.as_str()],
         None if column == "time" => TIME_NAMES.to_vec(),
@@ -30,29 +36,53 @@ pub fn read(options: &Import, file: &str, input: Input<'_>, timeline: &mut Timel
     let (mut needed, values) = (vec![names("time")], COLUMNS[3..].iter().flat_map(|column| names(column)).collect());
     needed.push(values);
     needed.extend(options.columns.values().map(|header| vec![header.as_str()]));
-    let hint = |cause: String| if cause.starts_with("there is no column") { format!("{cause}. Map another with --column NAME=HEADER") } else { cause };
+    let hint = |cause: String| {
+        if cause.starts_with("there is no column") {
+            format!("{cause}. Map another with --column NAME=HEADER")
+        } else {
+            cause
+        }
+    };
     let table = Table::open(input, &needed.iter().map(Vec::as_slice).collect::<Vec<_>>(), notes).map_err(hint)?;
     let mut columns = [None; 7];
     for (slot, column) in columns.iter_mut().zip(COLUMNS) {
         *slot = names(column).into_iter().find_map(|name| table.find(name).transpose()).transpose()?;
     }
-    let unused: Vec<&str> = (0..table.header.len()).filter(|column| !columns.contains(&Some(*column))).map(|column| &*table.header[column]).filter(|name| !name.is_empty()).collect();
+    let unused: Vec<&str> = (0..table.header.len())
+        .filter(|column| !columns.contains(&Some(*column)))
+        .map(|column| &*table.header[column])
+        .filter(|name| !name.is_empty())
+        .collect();
     if !unused.is_empty() {
         notes.add(format!("these columns are not used: {}", unused.join(", ")));
     }
     let header = |column: usize| columns[column].map_or("", |place| &table.header[place]);
     let suffixes = [suffix_of(header(4))?, suffix_of(header(5))?, suffix_of(header(6))?];
     let header_unit = unit_of(header(0)).and_then(|unit| serde_json::from_value(unit.to_lowercase().into()).ok());
-    let layout = Layout { columns, suffixes, mark: options.decimal.unwrap_or(table.usual_decimal_mark()), mark_is_certain: options.decimal.is_some() };
+    let layout = Layout {
+        columns,
+        suffixes,
+        mark: options.decimal.unwrap_or(table.usual_decimal_mark()),
+        mark_is_certain: options.decimal.is_some(),
+    };
     let stem = file.rsplit(['/', '\\']).next().unwrap_or(file).trim_end_matches(".gz");
     let stem = stem.rsplit_once('.').map_or(stem, |(stem, _)| stem);
 
     let (mut times, mut facts, mut rows) = (TimeColumn::default(), Vec::new(), 0);
     table.each_row(notes, |row, notes| {
-        row.required(layout.columns[0].unwrap_or_default(), |text| times.push(text, layout.number(text).ok(), row.line()).or_else(|cause| layout.mark.normalise(layout.mark_is_certain, text).and(Err(cause))))?;
+        row.required(layout.columns[0].unwrap_or_default(), |text| {
+            times
+                .push(text, layout.number(text).ok(), row.line())
+                .or_else(|cause| layout.mark.normalise(layout.mark_is_certain, text).and(Err(cause)))
+        })?;
         let name = layout.columns[1].map(|column| row.required(column, |name| Ok(name.to_owned()))).transpose()?;
         let namespace = layout.columns[2].map(|column| row.text(column)).filter(|namespace| !namespace.is_empty());
-        let object = timeline.object(Kind::Deployment, namespace.as_deref().unwrap_or("default"), name.as_deref().unwrap_or(stem), notes);
+        let object = timeline.object(
+            Kind::Deployment,
+            namespace.as_deref().unwrap_or("default"),
+            name.as_deref().unwrap_or(stem),
+            notes,
+        );
         timeline.container(object, MAIN_CONTAINER);
         let own = layout.facts(row, notes)?;
         if own.is_empty() {
@@ -73,13 +103,34 @@ pub fn read(options: &Import, file: &str, input: Input<'_>, timeline: &mut Timel
 
 /// The Kubernetes suffix for a unit as people write it.
 fn kubernetes_suffix(unit: &str) -> Option<&'static str> {
-    let known = [("cores", ""), ("core", ""), ("vcpu", ""), ("bytes", ""), ("b", ""), ("count", ""), ("millicores", "m"), ("kb", "k"), ("mb", "M"), ("gb", "G"), ("tb", "T")];
-    let binary = ["Ki", "Mi", "Gi", "Ti"].into_iter().find(|suffix| suffix.eq_ignore_ascii_case(unit.trim_end_matches(['B', 'b'])));
-    binary.or(known.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(unit)).map(|(_, suffix)| suffix)).or((unit == "m").then_some("m"))
+    let known = [
+        ("cores", ""),
+        ("core", ""),
+        ("vcpu", ""),
+        ("bytes", ""),
+        ("b", ""),
+        ("count", ""),
+        ("millicores", "m"),
+        ("kb", "k"),
+        ("mb", "M"),
+        ("gb", "G"),
+        ("tb", "T"),
+    ];
+    let binary = ["Ki", "Mi", "Gi", "Ti"]
+        .into_iter()
+        .find(|suffix| suffix.eq_ignore_ascii_case(unit.trim_end_matches(['B', 'b'])));
+    binary
+        .or(known.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(unit)).map(|(_, suffix)| suffix))
+        .or((unit == "m").then_some("m"))
 }
 
 fn suffix_of(header: &str) -> Result<&'static str, String> {
-    let unknown = |unit: &str| format!("`{header}`: {}", unknown_name("unit", unit, ["cores", "millicores", "bytes", "MiB", "GiB", "MB", "GB"]));
+    let unknown = |unit: &str| {
+        format!(
+            "`{header}`: {}",
+            unknown_name("unit", unit, ["cores", "millicores", "bytes", "MiB", "GiB", "MB", "GB"])
+        )
+    };
     unit_of(header).map_or(Ok(""), |unit| kubernetes_suffix(unit).ok_or_else(|| unknown(unit)))
 }
 
@@ -110,7 +161,9 @@ impl Layout {
 
     fn facts(&self, row: &Row<'_>, notes: &mut Notes) -> Result<Vec<Fact>, String> {
         let mut facts = Vec::new();
-        for (index, column) in self.columns[3..].iter().enumerate().filter_map(|(index, column)| Some((index, (*column)?))) {
+        for (index, column) in
+            self.columns[3..].iter().enumerate().filter_map(|(index, column)| Some((index, (*column)?)))
+        {
             let read = |text: &str| match index.checked_sub(1).map(|resource| Resource::ALL[resource]) {
                 None => self.replicas(text).map(Fact::Replicas),
                 Some(resource) => self.request(resource, text).map(|amount| Fact::Request(0, resource, amount)),

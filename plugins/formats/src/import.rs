@@ -74,10 +74,15 @@ impl Import {
         if let Some(name) = self.columns.keys().find(|name| !changes_csv::COLUMNS.contains(&name.as_str())) {
             return Err(Error::Input(unknown_name("column", name, changes_csv::COLUMNS)));
         }
-        let has_csv_options = !self.columns.is_empty() || self.decimal.is_some() || self.date_order.is_some() || self.time_unit.is_some();
+        let has_csv_options =
+            !self.columns.is_empty() || self.decimal.is_some() || self.date_order.is_some() || self.time_unit.is_some();
         match self.format {
-            Format::Csv => each_file(files, |name, input| changes_csv::read(self, name, input, &mut timeline, &mut notes)),
-            _ if has_csv_options => Err(Error::Input("only the csv format takes options for columns, numbers and times".into())),
+            Format::Csv => {
+                each_file(files, |name, input| changes_csv::read(self, name, input, &mut timeline, &mut notes))
+            }
+            _ if has_csv_options => {
+                Err(Error::Input("only the csv format takes options for columns, numbers and times".into()))
+            }
             Format::Prometheus => prometheus::read(files, &mut timeline, &mut notes),
             Format::AlibabaGpu2025 => alibaba::gpu_2025::read(files, &mut timeline, &mut notes),
             Format::AlibabaGpu2023 => alibaba::gpu_2023::read(files, &mut timeline, &mut notes),
@@ -93,7 +98,10 @@ impl Import {
 impl Source for Import {
     fn load(&self, request: &SourceRequest) -> Result<Recordings> {
         match locate(&self.files, request) {
-            Ok(files) => Ok(Recordings::Found { traces: vec![Self { files, ..self.clone() }.read()?.trace], warnings: Vec::new() }),
+            Ok(files) => Ok(Recordings::Found {
+                traces: vec![Self { files, ..self.clone() }.read()?.trace],
+                warnings: Vec::new(),
+            }),
             Err(missing) => Ok(Recordings::Missing(missing)),
         }
     }
@@ -119,7 +127,8 @@ impl Notes {
     }
 
     fn into_lines(self) -> Vec<String> {
-        let counted = self.counted.into_iter().map(|(what, (count, first))| format!("{what}: {count}, the first being {first}"));
+        let counted =
+            self.counted.into_iter().map(|(what, (count, first))| format!("{what}: {count}, the first being {first}"));
         self.plain.into_iter().chain(counted).collect()
     }
 }

@@ -73,7 +73,9 @@ pub fn each_file(paths: &[PathBuf], mut read: impl FnMut(&str, Input<'_>) -> Res
             let entry = entry.map_err(failed)?;
             let inner = entry.path().map_err(failed)?.into_owned();
             // macOS adds a `._` file of attributes beside each real one.
-            if entry.header().entry_type().is_file() && !inner.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"._") {
+            if entry.header().entry_type().is_file()
+                && !inner.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"._")
+            {
                 let member = format!("{name}/{}", inner.display());
                 read(&member, Input::unpacked(entry).map_err(failed)?).map_err(|cause| Error::input(&member, cause))?;
             }
@@ -84,6 +86,8 @@ pub fn each_file(paths: &[PathBuf], mut read: impl FnMut(&str, Input<'_>) -> Res
 
 /// Finds each file under the first of the request's folders that has it, or gives one that none has.
 pub fn locate(files: &[PathBuf], request: &SourceRequest) -> Result<Vec<PathBuf>, PathBuf> {
-    let find = |file: &PathBuf| request.folders.iter().map(|folder| folder.join(file)).find(|path| path.exists()).ok_or(file.clone());
+    let find = |file: &PathBuf| {
+        request.folders.iter().map(|folder| folder.join(file)).find(|path| path.exists()).ok_or(file.clone())
+    };
     files.iter().map(find).collect()
 }

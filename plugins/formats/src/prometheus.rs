@@ -12,8 +12,10 @@ use crate::timeline::{Fact, Kind, Timeline};
 
 /// Prometheus's own limit: a series with no sample for this long is gone.
 const STALE_SECONDS: i64 = 300;
-const REPLICAS: [(&str, &str, Kind); 2] =
-    [("kube_deployment_spec_replicas", "deployment", Kind::Deployment), ("kube_statefulset_replicas", "statefulset", Kind::StatefulSet)];
+const REPLICAS: [(&str, &str, Kind); 2] = [
+    ("kube_deployment_spec_replicas", "deployment", Kind::Deployment),
+    ("kube_statefulset_replicas", "statefulset", Kind::StatefulSet),
+];
 const REQUESTS: &str = "kube_pod_container_resource_requests";
 
 #[derive(Deserialize)]
@@ -83,15 +85,24 @@ pub fn read(paths: &[PathBuf], timeline: &mut Timeline, notes: &mut Notes) -> Re
     let mut collected = Collected::default();
     each_file(paths, |_, input| {
         let reply: Reply = serde_json::from_reader(input).map_err(|error| error.to_string())?;
-        let data = reply.data.ok_or(reply.error.map_or("there is no `data`, so this is no query_range reply".to_owned(), |error| format!("the query failed: {error}")))?;
+        let data = reply.data.ok_or(
+            reply.error.map_or("there is no `data`, so this is no query_range reply".to_owned(), |error| {
+                format!("the query failed: {error}")
+            }),
+        )?;
         if data.result_type != "matrix" {
             return Err(format!("the result is a {}, not the matrix of a query_range reply", data.result_type));
         }
         let mut series = data.result.into_iter().enumerate();
-        series.try_for_each(|(index, series)| collected.add(&series, timeline, notes).map_err(|cause| format!("series {index}: {cause}")))
+        series.try_for_each(|(index, series)| {
+            collected.add(&series, timeline, notes).map_err(|cause| format!("series {index}: {cause}"))
+        })
     })?;
     let Some(end) = collected.replicas.values().filter_map(|samples| samples.keys().last().copied()).max() else {
-        return Err(Error::input(paths[0].display(), format!("there is no sample of {} or {}", REPLICAS[0].0, REPLICAS[1].0)));
+        return Err(Error::input(
+            paths[0].display(),
+            format!("there is no sample of {} or {}", REPLICAS[0].0, REPLICAS[1].0),
+        ));
     };
     collected.add_requests(timeline, notes);
     for (&object, samples) in &collected.replicas {
@@ -107,17 +118,24 @@ pub fn read(paths: &[PathBuf], timeline: &mut Timeline, notes: &mut Notes) -> Re
 impl Collected {
     fn add(&mut self, series: &Series, timeline: &mut Timeline, notes: &mut Notes) -> Result<(), String> {
         let describe = || serde_json::json!(series.metric).to_string();
-        let (samples, unusable): (Vec<_>, Vec<_>) = series.values.iter().map(|(time, value)| (time.floor() as i64, value.0)).partition(|sample| sample.1.is_finite());
+        let (samples, unusable): (Vec<_>, Vec<_>) = series
+            .values
+            .iter()
+            .map(|(time, value)| (time.floor() as i64, value.0))
+            .partition(|sample| sample.1.is_finite());
         unusable.iter().for_each(|_| notes.count("samples are NaN, and leave their value as it was", describe));
         if let Some((time, value)) = samples.iter().find(|(time, value)| *value < 0.0 || !(0..1 << 40).contains(time)) {
             return Err(format!("the sample {value} at {time} is out of range"));
         }
-        let workload = REPLICAS.iter().find_map(|(name, label, kind)| Some((*kind, series.label(label).filter(|_| series.may_be(name))?)));
-        let resource = series.label("resource").filter(|_| series.may_be(REQUESTS)).and_then(|resource| match resource {
-            "cpu" => Some(Resource::Cpu),
-            "memory" => Some(Resource::Memory),
-            other => other.ends_with("_gpu").then_some(Resource::Gpu),
-        });
+        let workload = REPLICAS
+            .iter()
+            .find_map(|(name, label, kind)| Some((*kind, series.label(label).filter(|_| series.may_be(name))?)));
+        let resource =
+            series.label("resource").filter(|_| series.may_be(REQUESTS)).and_then(|resource| match resource {
+                "cpu" => Some(Resource::Cpu),
+                "memory" => Some(Resource::Memory),
+                other => other.ends_with("_gpu").then_some(Resource::Gpu),
+            });
         let own = |label: &str| series.label(&format!("exported_{label}")).or(series.label(label)).map(str::to_owned);
         if let Some((kind, name)) = workload {
             let object = timeline.object(kind, series.namespace(), name, notes);
@@ -129,7 +147,13 @@ impl Collected {
                 self.replicas.entry(object).or_default().insert(time, value as u32);
             }
         } else if let (Some(resource), Some(pod), Some(container)) = (resource, own("pod"), own("container")) {
-            self.requests.push(PodRequest { namespace: series.namespace().to_owned(), pod, container, resource, samples });
+            self.requests.push(PodRequest {
+                namespace: series.namespace().to_owned(),
+                pod,
+                container,
+                resource,
+                samples,
+            });
         } else {
             notes.count("series are neither replicas nor requests, and are not used", describe);
         }
@@ -138,9 +162,13 @@ impl Collected {
 
     /// A pod is called WORKLOAD-ORDINAL or WORKLOAD-HASH-SUFFIX.
     fn owner(&self, request: &PodRequest) -> Option<usize> {
-        let find = |kind: Kind, name: &str| self.owners.get(&(kind, request.namespace.clone(), name.to_owned())).copied();
+        let find =
+            |kind: Kind, name: &str| self.owners.get(&(kind, request.namespace.clone(), name.to_owned())).copied();
         let (stem, last) = request.pod.rsplit_once('-')?;
-        last.parse::<u32>().ok().and_then(|_| find(Kind::StatefulSet, stem)).or_else(|| find(Kind::Deployment, stem.rsplit_once('-')?.0))
+        last.parse::<u32>()
+            .ok()
+            .and_then(|_| find(Kind::StatefulSet, stem))
+            .or_else(|| find(Kind::Deployment, stem.rsplit_once('-')?.0))
     }
 
     /// During a rollout old and new pods overlap, so a request takes effect when a pod first shows it.
@@ -148,17 +176,29 @@ impl Collected {
         self.requests.sort_by_key(|request| request.samples.first().map(|sample| sample.0));
         let mut known = std::collections::HashSet::new();
         for request in &self.requests {
-            let lifetime = |object: usize| Some((object, *self.replicas.get(&object)?.keys().next()?, *self.replicas.get(&object)?.keys().last()?));
+            let lifetime = |object: usize| {
+                Some((object, *self.replicas.get(&object)?.keys().next()?, *self.replicas.get(&object)?.keys().last()?))
+            };
             let Some((object, first, last)) = self.owner(request).and_then(lifetime) else {
-                notes.count("series of requests belong to no workload with replicas, and are not used", || request.pod.clone());
+                notes.count("series of requests belong to no workload with replicas, and are not used", || {
+                    request.pod.clone()
+                });
                 continue;
             };
             let container = timeline.container(object, &request.container);
             let scale = if request.resource == Resource::Memory { 1.0 } else { 1000.0 };
             for run in request.samples.chunk_by(|a, b| a.1 == b.1) {
                 // What the first pod requests is what the workload had from its start.
-                let time = if known.insert((object, container, request.resource)) { first } else { run[0].0.clamp(first, last) };
-                timeline.add(time, object, Fact::Request(container, request.resource, (run[0].1 * scale).round() as i64));
+                let time = if known.insert((object, container, request.resource)) {
+                    first
+                } else {
+                    run[0].0.clamp(first, last)
+                };
+                timeline.add(
+                    time,
+                    object,
+                    Fact::Request(container, request.resource, (run[0].1 * scale).round() as i64),
+                );
             }
         }
     }

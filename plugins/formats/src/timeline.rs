@@ -55,12 +55,17 @@ impl Names {
         let Self { given, taken } = self;
         let fresh = || {
             let lower = text.to_lowercase();
-            let stem: String = lower.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).take(MAX_NAME).collect();
+            let stem: String =
+                lower.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).take(MAX_NAME).collect();
             let stem = Some(stem.trim_matches('-')).filter(|stem| !stem.is_empty()).unwrap_or("unnamed");
-            let numbered = (2..).map(|number| format!("{}-{number}", stem[..stem.len().min(MAX_NAME - 8)].trim_end_matches('-')));
-            let name = std::iter::once(stem.to_owned()).chain(numbered).find(|name| !taken.contains(name)).unwrap_or_default();
+            let numbered =
+                (2..).map(|number| format!("{}-{number}", stem[..stem.len().min(MAX_NAME - 8)].trim_end_matches('-')));
+            let name =
+                std::iter::once(stem.to_owned()).chain(numbered).find(|name| !taken.contains(name)).unwrap_or_default();
             if name != stem {
-                notes.count("names that Kubernetes would spell alike are numbered and kept apart", || format!("`{text}` as `{name}`"));
+                notes.count("names that Kubernetes would spell alike are numbered and kept apart", || {
+                    format!("`{text}` as `{name}`")
+                });
             } else if name != text {
                 notes.count("names are respelled for Kubernetes", || format!("`{text}` as `{name}`"));
             }
@@ -87,7 +92,16 @@ impl Timeline {
     pub fn object(&mut self, kind: Kind, namespace: &str, name: &str, notes: &mut Notes) -> usize {
         *self.numbers.entry((kind, namespace.to_owned(), name.to_owned())).or_insert_with(|| {
             let (namespace, name) = (self.namespaces.of(namespace, notes), self.names.of(name, notes));
-            self.objects.push(Object { kind, namespace, name, containers: Vec::new(), replicas: 1, requests: Vec::new(), exists: false, applied: None });
+            self.objects.push(Object {
+                kind,
+                namespace,
+                name,
+                containers: Vec::new(),
+                replicas: 1,
+                requests: Vec::new(),
+                exists: false,
+                applied: None,
+            });
             self.objects.len() - 1
         })
     }
@@ -140,14 +154,19 @@ impl Timeline {
             let (time, object) = (facts[0].0, &mut self.objects[facts[0].1]);
             builder.advance(time)?;
             if contradict(facts) {
-                notes.count("times have two values for one workload, of which the later in the file counts", || format!("{} at {time}", object.name));
+                notes.count("times have two values for one workload, of which the later in the file counts", || {
+                    format!("{} at {time}", object.name)
+                });
             }
             facts.iter().for_each(|(_, _, fact)| object.take(*fact));
             object.apply(&mut builder)?;
         }
         builder.advance(end)?;
         for (owner, lifecycle) in self.pods {
-            self.objects[owner].applied.iter().try_for_each(|(owner, _)| builder.add_lifecycle(*owner, 0, lifecycle))?;
+            self.objects[owner]
+                .applied
+                .iter()
+                .try_for_each(|(owner, _)| builder.add_lifecycle(*owner, 0, lifecycle))?;
         }
         builder.finish()
     }
@@ -157,7 +176,9 @@ fn contradict(facts: &[(i64, usize, Fact)]) -> bool {
     let mut seen = HashMap::new();
     facts.iter().any(|(_, _, fact)| match *fact {
         Fact::Replicas(count) => *seen.entry(None).or_insert(count.into()) != i64::from(count),
-        Fact::Request(container, resource, amount) => *seen.entry(Some((container, resource))).or_insert(amount) != amount,
+        Fact::Request(container, resource, amount) => {
+            *seen.entry(Some((container, resource))).or_insert(amount) != amount
+        }
         Fact::Exists | Fact::Deleted => false,
     })
 }
@@ -176,7 +197,9 @@ impl Object {
         let unset = |requests: &Requests| requests.0.map(|amount| amount == ABSENT);
         match &mut self.applied {
             Some((object, _)) if !self.exists => builder.set(*object, None),
-            Some((object, spec)) if self.requests.iter().zip(&spec.requests).all(|(new, old)| unset(new) == unset(old)) => {
+            Some((object, spec))
+                if self.requests.iter().zip(&spec.requests).all(|(new, old)| unset(new) == unset(old)) =>
+            {
                 spec.replicas = self.replicas;
                 spec.requests.iter_mut().zip(&self.requests).for_each(|(old, new)| *old = *new);
                 builder.set(*object, Some(spec.clone()));
@@ -189,11 +212,16 @@ impl Object {
 
     fn manifest(&self) -> Value {
         let container = |(name, requests): (&str, &Requests)| {
-            let set = Resource::ALL.into_iter().zip(["cpu", "memory", "nvidia.com/gpu"]).filter(|(resource, _)| requests[*resource] != ABSENT);
-            let requests: serde_json::Map<_, _> = set.map(|(resource, key)| (key.to_owned(), json!(resource.spell(requests[resource])))).collect();
+            let set = Resource::ALL
+                .into_iter()
+                .zip(["cpu", "memory", "nvidia.com/gpu"])
+                .filter(|(resource, _)| requests[*resource] != ABSENT);
+            let requests: serde_json::Map<_, _> =
+                set.map(|(resource, key)| (key.to_owned(), json!(resource.spell(requests[resource])))).collect();
             json!({ "name": name, "image": "pause", "resources": if requests.is_empty() { json!({}) } else { json!({ "requests": requests }) } })
         };
-        let mut containers: Vec<Value> = self.containers.iter().map(String::as_str).zip(&self.requests).map(container).collect();
+        let mut containers: Vec<Value> =
+            self.containers.iter().map(String::as_str).zip(&self.requests).map(container).collect();
         if containers.is_empty() {
             containers.push(container((MAIN_CONTAINER, &Requests::NONE)));
         }
@@ -204,7 +232,11 @@ impl Object {
         let (api_version, kind, spec) = match self.kind {
             Kind::Deployment => ("apps/v1", "Deployment", scaled),
             Kind::StatefulSet => ("apps/v1", "StatefulSet", scaled),
-            Kind::Job(pods) => ("batch/v1", "Job", json!({ "parallelism": pods, "completions": pods, "template": { "spec": run_once } })),
+            Kind::Job(pods) => (
+                "batch/v1",
+                "Job",
+                json!({ "parallelism": pods, "completions": pods, "template": { "spec": run_once } }),
+            ),
             Kind::Pod => ("v1", "Pod", run_once),
         };
         json!({ "apiVersion": api_version, "kind": kind, "metadata": { "name": self.name, "namespace": self.namespace }, "spec": spec })

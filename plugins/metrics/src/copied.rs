@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::{Comparison, Measure, Metric, Score};
 
-use crate::history::{Histories, History, Series, compared_workloads, history, mean};
+use crate::history::{Histories, History, Measures, Series, compared_workloads, history, mean};
 
 const SAMPLES: usize = 4;
 
@@ -24,27 +24,34 @@ const DISTURBED_COPY: Likeness = Likeness { length: 16, factor: 1.25, near_waits
 /// with 7 waits within 25%. It is averaged over the first four samples, and is 0 if they have no run of 8 changes.
 /// `copied_by_real` is the same for the real tail: what a generator that copies nothing may expect.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Copied {}
+#[serde(default, deny_unknown_fields)]
+pub struct Copied {
+    /// Which of `replicas`, `cpu`, `memory` and `gpu` to score. The scores of requests get their name as a prefix.
+    measures: Measures,
+}
 
 skx_core::register!(Metric, Copied);
 
 #[typetag::serde(name = "copied")]
 impl Metric for Copied {
     fn score(&self, comparison: &Comparison<'_>) -> Vec<Score> {
-        let mut first_few = *comparison;
-        first_few.samples = &comparison.samples[..comparison.samples.len().min(SAMPLES)];
-        let input = comparison.prefix.unwrap_or(comparison.real);
-        let known = history(input, &compared_workloads(comparison), Measure::Replicas, input.duration());
-        let copied = |made: &History| repeated(&known, made, &CLOSE_COPY).max(repeated(&known, made, &DISTURBED_COPY));
-        let histories = Histories::of(&first_few, Measure::Replicas);
-        let histories = histories.as_ref().map_err(String::clone);
-        let by_real = comparison.prefix.ok_or("there is no prefix".to_owned()).and(histories.clone());
-        vec![
-            Score::new("copied", histories.map(|histories| mean(histories.samples.iter().map(copied)))),
-            Score::new("copied_by_real", by_real.map(|histories| copied(&histories.real))),
-        ]
+        self.measures.scores(|measure| scores(comparison, measure))
     }
+}
+
+fn scores(comparison: &Comparison<'_>, measure: Measure) -> Vec<Score> {
+    let mut first_few = *comparison;
+    first_few.samples = &comparison.samples[..comparison.samples.len().min(SAMPLES)];
+    let input = comparison.prefix.unwrap_or(comparison.real);
+    let known = history(input, &compared_workloads(comparison), measure, input.duration());
+    let copied = |made: &History| repeated(&known, made, &CLOSE_COPY).max(repeated(&known, made, &DISTURBED_COPY));
+    let histories = Histories::of(&first_few, measure);
+    let histories = histories.as_ref().map_err(String::clone);
+    let by_real = comparison.prefix.ok_or("there is no prefix".to_owned()).and(histories.clone());
+    vec![
+        Score::new("copied", histories.map(|histories| mean(histories.samples.iter().map(copied)))),
+        Score::new("copied_by_real", by_real.map(|histories| copied(&histories.real))),
+    ]
 }
 
 fn repeated(known: &History, made: &History, likeness: &Likeness) -> f64 {

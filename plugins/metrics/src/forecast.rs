@@ -2,26 +2,30 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::{Comparison, Measure, Metric, Score};
 
-use crate::history::{Histories, mean};
+use crate::history::{GRID_POINTS, Histories, Measures, grid, mean};
 
 /// How well the samples, as an ensemble, predict the real replicas: below 1 beats "nothing changes".
 ///
 /// The fair continuous ranked probability score of log(1 + replicas), summed over the workloads and 50 times, over
 /// the same sum for holding each opening value. It needs two samples or more.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Forecast {}
+#[serde(default, deny_unknown_fields)]
+pub struct Forecast {
+    /// Which of `replicas`, `cpu`, `memory` and `gpu` to score. The scores of requests get their name as a prefix.
+    measures: Measures,
+}
 
 skx_core::register!(Metric, Forecast);
 
 #[typetag::serde(name = "forecast")]
 impl Metric for Forecast {
     fn score(&self, comparison: &Comparison<'_>) -> Vec<Score> {
-        vec![Score::new(
-            "forecast",
-            Histories::of(comparison, Measure::Replicas).and_then(|histories| ratio(&histories)),
-        )]
+        self.measures.scores(|measure| scores(comparison, measure))
     }
+}
+
+fn scores(comparison: &Comparison<'_>, measure: Measure) -> Vec<Score> {
+    vec![Score::new("forecast", Histories::of(comparison, measure).and_then(|histories| ratio(&histories)))]
 }
 
 fn ratio(histories: &Histories) -> Result<f64, String> {
@@ -32,7 +36,7 @@ fn ratio(histories: &Histories) -> Result<f64, String> {
     let scale = |value: i64| (value as f64).ln_1p();
     let (mut error, mut held, mut draws) = (0.0, 0.0, Vec::new());
     for (workload, real) in histories.real.iter().enumerate() {
-        for time in histories.grid() {
+        for time in grid(histories.span, GRID_POINTS) {
             let truth = scale(real.at(time));
             draws.clear();
             draws.extend(histories.samples.iter().map(|sample| scale(sample[workload].at(time))));

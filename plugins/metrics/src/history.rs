@@ -1,9 +1,32 @@
 //! One measure of each workload over time: what the realism metrics compare.
 
-use skx_core::{Comparison, Measure, ObjectKey, Trace};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use skx_core::{Comparison, Measure, ObjectKey, Score, Spec, Trace};
 
 /// The points at which ensembles are compared with the real trace.
 pub const GRID_POINTS: usize = 50;
+
+/// The measures that a metric is to score.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Measures(Vec<Measure>);
+
+impl Default for Measures {
+    fn default() -> Self {
+        Self(Measure::ALL.to_vec())
+    }
+}
+
+impl Measures {
+    /// The scores of each measure. Those of a request are called `cpu.shape` and so on.
+    pub fn scores(&self, of: impl Fn(Measure) -> Vec<Score>) -> Vec<Score> {
+        let named = |measure: Measure, score: Score| match measure {
+            Measure::Replicas => score,
+            _ => Score { name: format!("{}.{}", measure.name(), score.name), ..score },
+        };
+        self.0.iter().flat_map(|&measure| of(measure).into_iter().map(move |score| named(measure, score))).collect()
+    }
+}
 
 /// Each value holds from its time on. The first time is 0, and no value equals the one before it.
 #[derive(Debug, Clone, PartialEq)]
@@ -66,12 +89,6 @@ impl Histories {
             Ok(Self { real, samples, span })
         }
     }
-
-    /// Evenly spaced times, the last at the end.
-    pub fn grid(&self) -> impl Iterator<Item = f64> + Clone {
-        let step = self.span as f64 / GRID_POINTS as f64;
-        (1..GRID_POINTS).map(move |point| point as f64 * step).chain([self.span as f64])
-    }
 }
 
 /// Those that the prefix has seen running, since no generator can know of others; without a prefix, the real trace's.
@@ -86,6 +103,22 @@ pub fn compared_workloads<'a>(comparison: &Comparison<'a>) -> Vec<&'a ObjectKey>
 
 /// The first `span` seconds of a trace. What does not exist has 0 replicas and requests nothing.
 pub fn history(trace: &Trace, workloads: &[&ObjectKey], measure: Measure, span: i64) -> History {
+    history_by(trace, workloads, span, |spec| spec.measure(measure))
+}
+
+/// The replicas, or the requests of all pods, at `points` evenly spaced times, the last at the end.
+pub fn totals(trace: &Trace, workloads: &[&ObjectKey], measure: Measure, span: i64, points: usize) -> Vec<f64> {
+    let per_pod = |spec: &Spec| if measure == Measure::Replicas { 1 } else { spec.measure(measure) };
+    let history = history_by(trace, workloads, span, |spec| per_pod(spec).saturating_mul(spec.replicas.into()));
+    grid(span, points).map(|time| history.iter().map(|series| series.at(time) as f64).sum()).collect()
+}
+
+pub fn grid(span: i64, points: usize) -> impl Iterator<Item = f64> + Clone {
+    let step = span as f64 / points as f64;
+    (1..points).map(move |point| point as f64 * step).chain([span as f64])
+}
+
+fn history_by(trace: &Trace, workloads: &[&ObjectKey], span: i64, value: impl Fn(&Spec) -> i64) -> History {
     let mut places = vec![None; trace.catalog().objects().len()];
     for (place, object) in
         workloads.iter().enumerate().filter_map(|(place, key)| Some((place, trace.catalog().find(key)?)))
@@ -95,7 +128,7 @@ pub fn history(trace: &Trace, workloads: &[&ObjectKey], measure: Measure, span: 
     let mut history = vec![Series { times: vec![0], values: vec![0] }; workloads.len()];
     for change in trace.changes().iter().take_while(|change| change.time - trace.start() <= span) {
         if let Some(place) = places[change.object.index()] {
-            history[place].set(change.time - trace.start(), change.to.as_ref().map_or(0, |spec| spec.measure(measure)));
+            history[place].set(change.time - trace.start(), change.to.as_ref().map_or(0, &value));
         }
     }
     history

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use skx_core::{Comparison, Measure, Metric, Score};
 
 use crate::distance::{kolmogorov_smirnov, total_variation};
-use crate::history::{Histories, History, Series, mean};
+use crate::history::{Histories, History, Measures, Series, mean};
 
 const SLOTS: i64 = 200;
 const PARTS: [&str; 6] = ["step", "gap", "activity", "range", "run", "together"];
@@ -14,26 +14,37 @@ const PARTS: [&str; 6] = ["step", "gap", "activity", "range", "run", "together"]
 /// one workload's changes), `activity` (changes per workload), `range` (maximum minus minimum per workload) and
 /// `together` (workloads that change in each of 200 time slots) are Kolmogorov-Smirnov statistics. `run` is the
 /// difference in how often a change goes the way of the last. Each is averaged over the samples. Lower is better.
+///
+/// For a request the series is what one pod asks for, and steps count in eighths of a core, a Gi or a GPU.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Shape {}
+#[serde(default, deny_unknown_fields)]
+pub struct Shape {
+    /// Which of `replicas`, `cpu`, `memory` and `gpu` to score. The scores of requests get their name as a prefix.
+    measures: Measures,
+}
 
 skx_core::register!(Metric, Shape);
 
 #[typetag::serde(name = "shape")]
 impl Metric for Shape {
     fn score(&self, comparison: &Comparison<'_>) -> Vec<Score> {
-        let parts = Histories::of(comparison, Measure::Replicas).map(|histories| {
-            let real = Features::of(&histories.real, histories.span);
-            let each: Vec<_> =
-                histories.samples.iter().map(|sample| real.distances(&Features::of(sample, histories.span))).collect();
-            std::array::from_fn::<f64, 6, _>(|part| mean(each.iter().map(|distances| distances[part])))
-        });
-        let shape = Score::new("shape", parts.clone().map(|parts| mean(parts.into_iter())));
-        let each =
-            PARTS.iter().enumerate().map(|(index, name)| Score::new(*name, parts.clone().map(|parts| parts[index])));
-        std::iter::once(shape).chain(each).collect()
+        self.measures.scores(|measure| scores(comparison, measure))
     }
+}
+
+fn scores(comparison: &Comparison<'_>, measure: Measure) -> Vec<Score> {
+    let parts = Histories::of(comparison, measure).map(|histories| {
+        let real = Features::of(&histories.real, histories.span, measure);
+        let each: Vec<_> = histories
+            .samples
+            .iter()
+            .map(|sample| real.distances(&Features::of(sample, histories.span, measure)))
+            .collect();
+        std::array::from_fn::<f64, 6, _>(|part| mean(each.iter().map(|distances| distances[part])))
+    });
+    let shape = Score::new("shape", parts.clone().map(|parts| mean(parts.into_iter())));
+    let each = PARTS.iter().enumerate().map(|(index, name)| Score::new(*name, parts.clone().map(|parts| parts[index])));
+    std::iter::once(shape).chain(each).collect()
 }
 
 /// Each list is sorted.
@@ -48,7 +59,8 @@ struct Features {
 }
 
 impl Features {
-    fn of(history: &History, span: i64) -> Self {
+    fn of(history: &History, span: i64, measure: Measure) -> Self {
+        let unit = [1, 125, 128 << 20, 125][measure as usize];
         let mut together = vec![0; SLOTS as usize];
         for series in history {
             let mut slots: Vec<i64> = series.times[1..].iter().map(|time| (time - 1) * SLOTS / span).collect();
@@ -59,7 +71,12 @@ impl Features {
             |series: &Series| series.values.iter().max().unwrap_or(&0) - series.values.iter().min().unwrap_or(&0);
         let runs = history.iter().flat_map(|series| series.steps().zip(series.steps().skip(1)));
         Self {
-            step_bins: sorted(history.iter().flat_map(Series::steps).map(step_bin)),
+            step_bins: sorted(
+                history
+                    .iter()
+                    .flat_map(Series::steps)
+                    .map(|step| step_bin(step.signum() * ((step.abs() - 1) / unit + 1))),
+            ),
             gaps: sorted(history.iter().flat_map(|series| series.waits().skip(1))),
             activity: sorted(history.iter().map(|series| series.changes() as i64)),
             ranges: sorted(history.iter().map(range)),
@@ -82,7 +99,7 @@ impl Features {
 }
 
 /// 1, 2, 3-4, 5-8, 9-16 and more are bins 1 to 6, with the step's sign.
-fn step_bin(step: i64) -> i64 {
+pub fn step_bin(step: i64) -> i64 {
     step.signum() * (1 + i64::from(step.unsigned_abs().min(32).next_power_of_two().ilog2()))
 }
 

@@ -3,6 +3,7 @@
 mod actions;
 mod contract;
 mod ordering;
+mod resample;
 mod stats;
 mod tempo;
 mod walk;

@@ -21,7 +21,9 @@ impl Tempo {
     pub fn of(observed: &Observations) -> Self {
         let duration = (observed.duration() / observed.traces.len() as i64).max(1);
         let tick = observed.traces.iter().map(|trace| trace.sampling_step()).min().unwrap_or(1);
-        let mut gaps: Vec<i64> = member_changes(observed).flat_map(|(_, changes)| changes.windows(2).map(|pair| pair[1].0 - pair[0].0).collect::<Vec<_>>()).collect();
+        let mut gaps: Vec<i64> = member_changes(observed)
+            .flat_map(|(_, changes)| changes.windows(2).map(|pair| pair[1].0 - pair[0].0).collect::<Vec<_>>())
+            .collect();
         gaps.sort_unstable();
         let slot = (2 * gaps.get(gaps.len() / 2).unwrap_or(&duration)).clamp(duration / 256, duration / 16).max(1);
         Self { duration, tick, slot: (slot + tick - 1) / tick * tick }
@@ -32,8 +34,13 @@ impl Tempo {
         let spacing = (self.duration / CYCLE_SAMPLES as i64 / self.tick + 1) * self.tick;
         let samples = (self.duration / spacing) as usize;
         let (mut correlations, mut series) = (vec![0.0; samples / 2 + 2], 0.0);
-        for (path, changes) in member_changes(observed).filter(|(path, changes)| changes.len() >= 8 && path.end - path.start >= self.duration) {
-            let level = |index: usize| changes[changes.partition_point(|change| change.0 <= path.start + index as i64 * spacing).max(1) - 1].1 as f64;
+        for (path, changes) in member_changes(observed)
+            .filter(|(path, changes)| changes.len() >= 8 && path.end - path.start >= self.duration)
+        {
+            let level = |index: usize| {
+                changes[changes.partition_point(|change| change.0 <= path.start + index as i64 * spacing).max(1) - 1].1
+                    as f64
+            };
             let levels: Vec<f64> = (0..samples).map(level).collect();
             let mean = levels.iter().sum::<f64>() / samples as f64;
             let centred: Vec<f64> = levels.iter().map(|level| level - mean).collect();
@@ -46,25 +53,29 @@ impl Tempo {
         }
         // A cycle shows as a peak that stands above the dip at half its lag.
         let rise = |lag: usize| (correlations[lag] - correlations[lag / 2]) / series;
-        let peaks = (4..correlations.len() - 1).filter(|&lag| correlations[lag] >= correlations[lag - 1].max(correlations[lag + 1]));
+        let peaks = (4..correlations.len() - 1)
+            .filter(|&lag| correlations[lag] >= correlations[lag - 1].max(correlations[lag + 1]));
         let strongest = peaks.filter(|&lag| rise(lag) > MIN_CORRELATION).max_by(|&a, &b| rise(a).total_cmp(&rise(b)));
         let period = strongest.map(|lag| lag as i64 * spacing).or((self.duration >= 2 * DAY).then_some(DAY))?;
         let whole_days = (period + DAY / 2) / DAY * DAY;
-        let period = if whole_days > 0 && (period - whole_days).abs() <= spacing.max(period / 20) { whole_days } else { period };
+        let period =
+            if whole_days > 0 && (period - whole_days).abs() <= spacing.max(period / 20) { whole_days } else { period };
         (period >= 2 * self.tick).then_some(period)
     }
 }
 
 /// For each workload in each trace, the time of each change and the replicas after it.
 pub fn member_changes(observed: &Observations) -> impl Iterator<Item = (&ObservedPath, Vec<(i64, i64)>)> {
-    observed.scopes.iter().flat_map(|scope| scope.paths.iter().map(move |path| (scope, path))).flat_map(|(scope, path)| {
-        let (mut state, mut changes) = (path.opening.clone(), vec![Vec::new(); scope.members.len()]);
-        for step in &path.steps {
-            step.edits.iter().for_each(|edit| state[edit.field] = edit.to);
-            for (member, _) in scope.by_member(&step.edits) {
-                changes[member].push((step.time, state[scope.members[member].replicas_field()]));
+    observed.scopes.iter().flat_map(|scope| scope.paths.iter().map(move |path| (scope, path))).flat_map(
+        |(scope, path)| {
+            let (mut state, mut changes) = (path.opening.clone(), vec![Vec::new(); scope.members.len()]);
+            for step in &path.steps {
+                step.edits.iter().for_each(|edit| state[edit.field] = edit.to);
+                for (member, _) in scope.by_member(&step.edits) {
+                    changes[member].push((step.time, state[scope.members[member].replicas_field()]));
+                }
             }
-        }
-        changes.into_iter().map(move |changes| (path, changes))
-    })
+            changes.into_iter().map(move |changes| (path, changes))
+        },
+    )
 }

@@ -34,7 +34,8 @@ impl Data {
         let shown: Vec<&DataSet> = match self {
             Self::List => all.iter().collect(),
             Self::Fetch { names, mirror } => {
-                let unknown = |name: &str| Error::Input(unknown_name("data set", name, all.iter().map(|set| &set.name)));
+                let unknown =
+                    |name: &str| Error::Input(unknown_name("data set", name, all.iter().map(|set| &set.name)));
                 let find = |name: &String| all.iter().find(|set| set.name == *name).ok_or_else(|| unknown(name));
                 let wanted = names.iter().map(find).collect::<Result<Vec<_>>>()?;
                 wanted.iter().try_for_each(|set| fetch(set, &folder, mirror.as_deref(), terminal))?;
@@ -42,12 +43,16 @@ impl Data {
             }
         };
         let is_here = |set: &DataSet| set.files.iter().all(|file| file.is_in(&folder));
-        let sets: Vec<_> = shown.iter().map(|set| json!({ "name": set.name, "present": is_here(set), "about": set })).collect();
+        let sets: Vec<_> =
+            shown.iter().map(|set| json!({ "name": set.name, "present": is_here(set), "about": set })).collect();
         terminal.show(&json!({ "folder": folder.display().to_string(), "sets": sets }), || {
             let describe = |set: &&DataSet| {
                 let megabytes = set.files.iter().map(|file| file.bytes).sum::<u64>() as f64 / 1e6;
                 let (files, state) = (counted(set.files.len(), "file"), if is_here(set) { "here" } else { "not here" });
-                format!("{} ({files}, {megabytes:.1} MB, {state})\n  {}.\n  Credit: {}.\n  Terms: {}.\n\n", set.name, set.description, set.credit, set.terms)
+                format!(
+                    "{} ({files}, {megabytes:.1} MB, {state})\n  {}.\n  Credit: {}.\n  Terms: {}.\n\n",
+                    set.name, set.description, set.credit, set.terms
+                )
             };
             shown.iter().map(describe).chain([format!("The data folder is {}.\n", folder.display())]).collect()
         })?;

@@ -68,7 +68,10 @@ impl Generate {
             let left_out;
             (traces, left_out) = skx_formats::anonymize(&traces)?;
             if !left_out.is_empty() {
-                terminal.warn(format!("--anonymize leaves out these kinds, which have no allow-list: {}", Vec::from_iter(left_out).join(", ")));
+                terminal.warn(format!(
+                    "--anonymize leaves out these kinds, which have no allow-list: {}",
+                    Vec::from_iter(left_out).join(", ")
+                ));
             }
         }
         let origin = if self.continues { Origin::LastState } else { Origin::FirstState };

@@ -57,16 +57,27 @@ impl Import {
 
         let (objects, workloads) = (trace.catalog().objects().len(), trace.catalog().workloads().count());
         let replicas = |spec: Option<&skx_core::Spec>| spec.map_or(0, |spec| spec.replicas);
-        let later = trace.transitions().filter(|(_, change)| change.time > trace.start() && trace.catalog().key(change.object).is_workload());
-        let replica_changes = later.filter(|(before, change)| replicas(*before) != replicas(change.to.as_ref())).count();
+        let later = trace
+            .transitions()
+            .filter(|(_, change)| change.time > trace.start() && trace.catalog().key(change.object).is_workload());
+        let replica_changes =
+            later.filter(|(before, change)| replicas(*before) != replicas(change.to.as_ref())).count();
         let data = json!({
             "file": self.out.display().to_string(), "duration_seconds": trace.duration(), "objects": objects, "workloads": workloads,
             "changes": trace.later_changes().len(), "replica_changes": replica_changes, "notes": imported.notes,
         });
         terminal.show(&data, || {
-            let others = if objects > workloads { format!(" and {}", counted(objects - workloads, "other object")) } else { String::new() };
+            let others = if objects > workloads {
+                format!(" and {}", counted(objects - workloads, "other object"))
+            } else {
+                String::new()
+            };
             let (workloads, changes) = (counted(workloads, "workload"), counted(trace.later_changes().len(), "change"));
-            format!("Wrote {}: {workloads}{others} over {} s, with {changes}, {replica_changes} of them to replicas.\n", self.out.display(), trace.duration())
+            format!(
+                "Wrote {}: {workloads}{others} over {} s, with {changes}, {replica_changes} of them to replicas.\n",
+                self.out.display(),
+                trace.duration()
+            )
         })?;
         Ok(Status::Done)
     }

@@ -5,10 +5,10 @@ use skx_core::{Error, Result};
 use skx_lab::{Experiment, Setting};
 use skx_report::{MARKDOWN_HEADER, RESULTS_HEADER, records_csv, results_csv, results_markdown, results_terminal};
 
-use crate::{Status, data_sets};
 use crate::output::OutputFile;
 use crate::shipped::SHIPPED;
 use crate::terminal::Terminal;
+use crate::{Status, data_sets};
 
 const TIMINGS_HEADER: &str = "dataset,cut,variant,recording,seed,seconds";
 

@@ -1,8 +1,11 @@
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::{Map, Value, json};
-use skx_core::{Comparison, Cut, Error, Metric, Result, ScoreValue, Trace, build_plugin};
+use skx_core::{
+    Comparison, Cut, Error, Metric, PluginKind, Resampler, Result, ScoreValue, Seed, Trace, build_plugin, plugins,
+};
 use skx_report::{Table, plain_number};
 
 use super::{counted, read_trace};
@@ -10,11 +13,13 @@ use crate::Status;
 use crate::terminal::Terminal;
 
 /// The metrics that need only traces.
-const METRICS: [&str; 5] = ["shape", "forecast", "copied", "composite", "divergence"];
+const METRICS: [&str; 8] =
+    ["shape", "forecast", "copied", "composite", "divergence", "autocorrelation", "likelihood", "detection"];
 
 /// Measure how much synthetic traces are like a real one
 #[derive(Args)]
-#[command(after_help = "Each trace's times count from its own start. docs/metrics.md defines the metrics.\n\n\
+#[command(after_help = "Each trace's times count from its own start. With a prefix, the baselines are scored too.\n\
+                        docs/metrics.md defines the metrics.\n\n\
                         Example:\n  skx score recording.sktrace synthetic/*.sktrace")]
 pub struct Score {
     /// The real trace
@@ -56,10 +61,23 @@ impl Score {
                 samples[0].start() - real.start()
             ));
         }
-        let mut comparison = Comparison::new(&real, &samples);
-        comparison.prefix = prefix.as_ref();
-        let metrics = METRICS.iter().filter_map(|name| build_plugin::<dyn Metric>(&json!(name)).ok());
-        let scores: Vec<_> = metrics.flat_map(|metric| metric.score(&comparison)).collect();
+        let score = |samples: &[Trace]| {
+            let mut comparison = Comparison::new(&real, samples);
+            comparison.prefix = prefix.as_ref();
+            let metrics = METRICS.iter().filter_map(|name| build_plugin::<dyn Metric>(&json!(name)).ok());
+            metrics.flat_map(|metric| metric.score(&comparison)).collect::<Vec<_>>()
+        };
+        let mut columns = vec![("synthetic", score(&samples))];
+        for (plugin, prefix) in plugins()
+            .iter()
+            .filter(|plugin| plugin.kind == PluginKind::Resampler)
+            .filter_map(|plugin| Some((plugin, prefix.as_ref()?)))
+        {
+            let Ok(resampler) = build_plugin::<dyn Resampler>(&json!(plugin.name)) else { continue };
+            let made = (0..samples.len())
+                .map(|index| resampler.continuation(prefix, real.duration(), Seed(1).derive("sample", index)));
+            columns.push((&plugin.name, score(&made.collect::<Result<Vec<_>>>()?)));
+        }
 
         let kind = if real.is_simulated() { " (simulated)" } else { "" };
         let title = format!(
@@ -68,22 +86,15 @@ impl Score {
             self.real.display(),
             real.duration()
         );
-        let mut table = Table::new(title, ["metric", "value"]);
-        let (mut values, mut reasons) = (Map::new(), Map::new());
-        for skx_core::Score { name, value } in scores {
-            let (data, text) = match value {
-                ScoreValue::Number(number) => (json!(number), plain_number(number)),
-                ScoreValue::Never(_) => (json!("never"), "never".to_owned()),
-                ScoreValue::Undefined(reason) => {
-                    reasons.insert(name.clone(), json!(reason));
-                    (Value::Null, format!("n/a: {reason}"))
-                }
-            };
-            values.insert(name.clone(), data);
-            table.rows.push(vec![name, text]);
-        }
-        let data = json!({ "simulated": real.is_simulated(), "samples": samples.len(), "seconds": real.duration(), "metrics": values, "undefined": reasons });
-        terminal.show(&data, || table.to_terminal())?;
+        let reasons: Map<_, _> =
+            columns[0].1.iter().filter_map(|score| Some((score.name.clone(), json!(reason(score)?)))).collect();
+        let baselines: Map<_, _> =
+            columns[1..].iter().map(|(name, scores)| ((*name).to_owned(), values(scores))).collect();
+        let data = json!({
+            "simulated": real.is_simulated(), "samples": samples.len(), "seconds": real.duration(),
+            "metrics": values(&columns[0].1), "undefined": reasons, "baselines": baselines,
+        });
+        terminal.show(&data, || table(title, &columns).to_terminal())?;
         Ok(Status::Done)
     }
 
@@ -105,4 +116,36 @@ impl Score {
         }
         Ok(files)
     }
+}
+
+fn reason(score: &skx_core::Score) -> Option<&String> {
+    if let ScoreValue::Undefined(reason) = &score.value { Some(reason) } else { None }
+}
+
+fn values(scores: &[skx_core::Score]) -> Value {
+    let value = |score: &skx_core::Score| match score.value {
+        ScoreValue::Number(number) => json!(number),
+        ScoreValue::Never(_) => json!("never"),
+        ScoreValue::Undefined(_) => Value::Null,
+    };
+    scores.iter().map(|score| (score.name.clone(), value(score))).collect()
+}
+
+/// Scores that the synthetic traces lack go below the table, grouped by their reason.
+fn table(title: String, columns: &[(&str, Vec<skx_core::Score>)]) -> Table {
+    let mut table = Table::new(title, ["metric"].into_iter().chain(columns.iter().map(|(name, _)| *name)));
+    let mut undefined: BTreeMap<&String, Vec<&str>> = BTreeMap::new();
+    for (index, score) in columns[0].1.iter().enumerate() {
+        let cell = |(_, scores): &(&str, Vec<skx_core::Score>)| match scores[index].value {
+            ScoreValue::Number(number) => plain_number(number),
+            ScoreValue::Never(_) => "never".to_owned(),
+            ScoreValue::Undefined(_) => "n/a".to_owned(),
+        };
+        match reason(score) {
+            Some(reason) => undefined.entry(reason).or_default().push(&score.name),
+            None => table.rows.push([score.name.clone()].into_iter().chain(columns.iter().map(cell)).collect()),
+        }
+    }
+    table.notes.extend(undefined.into_iter().map(|(reason, names)| format!("n/a: {reason} ({})", names.join(", "))));
+    table
 }

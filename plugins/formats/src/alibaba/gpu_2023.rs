@@ -27,8 +27,10 @@ pub fn read(paths: &[PathBuf], timeline: &mut Timeline, notes: &mut Notes) -> Re
             if !seen.insert(pod) {
                 return Err(format!("the pod `{}` is there twice", row.text(name)));
             }
-            let [created, scheduled, deleted] = times.map(|column| column.map(|column| row.optional(column, time)).transpose());
-            let (created, scheduled, mut deleted) = (created?.flatten().unwrap_or(0), scheduled?.flatten(), deleted?.flatten());
+            let [created, scheduled, deleted] =
+                times.map(|column| column.map(|column| row.optional(column, time)).transpose());
+            let (created, scheduled, mut deleted) =
+                (created?.flatten().unwrap_or(0), scheduled?.flatten(), deleted?.flatten());
             check_order(created, deleted)?;
             if deleted == Some(created) {
                 notes.count("pods live for no time, and are given a second", || row.place());
@@ -36,7 +38,15 @@ pub fn read(paths: &[PathBuf], timeline: &mut Timeline, notes: &mut Notes) -> Re
             }
             let whole = row.required(gpus, amount)?;
             let gpu = if whole == 1.0 { row.required(gpu_share, amount)? } else { whole * 1000.0 };
-            timeline.add_requests(created, pod, Requests([request(row.required(cpu, amount)?, 1.0), request(row.required(memory, amount)?, MIB), request(gpu, 1.0)]));
+            timeline.add_requests(
+                created,
+                pod,
+                Requests([
+                    request(row.required(cpu, amount)?, 1.0),
+                    request(row.required(memory, amount)?, MIB),
+                    request(gpu, 1.0),
+                ]),
+            );
             deleted.into_iter().for_each(|deleted| timeline.add(deleted, pod, Fact::Deleted));
             let start = scheduled.unwrap_or(created).clamp(created, deleted.unwrap_or(i64::MAX));
             timeline.add_pod(pod, Lifecycle { start, end: deleted });

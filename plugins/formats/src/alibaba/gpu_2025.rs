@@ -11,7 +11,8 @@ use crate::input::each_file;
 use crate::table::Table;
 use crate::timeline::Timeline;
 
-const COLUMNS: [&str; 7] = ["app_name", "role", "cpu_request", "memory_request", "gpu_request", "creation_time", "deletion_time"];
+const COLUMNS: [&str; 7] =
+    ["app_name", "role", "cpu_request", "memory_request", "gpu_request", "creation_time", "deletion_time"];
 
 pub fn read(paths: &[PathBuf], timeline: &mut Timeline, notes: &mut Notes) -> Result<()> {
     let mut population = Population::default();

@@ -24,10 +24,12 @@ struct Service {
 pub fn read(paths: &[PathBuf], timeline: &mut Timeline, notes: &mut Notes) -> Result<()> {
     let (mut services, mut ticks) = (BTreeMap::<String, Service>::new(), BTreeSet::new());
     each_file(paths, |_, input| {
-        let (table, [service, instance, milliseconds]) = Table::with_columns(input, ["msname", "msinstanceid", "timestamp"], notes)?;
+        let (table, [service, instance, milliseconds]) =
+            Table::with_columns(input, ["msname", "msinstanceid", "timestamp"], notes)?;
         table.each_row(notes, |row, notes| {
             let text = |column| row.required(column, |text| Ok(text.to_owned()));
-            let (tick, service) = (row.required(milliseconds, time)? / 1000 / TICK, services.entry(text(service)?).or_default());
+            let (tick, service) =
+                (row.required(milliseconds, time)? / 1000 / TICK, services.entry(text(service)?).or_default());
             let bits = service.instances.entry(text(instance)?).or_default().entry(tick / 64).or_default();
             if *bits >> (tick % 64) & 1 == 1 {
                 notes.count("rows repeat an instance at a time, and count once", || row.place());

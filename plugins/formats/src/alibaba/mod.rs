@@ -12,7 +12,10 @@ const NAMESPACE: &str = "alibaba";
 const GIB: f64 = (1u64 << 30) as f64;
 
 fn number(text: &str) -> Result<f64, String> {
-    text.parse::<f64>().ok().filter(|number| number.abs() < 1e12).ok_or_else(|| format!("`{text}` is not a number in range"))
+    text.parse::<f64>()
+        .ok()
+        .filter(|number| number.abs() < 1e12)
+        .ok_or_else(|| format!("`{text}` is not a number in range"))
 }
 
 fn time(text: &str) -> Result<i64, String> {

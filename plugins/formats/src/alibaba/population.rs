@@ -51,7 +51,8 @@ impl Population {
             }
         }
         if mixed > 0 {
-            let [cpu, memory, gpu] = [0, 1, 2].map(|resource| 100.0 * (written[resource] - recorded[resource]) / recorded[resource].max(1.0));
+            let [cpu, memory, gpu] = [0, 1, 2]
+                .map(|resource| 100.0 * (written[resource] - recorded[resource]) / recorded[resource].max(1.0));
             notes.add(format!(
                 "{mixed} workloads mix sizes of request and get their commonest, which changes the total over time by \
                  {cpu:+.2}% for CPU, {memory:+.2}% for memory and {gpu:+.2}% for GPUs"

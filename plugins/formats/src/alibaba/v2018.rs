@@ -40,7 +40,10 @@ pub fn read(paths: &[PathBuf], timeline: &mut Timeline, notes: &mut Notes) -> Re
 
 /// CPU is 100 a core. Memory is normalised, with -1 and 101 for invalid.
 fn requests(row: &Row<'_>, cpu: usize, memory: usize, notes: &mut Notes) -> Result<Requests, String> {
-    let (cpu, memory) = (row.optional(cpu, number)?.filter(|cpu| *cpu >= 0.0), row.optional(memory, number)?.filter(|share| (0.0..=100.0).contains(share)));
+    let (cpu, memory) = (
+        row.optional(cpu, number)?.filter(|cpu| *cpu >= 0.0),
+        row.optional(memory, number)?.filter(|share| (0.0..=100.0).contains(share)),
+    );
     if cpu.is_none() || memory.is_none() {
         notes.count("rows have an empty or invalid request, which is left unset", || row.place());
     }
@@ -58,7 +61,12 @@ fn add_container(row: &Row<'_>, containers: &mut BTreeMap<String, Container>, no
     Ok(())
 }
 
-fn add_task(row: &Row<'_>, tasks: &mut HashSet<String>, timeline: &mut Timeline, notes: &mut Notes) -> Result<(), String> {
+fn add_task(
+    row: &Row<'_>,
+    tasks: &mut HashSet<String>,
+    timeline: &mut Timeline,
+    notes: &mut Notes,
+) -> Result<(), String> {
     let name = format!("{}-{}", row.text(2), row.text(0));
     if !tasks.insert(name.clone()) {
         notes.count("rows repeat a task, and are skipped", || row.place());

@@ -71,10 +71,17 @@ impl<'a> Table<'a> {
         let head = input.peek().map_err(|error| error.to_string())?;
         let mut best: Option<(usize, usize, u8, Vec<String>)> = None;
         for delimiter in DELIMITERS {
-            for (index, record) in reader(head, delimiter).byte_records().take(TITLE_ROWS).map_while(Result::ok).enumerate() {
+            for (index, record) in
+                reader(head, delimiter).byte_records().take(TITLE_ROWS).map_while(Result::ok).enumerate()
+            {
                 let names: Vec<String> = cells(&record).iter().map(|name| plain_name(name)).collect();
-                let found = needed.iter().filter(|choices| choices.iter().any(|choice| names.contains(&plain_name(choice)))).count();
-                let is_better = |(most, .., cells): &(usize, usize, u8, Vec<String>)| found > *most || (found == 0 && *most == 0 && names.len() > cells.len());
+                let found = needed
+                    .iter()
+                    .filter(|choices| choices.iter().any(|choice| names.contains(&plain_name(choice))))
+                    .count();
+                let is_better = |(most, .., cells): &(usize, usize, u8, Vec<String>)| {
+                    found > *most || (found == 0 && *most == 0 && names.len() > cells.len())
+                };
                 if best.as_ref().is_none_or(is_better) {
                     best = Some((found, index, delimiter, cells(&record)));
                 }
@@ -85,7 +92,10 @@ impl<'a> Table<'a> {
         for choices in needed {
             if choices.iter().all(|choice| table.columns_named(choice).next().is_none()) {
                 let header: String = table.header.join(", ").chars().take(300).collect();
-                return Err(format!("there is no column `{}`; the header seems to be: {header}", choices.join("` or `")));
+                return Err(format!(
+                    "there is no column `{}`; the header seems to be: {header}",
+                    choices.join("` or `")
+                ));
             }
         }
         for index in 0..=title_rows {
@@ -98,7 +108,11 @@ impl<'a> Table<'a> {
     }
 
     /// Opens a table that must have all of these columns, and gives their places.
-    pub fn with_columns<const N: usize>(input: Input<'a>, names: [&str; N], notes: &mut Notes) -> Result<(Self, [usize; N]), String> {
+    pub fn with_columns<const N: usize>(
+        input: Input<'a>,
+        names: [&str; N],
+        notes: &mut Notes,
+    ) -> Result<(Self, [usize; N]), String> {
         let table = Self::open(input, &names.iter().map(std::slice::from_ref).collect::<Vec<_>>(), notes)?;
         let mut columns = [0; N];
         for (column, name) in columns.iter_mut().zip(names) {
@@ -109,7 +123,12 @@ impl<'a> Table<'a> {
 
     /// A comma-separated table with no header.
     pub fn headerless(input: Input<'a>) -> Result<Self, String> {
-        Ok(Self { reader: reader(decoded(input)?, b','), header: Vec::new(), delimiter: b',', record: ByteRecord::new() })
+        Ok(Self {
+            reader: reader(decoded(input)?, b','),
+            header: Vec::new(),
+            delimiter: b',',
+            record: ByteRecord::new(),
+        })
     }
 
     fn columns_named(&self, name: &str) -> impl Iterator<Item = usize> {
@@ -144,15 +163,21 @@ impl<'a> Table<'a> {
     }
 
     /// Calls `read` with each row of data. Its errors are given the line.
-    pub fn each_row(mut self, notes: &mut Notes, mut read: impl FnMut(&Row<'_>, &mut Notes) -> Result<(), String>) -> Result<(), String> {
+    pub fn each_row(
+        mut self,
+        notes: &mut Notes,
+        mut read: impl FnMut(&Row<'_>, &mut Notes) -> Result<(), String>,
+    ) -> Result<(), String> {
         let width = self.header.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         while self.advance()? {
             let row = self.row();
-            let is_header = width > 0 && (0..width).all(|column| row.text(column).eq_ignore_ascii_case(&self.header[column]));
+            let is_header =
+                width > 0 && (0..width).all(|column| row.text(column).eq_ignore_ascii_case(&self.header[column]));
             if is_header || row.text(0).starts_with("# ") {
                 notes.count("repeated headers and comments are skipped", || row.place());
             } else if !self.is_blank() {
-                let is_ragged = row.len() < width || (self.header.len()..row.len()).any(|column| !row.text(column).is_empty());
+                let is_ragged =
+                    row.len() < width || (self.header.len()..row.len()).any(|column| !row.text(column).is_empty());
                 if width > 0 && is_ragged {
                     return Err(format!("{}: the row has {} cells, and the header {width}", row.place(), row.len()));
                 }
@@ -165,9 +190,13 @@ impl<'a> Table<'a> {
 
 fn decoded(mut input: Input<'_>) -> Result<Input<'_>, String> {
     match input.peek().map_err(|error| error.to_string())? {
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Input::new(encoding_rs_io::DecodeReaderBytes::new(input)).map_err(|error| error.to_string()),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+            Input::new(encoding_rs_io::DecodeReaderBytes::new(input)).map_err(|error| error.to_string())
+        }
         [b'P', b'K', 3, 4, ..] => Err("this is a workbook or a zip file; save the table as CSV".to_owned()),
-        head if head.iter().take(64).filter(|byte| **byte == 0).count() > 8 => Err("this is not UTF-8 text; save it as CSV in UTF-8".to_owned()),
+        head if head.iter().take(64).filter(|byte| **byte == 0).count() > 8 => {
+            Err("this is not UTF-8 text; save it as CSV in UTF-8".to_owned())
+        }
         _ => Ok(input),
     }
 }
@@ -190,9 +219,16 @@ impl Row<'_> {
     }
 
     /// Reads a cell with `parse`, whose error is given the column. An empty cell is `None`.
-    pub fn optional<T>(&self, column: usize, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<Option<T>, String> {
+    pub fn optional<T>(
+        &self,
+        column: usize,
+        parse: impl FnOnce(&str) -> Result<T, String>,
+    ) -> Result<Option<T>, String> {
         let text = self.text(column);
-        (!text.is_empty()).then(|| parse(&text)).transpose().map_err(|cause| format!("{}: {cause}", self.column_name(column)))
+        (!text.is_empty())
+            .then(|| parse(&text))
+            .transpose()
+            .map_err(|cause| format!("{}: {cause}", self.column_name(column)))
     }
 
     pub fn required<T>(&self, column: usize, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, String> {

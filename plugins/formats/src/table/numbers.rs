@@ -24,15 +24,24 @@ impl DecimalMark {
     pub(crate) fn normalise(self, certain: bool, text: &str) -> Result<String, String> {
         let is_spacing = |c: &char| c.is_whitespace() || matches!(c, '\'' | '’');
         let text: String = text.chars().filter(|c| !is_spacing(c)).map(|c| if c == '−' { '-' } else { c }).collect();
-        let (number, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && !"+-.,".contains(c)).unwrap_or(text.len()));
+        let (number, rest) =
+            text.split_at(text.find(|c: char| !c.is_ascii_digit() && !"+-.,".contains(c)).unwrap_or(text.len()));
         let marks: Vec<char> = number.chars().filter(|c| ".,".contains(*c)).collect();
         let groups: Vec<&str> = number.trim_start_matches(['+', '-']).split(['.', ',']).collect();
-        let is_grouped = |groups: &[&str]| (1..=3).contains(&groups[0].len()) && !groups[0].starts_with('0') && groups[1..].iter().all(|group| group.len() == 3);
+        let is_grouped = |groups: &[&str]| {
+            (1..=3).contains(&groups[0].len())
+                && !groups[0].starts_with('0')
+                && groups[1..].iter().all(|group| group.len() == 3)
+        };
         let has_fraction = match marks[..] {
             [] => false,
             [mark] if mark == self.character() || !is_grouped(&groups) || rest.starts_with(['e', 'E']) => true,
             [_] if certain => false,
-            [_] => return Err(format!("`{text}` may have a decimal mark or a thousands separator; pass --decimal point or --decimal comma")),
+            [_] => {
+                return Err(format!(
+                    "`{text}` may have a decimal mark or a thousands separator; pass --decimal point or --decimal comma"
+                ));
+            }
             [first, .., last] => {
                 let whole = marks.len() - usize::from(first != last);
                 if marks[..whole].iter().any(|mark| *mark != first) || !is_grouped(&groups[..=whole]) {
@@ -43,7 +52,11 @@ impl DecimalMark {
         };
         let (whole, fraction) = groups.split_at(groups.len() - usize::from(has_fraction));
         let sign = if number.starts_with('-') { "-" } else { "" };
-        Ok(format!("{sign}{}{}{rest}", whole.concat(), fraction.first().map(|digits| format!(".{digits}")).unwrap_or_default()))
+        Ok(format!(
+            "{sign}{}{}{rest}",
+            whole.concat(),
+            fraction.first().map(|digits| format!(".{digits}")).unwrap_or_default()
+        ))
     }
 }
 
@@ -53,11 +66,27 @@ mod tests {
 
     #[test]
     fn marks_are_read_by_their_place_and_never_guessed() {
-        let plain = [("0,5", "0.5"), ("1 234,5", "1234.5"), ("1.234,5", "1234.5"), ("1,234.5", "1234.5"), ("1,234,567", "1234567"), ("0,125", "0.125"), ("1,5 Gi", "1.5Gi"), ("1,234E+3", "1.234E+3")];
+        let plain = [
+            ("0,5", "0.5"),
+            ("1 234,5", "1234.5"),
+            ("1.234,5", "1234.5"),
+            ("1,234.5", "1234.5"),
+            ("1,234,567", "1234567"),
+            ("0,125", "0.125"),
+            ("1,5 Gi", "1.5Gi"),
+            ("1,234E+3", "1.234E+3"),
+        ];
         for (text, expected) in plain {
             assert_eq!([Point, Comma].map(|mark| mark.normalise(false, text).unwrap()), [expected; 2]);
         }
-        assert_eq!((Point.normalise(false, "1.234").unwrap(), Comma.normalise(true, "1.234").unwrap()), ("1.234".into(), "1234".into()));
-        assert!(Comma.normalise(false, "1.234").is_err() && Point.normalise(false, "1,234").is_err() && Point.normalise(true, "1.2.3").is_err());
+        assert_eq!(
+            (Point.normalise(false, "1.234").unwrap(), Comma.normalise(true, "1.234").unwrap()),
+            ("1.234".into(), "1234".into())
+        );
+        assert!(
+            Comma.normalise(false, "1.234").is_err()
+                && Point.normalise(false, "1,234").is_err()
+                && Point.normalise(true, "1.2.3").is_err()
+        );
     }
 }

@@ -5,7 +5,20 @@ use jiff::tz::{Offset, TimeZone};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-const MONTHS: [&str; 12] = ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"];
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 /// A spreadsheet's numbers for 1970 and for 2100.
 const SPREADSHEET_DAYS: std::ops::Range<f64> = 25_569.0..73_051.0;
@@ -48,7 +61,9 @@ impl TimeUnit {
         match self {
             // A spreadsheet's fractions of a day fall just beside whole seconds.
             Self::Spreadsheet => ((number - SPREADSHEET_DAYS.start) * 86_400.0).round() as i64,
-            Self::Min | Self::H | Self::D => (number * [60.0, 3600.0, 86_400.0][self as usize - Self::Min as usize]).round() as i64,
+            Self::Min | Self::H | Self::D => {
+                (number * [60.0, 3600.0, 86_400.0][self as usize - Self::Min as usize]).round() as i64
+            }
             _ => (number / 1000f64.powi(self as i32)).floor() as i64,
         }
     }
@@ -74,12 +89,17 @@ impl TimeColumn {
     /// Adds a cell. `number` is its value if it is a plain number.
     pub fn push(&mut self, text: &str, number: Option<f64>, line: u64) -> Result<(), String> {
         let stamp = number.map(Stamp::Number).or_else(|| read_date(text).map(Stamp::Date));
-        let stamp = stamp.ok_or_else(|| format!("`{text}` is neither Unix seconds nor a date and time such as 2024-03-19 23:48:58"))?;
+        let stamp = stamp.ok_or_else(|| {
+            format!("`{text}` is neither Unix seconds nor a date and time such as 2024-03-19 23:48:58")
+        })?;
         if self.stamps.first().is_some_and(|first| std::mem::discriminant(first) != std::mem::discriminant(&stamp)) {
             return Err(format!("`{text}` is not like the times above it: numbers and dates are mixed"));
         }
         if let Stamp::Date(readings) = stamp {
-            let open = readings.iter().zip(&mut self.against).filter_map(|(reading, against)| reading.is_none().then_some(against));
+            let open = readings
+                .iter()
+                .zip(&mut self.against)
+                .filter_map(|(reading, against)| reading.is_none().then_some(against));
             for slot in open.chain((readings[0] != readings[1]).then_some(&mut self.undecided)) {
                 slot.get_or_insert_with(|| format!("line {line}: `{text}`"));
             }
@@ -91,20 +111,32 @@ impl TimeColumn {
     /// Unix seconds, and the unit that numbers were taken to have.
     pub fn resolve(self, order: Option<DateOrder>, unit: Option<TimeUnit>) -> Result<(Vec<i64>, TimeUnit), String> {
         let order = match (order, &self.against, &self.undecided) {
-            (Some(order), against, _) => against[order as usize].as_ref().map_or(Ok(order), |cell| Err(format!("{cell} is no date in that --date-order")))?,
+            (Some(order), against, _) => against[order as usize]
+                .as_ref()
+                .map_or(Ok(order), |cell| Err(format!("{cell} is no date in that --date-order")))?,
             (None, [Some(a), Some(b)], _) => return Err(format!("{a} has its month first, and {b} its day")),
-            (None, [None, None], Some(cell)) => return Err(format!("{cell} may have its day or its month first; pass --date-order dmy or --date-order mdy")),
+            (None, [None, None], Some(cell)) => {
+                return Err(format!(
+                    "{cell} may have its day or its month first; pass --date-order dmy or --date-order mdy"
+                ));
+            }
             (None, [Some(_), None], _) => DateOrder::Mdy,
             _ => DateOrder::Dmy,
         };
-        let numbers = self.stamps.iter().filter_map(|stamp| if let Stamp::Number(number) = stamp { Some(*number) } else { None });
+        let numbers =
+            self.stamps.iter().filter_map(|stamp| if let Stamp::Number(number) = stamp { Some(*number) } else { None });
         let (low, high) = numbers.fold((f64::MAX, f64::MIN), |(low, high), number| (low.min(number), high.max(number)));
         let unit = match unit {
             Some(unit) => unit,
             None if SPREADSHEET_DAYS.contains(&low) && high - low < 3660.0 => {
-                return Err(format!("times such as {low} may be seconds or a spreadsheet's dates; pass --time-unit s or --time-unit spreadsheet"));
+                return Err(format!(
+                    "times such as {low} may be seconds or a spreadsheet's dates; pass --time-unit s or --time-unit spreadsheet"
+                ));
             }
-            None => [(1e17, TimeUnit::Ns), (1e14, TimeUnit::Us), (1e11, TimeUnit::Ms)].into_iter().find(|(least, _)| high > *least).map_or(TimeUnit::S, |found| found.1),
+            None => [(1e17, TimeUnit::Ns), (1e14, TimeUnit::Us), (1e11, TimeUnit::Ms)]
+                .into_iter()
+                .find(|(least, _)| high > *least)
+                .map_or(TimeUnit::S, |found| found.1),
         };
         let seconds = |stamp: Stamp| match stamp {
             Stamp::Number(number) => unit.seconds(number),
@@ -124,14 +156,19 @@ fn read_date(text: &str) -> Option<[Option<i64>; 2]> {
         Some(colon) => {
             let start = lower[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len();
             // `date` prints the year after the time.
-            let trailing_year = lower.rsplit_once(' ').filter(|(rest, year)| rest.len() > colon && year.len() == 4 && year.parse::<u16>().is_ok());
+            let trailing_year = lower
+                .rsplit_once(' ')
+                .filter(|(rest, year)| rest.len() > colon && year.len() == 4 && year.parse::<u16>().is_ok());
             let (rest, year) = trailing_year.unwrap_or((&lower, ""));
             (format!("{} {year}", &rest[..start]), read_clock(&rest[start..])?)
         }
         None => (lower, (Time::midnight(), Offset::UTC)),
     };
     let (mut numbers, mut month) = (Vec::new(), None);
-    for word in date.split(|c: char| !c.is_ascii_alphanumeric() && !c.is_alphabetic() || "年月日".contains(c)).filter(|word| !word.is_empty()) {
+    for word in date
+        .split(|c: char| !c.is_ascii_alphanumeric() && !c.is_alphabetic() || "年月日".contains(c))
+        .filter(|word| !word.is_empty())
+    {
         let named = |names: &[&str]| names.iter().position(|name| word.len() >= 3 && name.starts_with(word));
         let digits = ["st", "nd", "rd", "th", "t"].iter().find_map(|ending| word.strip_suffix(ending)).unwrap_or(word);
         match digits.parse::<i16>() {
@@ -140,13 +177,16 @@ fn read_date(text: &str) -> Option<[Option<i64>; 2]> {
             Err(_) => month = Some(named(&MONTHS)? as i16 + 1),
         }
     }
-    let full_year = |(year, digits): (i16, usize)| if digits > 2 { year } else { year + if year < 70 { 2000 } else { 1900 } };
+    let full_year =
+        |(year, digits): (i16, usize)| if digits > 2 { year } else { year + if year < 70 { 2000 } else { 1900 } };
     let readings = match (&numbers[..], month) {
         (&[(year, 4), (day, _)], Some(month)) => [(year, month, day); 2],
         (&[(day, _), year], Some(month)) => [(full_year(year), month, day); 2],
         (&[(year, 4), (month, _), (day, _)], None) => [(year, month, day); 2],
         (&[(day, _), (month, _), year], None) if date.contains('.') => [(full_year(year), month, day); 2],
-        (&[(first, _), (second, _), year], None) => [(full_year(year), second, first), (full_year(year), first, second)],
+        (&[(first, _), (second, _), year], None) => {
+            [(full_year(year), second, first), (full_year(year), first, second)]
+        }
         _ => return None,
     };
     let instant = |(year, month, day): (i16, i16, i16)| {
@@ -158,7 +198,8 @@ fn read_date(text: &str) -> Option<[Option<i64>; 2]> {
 
 /// `5:48 pm`, `17:48:24.5 +01:00`, `17:48:24 utc`.
 fn read_clock(text: &str) -> Option<(Time, Offset)> {
-    let (digits, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && !":.,".contains(c)).unwrap_or(text.len()));
+    let (digits, rest) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit() && !":.,".contains(c)).unwrap_or(text.len()));
     let mut parts = digits.split(['.', ',']).next()?.split(':').map(str::parse::<i8>);
     let (mut hour, minute, second) = (parts.next()?.ok()?, parts.next()?.ok()?, parts.next().unwrap_or(Ok(0)).ok()?);
     let mut zone: String = rest.chars().filter(|c| !c.is_whitespace() && !".:".contains(*c)).collect();
@@ -190,9 +231,21 @@ mod tests {
     #[test]
     fn many_spellings_are_one_moment() {
         let spellings = [
-            "1648144104", "1648144104000", "2022-03-24T17:48:24Z", "2022-03-24 17:48:24", "2022-03-24T17:48:24", "2022-03-24T18:48:24.5+01:00",
-            "2022/3/24 17:48:24 UTC", "24.03.2022 17:48:24", "24/03/22 17:48:24", "3/24/2022, 5:48:24 PM", "24-Mar-2022 17:48:24",
-            "March 24th, 2022 at 5:48:24 p.m.", "Thu, 24 Mar 2022 12:18:24 -0530", "Thu Mar 24 17:48:24 UTC 2022", "2022-03-24 17:48:24 +0000 UTC",
+            "1648144104",
+            "1648144104000",
+            "2022-03-24T17:48:24Z",
+            "2022-03-24 17:48:24",
+            "2022-03-24T17:48:24",
+            "2022-03-24T18:48:24.5+01:00",
+            "2022/3/24 17:48:24 UTC",
+            "24.03.2022 17:48:24",
+            "24/03/22 17:48:24",
+            "3/24/2022, 5:48:24 PM",
+            "24-Mar-2022 17:48:24",
+            "March 24th, 2022 at 5:48:24 p.m.",
+            "Thu, 24 Mar 2022 12:18:24 -0530",
+            "Thu Mar 24 17:48:24 UTC 2022",
+            "2022-03-24 17:48:24 +0000 UTC",
         ];
         for text in spellings {
             assert_eq!(resolve(&[text], None), Ok(vec![1_648_144_104]), "{text}");
@@ -204,7 +257,14 @@ mod tests {
         assert_eq!(resolve(&["01/02/1970", "13/02/1970"], None).unwrap()[0], 31 * 86_400);
         assert_eq!(resolve(&["01/02/1970"], Some(DateOrder::Mdy)).unwrap()[0], 86_400);
         assert!(resolve(&["01/01/1970", "01/02/1970"], None).unwrap_err().starts_with("line 3: `01/02/1970` may"));
-        for cells in [&["13/01/1970", "01/13/1970"][..], &["45000.5"], &["5", "2022-03-24"], &["2022-02-30"], &["2022-03-24 17:48 CET"], &["17:48"]] {
+        for cells in [
+            &["13/01/1970", "01/13/1970"][..],
+            &["45000.5"],
+            &["5", "2022-03-24"],
+            &["2022-02-30"],
+            &["2022-03-24 17:48 CET"],
+            &["17:48"],
+        ] {
             assert!(resolve(cells, None).is_err(), "{cells:?}");
         }
     }

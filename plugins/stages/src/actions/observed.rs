@@ -2,7 +2,10 @@ use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::{ABSENT, ActionList, ActionSet, ActionType, Actions, Edit, Measure, Member, NonNegative, Observations, Result, Role, Scope};
+use skx_core::{
+    ABSENT, ActionList, ActionSet, ActionType, Actions, Edit, Measure, Member, NonNegative, Observations, Result, Role,
+    Scope,
+};
 
 use super::atomic::Atomic;
 
@@ -14,7 +17,8 @@ const MAX_REMEMBERED: usize = 16;
 
 /// The step sizes and composite changes that the input has, with atomic ones to reach new states.
 ///
-/// Replicas may step by any size that any workload took, either way, within `headroom` of the workload's own range.
+/// Replicas may step by any size that any workload took, either way, within `headroom` of the workload's own range,
+/// and not past a maximum that several workloads reach and none exceeds.
 /// A workload may return to requests that it has had, roll out its next manifest, and repeat a change of replicas that
 /// it made together with others of its scope. If the input deletes workloads, any may be deleted, and one that does
 /// not exist may be created as it first was. `atomic` changes the requests of which the input changes any.
@@ -27,7 +31,7 @@ pub struct Observed {
 
 impl Default for Observed {
     fn default() -> Self {
-        Self { headroom: NonNegative(0.5) }
+        Self { headroom: NonNegative(0.25) }
     }
 }
 
@@ -38,21 +42,40 @@ impl ActionSet for Observed {
     fn prepare(&self, observed: &Observations) -> Result<Box<dyn Actions>> {
         let (mut sizes, mut types) = (BTreeSet::from([1]), BTreeSet::new());
         for scope in observed.scopes.iter().chain(observed.prior.iter().flat_map(|prior| &prior.scopes)) {
-            for (_, action, edit) in scope.paths.iter().flat_map(|path| &path.steps).flat_map(|step| scope.classify(&step.edits)) {
+            for (_, action, edit) in
+                scope.paths.iter().flat_map(|path| &path.steps).flat_map(|step| scope.classify(&step.edits))
+            {
                 types.insert(action);
                 if scope.fields[edit.field].role == Role::Replicas {
                     sizes.insert(coarse((edit.to - edit.from).abs()));
                 }
             }
         }
-        let changes = |measure: &Measure| types.contains(&ActionType::Up(*measure)) || types.contains(&ActionType::Down(*measure));
+        let changes = |measure: &Measure| {
+            types.contains(&ActionType::Up(*measure)) || types.contains(&ActionType::Down(*measure))
+        };
+        let limit = shared_limit(observed);
         Ok(Box::new(ObservedActions {
             sizes: sizes.into_iter().collect(),
             deletes: types.contains(&ActionType::Delete),
-            atomic: Atomic { measures: Measure::ALL[1..].iter().copied().filter(changes).collect() }.prepare(observed)?,
-            scopes: observed.scopes.iter().map(|scope| ScopeHabits::of(scope, self.headroom.0)).collect(),
+            atomic: Atomic { measures: Measure::ALL[1..].iter().copied().filter(changes).collect() }
+                .prepare(observed)?,
+            scopes: observed.scopes.iter().map(|scope| ScopeHabits::of(scope, self.headroom.0, limit)).collect(),
         }))
     }
+}
+
+/// A number of replicas that several workloads scale up to and none passes looks like an autoscaler's maximum.
+fn shared_limit(observed: &Observations) -> i64 {
+    let mut peaks = Vec::new();
+    for scope in &observed.scopes {
+        let values = scope.observed_values();
+        let seen = scope.members.iter().map(|member| &values[member.replicas_field()]);
+        peaks.extend(seen.filter_map(|seen| Some((*seen.last()?, seen.len()))));
+    }
+    let top = peaks.iter().map(|(peak, _)| *peak).max().unwrap_or(0);
+    let scaling_to_it = peaks.iter().filter(|&&(peak, levels)| peak == top && levels > 3).count();
+    if scaling_to_it >= 2 { top } else { i32::MAX.into() }
 }
 
 fn coarse(size: i64) -> i64 {
@@ -82,13 +105,17 @@ fn remember<T: PartialEq>(list: &mut Vec<T>, item: T) {
 }
 
 impl ScopeHabits {
-    fn of(scope: &Scope, headroom: f64) -> Self {
+    fn of(scope: &Scope, headroom: f64, limit: i64) -> Self {
         let values = scope.observed_values();
         let habits = |member: &Member| {
             let seen = &values[member.replicas_field()];
             let (lowest, highest) = (*seen.first().unwrap_or(&1), *seen.last().unwrap_or(&1));
-            let ceiling = (highest as f64 + (headroom * highest as f64).max(2.0)).min(i32::MAX.into()) as i64;
-            Habits { replicas: lowest.min(1)..ceiling + 1, manifests: values[member.fields.start].clone(), ..Habits::default() }
+            let ceiling = (highest as f64 + (headroom * highest as f64).max(2.0)).min(limit as f64) as i64;
+            Habits {
+                replicas: lowest.min(1)..ceiling + 1,
+                manifests: values[member.fields.start].clone(),
+                ..Habits::default()
+            }
         };
         let mut found = Self { members: scope.members.iter().map(habits).collect(), joint: Vec::new() };
         for path in &scope.paths {
@@ -97,8 +124,12 @@ impl ScopeHabits {
             for step in &path.steps {
                 step.edits.iter().for_each(|edit| state[edit.field] = edit.to);
                 scope.by_member(&step.edits).for_each(|(member, _)| found.note(scope, member, &state));
-                if step.edits.len() > 1 && step.edits.iter().all(|edit| scope.fields[edit.field].role == Role::Replicas) {
-                    remember(&mut found.joint, step.edits.iter().map(|edit| (scope.fields[edit.field].member, edit.to - edit.from)).collect());
+                if step.edits.len() > 1 && step.edits.iter().all(|edit| scope.fields[edit.field].role == Role::Replicas)
+                {
+                    remember(
+                        &mut found.joint,
+                        step.edits.iter().map(|edit| (scope.fields[edit.field].member, edit.to - edit.from)).collect(),
+                    );
                 }
             }
         }
@@ -137,10 +168,19 @@ impl Actions for ObservedActions {
             (own.exists(state) && habits.members[member].replicas.contains(&edit.to)).then_some(edit)
         };
         for member in 0..scope.members.len() {
-            self.sizes.iter().flat_map(|&size| [size, -size]).filter_map(|size| step(member, size)).for_each(|edit| out.push(&[edit]));
+            self.sizes
+                .iter()
+                .flat_map(|&size| [size, -size])
+                .filter_map(|size| step(member, size))
+                .for_each(|edit| out.push(&[edit]));
         }
         for joint in &habits.joint {
-            joint.iter().map(|&(member, size)| step(member, size)).collect::<Option<Vec<_>>>().into_iter().for_each(|edits| out.push(&edits));
+            joint
+                .iter()
+                .map(|&(member, size)| step(member, size))
+                .collect::<Option<Vec<_>>>()
+                .into_iter()
+                .for_each(|edits| out.push(&edits));
         }
     }
 }
@@ -150,7 +190,9 @@ impl ObservedActions {
     fn list_replacements(&self, member: &Member, habits: &Habits, state: &[i64], out: &mut ActionList) {
         let own = &state[member.fields.clone()];
         let mut turn_into = |other: &[i64]| {
-            let edits: Vec<Edit> = Edit::between(own, other).map(|edit| Edit { field: edit.field + member.fields.start, ..edit }).collect();
+            let edits: Vec<Edit> = Edit::between(own, other)
+                .map(|edit| Edit { field: edit.field + member.fields.start, ..edit })
+                .collect();
             if !edits.is_empty() && out.iter().all(|known| *known != edits) {
                 out.push(&edits);
             }
@@ -160,7 +202,9 @@ impl ObservedActions {
         }
         let with_replicas = |setting: &[i64], replicas: i64| [&[setting[0], replicas], &setting[2..]].concat();
         let next_manifest = habits.manifests.iter().find(|&&manifest| manifest > own[0]).or(habits.manifests.first());
-        for setting in habits.settings.iter().filter(|setting| setting[0] == own[0] || Some(&setting[0]) == next_manifest) {
+        for setting in
+            habits.settings.iter().filter(|setting| setting[0] == own[0] || Some(&setting[0]) == next_manifest)
+        {
             turn_into(&with_replicas(setting, own[1]));
         }
         if self.deletes {

@@ -46,8 +46,11 @@ impl StatsExtractor for Frequency {
     fn extract(&self, observed: &Observations) -> Result<Box<dyn Statistics>> {
         let prior = self.prior.0;
         let mut counts: Vec<Vec<Counts>> = observed.scopes.iter().map(count_by_member).collect();
-        let sum = |counts: &[Vec<Counts>]| -> Counts { std::array::from_fn(|kind| counts.iter().flatten().map(|own| own[kind]).sum()) };
-        let borrowed = sum(&observed.prior.iter().flat_map(|other| &other.scopes).map(count_by_member).collect::<Vec<_>>());
+        let sum = |counts: &[Vec<Counts>]| -> Counts {
+            std::array::from_fn(|kind| counts.iter().flatten().map(|own| own[kind]).sum())
+        };
+        let borrowed =
+            sum(&observed.prior.iter().flat_map(|other| &other.scopes).map(count_by_member).collect::<Vec<_>>());
         let (own, worth) = (sum(&counts), self.prior_weight.0 / borrowed.iter().sum::<f64>().max(1.0));
         let pooled: Counts = std::array::from_fn(|kind| prior + own[kind] + worth * borrowed[kind]);
         let total = pooled.iter().sum::<f64>().max(f64::MIN_POSITIVE);

@@ -44,7 +44,11 @@ impl Walker for Clocked {
         };
         let mut stream = walk.seed.derive("clock", 0).stream();
         let mood = if walk.start.origin == Origin::LastState { rhythm.last_mood } else { stream.normal() };
-        walk_all(walk, &mut SharedClock { rhythm, start: walk.start.time, end: walk.start.end, mood, stream, work: vec![0.0] }, emit);
+        walk_all(
+            walk,
+            &mut SharedClock { rhythm, start: walk.start.time, end: walk.start.end, mood, stream, work: vec![0.0] },
+            emit,
+        );
         Ok(())
     }
 }
@@ -66,11 +70,16 @@ fn hour_of(time: i64) -> usize {
 impl Clocked {
     fn rhythm(&self, observed: &Observations, trace: usize) -> Option<Rhythm> {
         let (slot, input) = (Tempo::of(observed).slot, &observed.traces[trace]);
-        let own_paths = member_changes(observed).filter(|(path, _)| (path.start, path.end) == (input.start(), input.end()));
-        let wakings = |(_, changes): (_, Vec<(i64, i64)>)| changes.windows(2).filter(|pair| pair[1].0 - pair[0].0 > slot).map(|pair| pair[1].0).collect::<Vec<_>>();
+        let own_paths =
+            member_changes(observed).filter(|(path, _)| (path.start, path.end) == (input.start(), input.end()));
+        let wakings = |(_, changes): (_, Vec<(i64, i64)>)| {
+            changes.windows(2).filter(|pair| pair[1].0 - pair[0].0 > slot).map(|pair| pair[1].0).collect::<Vec<_>>()
+        };
         let wakings: Vec<i64> = own_paths.flat_map(wakings).collect();
         let mut counts = vec![0.0; (input.duration() / slot) as usize];
-        wakings.iter().for_each(|time| counts.get_mut(((input.end() - time) / slot) as usize).into_iter().for_each(|count| *count += 1.0));
+        wakings.iter().for_each(|time| {
+            counts.get_mut(((input.end() - time) / slot) as usize).into_iter().for_each(|count| *count += 1.0)
+        });
         counts.reverse();
         if (wakings.len() as f64) < MIN_WAKINGS || counts.len() < 8 {
             return None;
@@ -94,7 +103,8 @@ impl Clocked {
             rhythm.spread = variance.sqrt();
             rhythm.persistence = ((moment(&excess, 1) / moment(&expected, 1)).max(0.0).ln_1p() / variance).min(0.95);
             let last = counts.len() - 1;
-            rhythm.last_mood = ((counts[last] + 1.0 / variance) / (expected[last] + 1.0 / variance)).ln() / rhythm.spread;
+            rhythm.last_mood =
+                ((counts[last] + 1.0 / variance) / (expected[last] + 1.0 / variance)).ln() / rhythm.spread;
         }
         Some(rhythm)
     }
@@ -105,7 +115,8 @@ fn hourly_shares(wakings: &[i64], start: i64, end: i64) -> [f64; 24] {
     let (mut counts, mut hours) = ([0.0; 24], [0.0; 24]);
     wakings.iter().for_each(|&time| counts[hour_of(time)] += 1.0);
     (start..end).step_by(HOUR as usize).for_each(|time| hours[hour_of(time)] += 1.0);
-    let smoothed = |values: &[f64; 24], hour: usize| values[(hour + 23) % 24] + 2.0 * values[hour] + values[(hour + 1) % 24];
+    let smoothed =
+        |values: &[f64; 24], hour: usize| values[(hour + 23) % 24] + 2.0 * values[hour] + values[(hour + 1) % 24];
     let rates: [f64; 24] = std::array::from_fn(|hour| (1.0 + smoothed(&counts, hour)) / smoothed(&hours, hour));
     rates.map(|rate| rate * 24.0 / rates.iter().sum::<f64>())
 }
@@ -132,7 +143,8 @@ impl SharedClock {
         let Rhythm { slot, spread, persistence, .. } = self.rhythm;
         self.mood = persistence * self.mood + (1.0 - persistence * persistence).sqrt() * self.stream.normal();
         let last = self.work.len() - 1;
-        let pace = self.rhythm.daily_pace(self.start + last as i64 * slot) * (spread * self.mood - spread * spread / 2.0).exp();
+        let pace = self.rhythm.daily_pace(self.start + last as i64 * slot)
+            * (spread * self.mood - spread * spread / 2.0).exp();
         self.work.push(self.work[last] + pace * slot as f64);
     }
 }

@@ -12,30 +12,26 @@ const MAX_DRAWN_LOOPS: f64 = 32.0;
 const FIRST_WAIT_TRIES: usize = 64;
 
 pub fn walk_all(walk: &Walk<'_>, clock: &mut dyn Clock, emit: &mut dyn FnMut(Step) -> ControlFlow<()>) {
-        let mut streams: Vec<Stream> =
-            (0..walk.graphs.len()).map(|scope| walk.seed.derive("scope", scope).stream()).collect();
-        let mut contexts: Vec<_> =
-            walk.graphs.iter().map(|graph| walk.statistics.context(graph, &walk.start)).collect();
-        let mut plan = |scope: usize, node: Node, now: i64, still_for: i64| {
-            let stream = &mut streams[scope];
-            let next = match &mut contexts[scope] {
-                Some(context) => context.next(node, now, clock, stream),
-                None => draw_after(walk.graphs[scope], walk.statistics, node, still_for as f64, stream).map(|next| Move { wait: clock.stretch(now, next.wait), ..next }),
-            }?;
-            Some(Reverse(Step {
-                time: now.saturating_add((next.wait.round() as i64).max(1)),
-                scope,
-                node: next.target,
-            }))
-        };
-        let start = walk.start;
-        let first = |(scope, graph)| plan(scope, start.node(graph), start.time, start.still_for(graph));
-        let mut upcoming: BinaryHeap<_> = walk.graphs.iter().copied().enumerate().filter_map(first).collect();
-        while let Some(Reverse(step)) = upcoming.pop()
-            && emit(step).is_continue()
-        {
-            upcoming.extend(plan(step.scope, step.node, step.time, 0));
-        }
+    let mut streams: Vec<Stream> =
+        (0..walk.graphs.len()).map(|scope| walk.seed.derive("scope", scope).stream()).collect();
+    let mut contexts: Vec<_> = walk.graphs.iter().map(|graph| walk.statistics.context(graph, &walk.start)).collect();
+    let mut plan = |scope: usize, node: Node, now: i64, still_for: i64| {
+        let stream = &mut streams[scope];
+        let next = match &mut contexts[scope] {
+            Some(context) => context.next(node, now, clock, stream),
+            None => draw_after(walk.graphs[scope], walk.statistics, node, still_for as f64, stream)
+                .map(|next| Move { wait: clock.stretch(now, next.wait), ..next }),
+        }?;
+        Some(Reverse(Step { time: now.saturating_add((next.wait.round() as i64).max(1)), scope, node: next.target }))
+    };
+    let start = walk.start;
+    let first = |(scope, graph)| plan(scope, start.node(graph), start.time, start.still_for(graph));
+    let mut upcoming: BinaryHeap<_> = walk.graphs.iter().copied().enumerate().filter_map(first).collect();
+    while let Some(Reverse(step)) = upcoming.pop()
+        && emit(step).is_continue()
+    {
+        upcoming.extend(plan(step.scope, step.node, step.time, 0));
+    }
 }
 
 /// The next move, given that none has come for `still_for` seconds.

@@ -38,8 +38,10 @@ fn every_combination_of_statistics_actions_and_walker_runs_and_repeats_itself() 
         for (walker, scope) in kinds[2].iter().flat_map(|walker| [(walker, "cluster"), (walker, "workload")]) {
             let settings = json!({ "scope": scope, "stats": stats, "actions": actions, "walker": walker, "expand": { "depth": 2 }, "contract": "exact" });
             let run = || {
-                Trace::collect(&model(two_services(), settings.clone()).sample(3, Length::Duration(Seconds(20_000))).unwrap())
-                    .unwrap()
+                Trace::collect(
+                    &model(two_services(), settings.clone()).sample(3, Length::Duration(Seconds(20_000))).unwrap(),
+                )
+                .unwrap()
             };
             let trace = run();
             assert!(trace.events().count() > 5 && trace.duration() == 20_000, "{settings}");

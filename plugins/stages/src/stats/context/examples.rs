@@ -25,7 +25,12 @@ pub struct Example {
 pub type StartMemories = Vec<Vec<Vec<Memory>>>;
 
 /// Replays each workload's past, and hands each example to `keep`.
-pub fn replay(observed: &Observations, scales: &Scales, origin: Origin, keep: &mut dyn FnMut(Example)) -> StartMemories {
+pub fn replay(
+    observed: &Observations,
+    scales: &Scales,
+    origin: Origin,
+    keep: &mut dyn FnMut(Example),
+) -> StartMemories {
     let mut of_path = |scope: &Scope, path: &ObservedPath| {
         let members = scope.members.iter().zip(shifts(scope, path));
         members.map(|(member, shifts)| replay_member(member, path, &shifts, scales, origin, keep)).collect()
@@ -39,15 +44,24 @@ fn shifts(scope: &Scope, path: &ObservedPath) -> Vec<Vec<(i64, Shift)>> {
     for step in &path.steps {
         step.edits.iter().for_each(|edit| after[edit.field] = edit.to);
         for (member, _) in scope.by_member(&step.edits) {
-            shifts[member].extend(Shift::between(&scope.members[member], &before, &after).map(|shift| (step.time, shift)));
+            shifts[member]
+                .extend(Shift::between(&scope.members[member], &before, &after).map(|shift| (step.time, shift)));
         }
         step.edits.iter().for_each(|edit| before[edit.field] = edit.to);
     }
     shifts
 }
 
-fn replay_member(member: &Member, path: &ObservedPath, shifts: &[(i64, Shift)], scales: &Scales, origin: Origin, keep: &mut dyn FnMut(Example)) -> Memory {
-    let mut first = Memory::new(scales, path.start, member.exists(&path.opening), path.opening[member.replicas_field()]);
+fn replay_member(
+    member: &Member,
+    path: &ObservedPath,
+    shifts: &[(i64, Shift)],
+    scales: &Scales,
+    origin: Origin,
+    keep: &mut dyn FnMut(Example),
+) -> Memory {
+    let mut first =
+        Memory::new(scales, path.start, member.exists(&path.opening), path.opening[member.replicas_field()]);
     if origin == Origin::LastState {
         return live_through(first, member.object, path, shifts, scales, keep);
     }
@@ -56,7 +70,14 @@ fn replay_member(member: &Member, path: &ObservedPath, shifts: &[(i64, Shift)], 
     first
 }
 
-fn live_through(mut memory: Memory, owner: ObjectId, path: &ObservedPath, shifts: &[(i64, Shift)], scales: &Scales, keep: &mut dyn FnMut(Example)) -> Memory {
+fn live_through(
+    mut memory: Memory,
+    owner: ObjectId,
+    path: &ObservedPath,
+    shifts: &[(i64, Shift)],
+    scales: &Scales,
+    keep: &mut dyn FnMut(Example),
+) -> Memory {
     let mut shifts = shifts.iter().peekable();
     while memory.now() < path.end {
         let (now, slot_end) = (memory.now(), memory.now() + scales.tempo.slot);
@@ -64,7 +85,12 @@ fn live_through(mut memory: Memory, owner: ObjectId, path: &ObservedPath, shifts
         // A slot that the end of the trace cuts short would show its changes and hide its stillness.
         if slot_end <= path.end && memory.is_informative() {
             let outcome = next.map(|&(time, shift)| Outcome { wait: time - now, shift });
-            keep(Example { features: memory.features(scales), outcome, owner: Some(owner), progress: (now - path.start) as f64 / (path.end - path.start) as f64 });
+            keep(Example {
+                features: memory.features(scales),
+                outcome,
+                owner: Some(owner),
+                progress: (now - path.start) as f64 / (path.end - path.start) as f64,
+            });
         }
         memory.advance(scales, next.map_or(slot_end.min(path.end), |(time, _)| *time));
         next.into_iter().for_each(|(_, shift)| memory.record(shift));

@@ -21,8 +21,8 @@ pub struct Growth {
     pub min_gain: f64,
     /// The splits that are tried at each node.
     pub tries: usize,
-    /// The features that splits may use.
-    pub features: Vec<usize>,
+    /// The features that splits may use, each with what a split on it must gain on top of that.
+    pub features: Vec<(usize, f64)>,
 }
 
 /// The examples, by column.
@@ -99,8 +99,13 @@ impl Forest {
         for tree in self.trees.iter().filter(|_| back_off.own > 0.0) {
             let Some((places, sums)) = tree.own.get(owner.index()) else { break };
             let all = tree.examples_like(features, back_off.parent, stream);
-            let [start, end] = [all.start, all.end].map(|bound| places.partition_point(|&place| (place as usize) < bound));
-            let weight = if start < end { back_off.own * sums.total(&(start..end)) / tree.sums.total(&all).max(f64::MIN_POSITIVE) } else { continue };
+            let [start, end] =
+                [all.start, all.end].map(|bound| places.partition_point(|&place| (place as usize) < bound));
+            let weight = if start < end {
+                back_off.own * sums.total(&(start..end)) / tree.sums.total(&all).max(f64::MIN_POSITIVE)
+            } else {
+                continue;
+            };
             total += weight;
             if stream.uniform() * total < weight {
                 chosen = sums.draw(start..end, stream).map(|own| tree.order[places[own] as usize] as usize);
@@ -108,7 +113,9 @@ impl Forest {
         }
         chosen.or_else(|| {
             let tree = &self.trees[stream.below(self.trees.len())];
-            tree.sums.draw(tree.examples_like(features, back_off.parent, stream), stream).map(|place| tree.order[place] as usize)
+            tree.sums
+                .draw(tree.examples_like(features, back_off.parent, stream), stream)
+                .map(|place| tree.order[place] as usize)
         })
     }
 }
@@ -117,7 +124,12 @@ type Counts = [u32; 32];
 
 fn log_likelihood(counts: &Counts) -> f64 {
     let term = |count: u32| if count > 1 { f64::from(count) * f64::from(count).ln() } else { 0.0 };
-    ANSWER_CLASSES.into_iter().map(|classes| counts[classes.clone()].iter().map(|&count| term(count)).sum::<f64>() - term(counts[classes].iter().sum())).sum()
+    ANSWER_CLASSES
+        .into_iter()
+        .map(|classes| {
+            counts[classes.clone()].iter().map(|&count| term(count)).sum::<f64>() - term(counts[classes].iter().sum())
+        })
+        .sum()
 }
 
 /// Counts the examples for which `is_counted` holds. Those in which nothing happened all have class 0.
@@ -157,17 +169,25 @@ impl Tree {
             let examples = &mut order[start as usize..end as usize];
             let (changed, still) = examples.split_at(examples.partition_point(|example| !is_still(example)));
             if let Some((feature, threshold)) = best_split(columns, labels, changed, still, growth, &mut stream) {
-                let (lower, upper): (Vec<u32>, Vec<u32>) = examples.iter().partition(|&&example| columns[feature][example as usize] <= threshold);
+                let (lower, upper): (Vec<u32>, Vec<u32>) =
+                    examples.iter().partition(|&&example| columns[feature][example as usize] <= threshold);
                 examples[..lower.len()].copy_from_slice(&lower);
                 examples[lower.len()..].copy_from_slice(&upper);
                 let (middle, parent) = (start + lower.len() as u32, next as u32);
-                nodes[next] = TreeNode { children: nodes.len() as u32, feature: feature as u32, threshold, ..nodes[next] };
-                nodes.extend([(start, middle), (middle, end)].map(|(start, end)| TreeNode { start, end, parent, ..TreeNode::default() }));
+                nodes[next] =
+                    TreeNode { children: nodes.len() as u32, feature: feature as u32, threshold, ..nodes[next] };
+                nodes.extend([(start, middle), (middle, end)].map(|(start, end)| TreeNode {
+                    start,
+                    end,
+                    parent,
+                    ..TreeNode::default()
+                }));
             }
             next += 1;
         }
         let mut sums = Sums(vec![0.0]);
-        let mut own = vec![(Vec::new(), sums.clone()); owners.iter().flatten().max().map_or(0, |last| last.index() + 1)];
+        let mut own =
+            vec![(Vec::new(), sums.clone()); owners.iter().flatten().max().map_or(0, |last| last.index() + 1)];
         for (&example, place) in order.iter().zip(0..) {
             sums.push(weights[example as usize]);
             if let Some(owner) = owners[example as usize] {
@@ -179,7 +199,14 @@ impl Tree {
     }
 }
 
-fn best_split(columns: &[Vec<f32>], labels: &[Labels], changed: &[u32], still: &[u32], growth: &Growth, stream: &mut Stream) -> Option<(usize, f32)> {
+fn best_split(
+    columns: &[Vec<f32>],
+    labels: &[Labels],
+    changed: &[u32],
+    still: &[u32],
+    growth: &Growth,
+    stream: &mut Stream,
+) -> Option<(usize, f32)> {
     let total = changed.len() + still.len();
     if changed.is_empty() || total < 2 * growth.min_leaf {
         return None;
@@ -187,14 +214,17 @@ fn best_split(columns: &[Vec<f32>], labels: &[Labels], changed: &[u32], still: &
     let all = count(changed, still, labels, |_| true);
     let (mut best, mut best_score) = (None, log_likelihood(&all) + growth.min_gain);
     for _ in 0..growth.tries {
-        let feature = *growth.features.get(stream.below(growth.features.len()))?;
-        let (column, from) = (&columns[feature], if still.is_empty() || stream.below(2) == 0 { changed } else { still });
+        let (feature, penalty) = *growth.features.get(stream.below(growth.features.len()))?;
+        let (column, from) =
+            (&columns[feature], if still.is_empty() || stream.below(2) == 0 { changed } else { still });
         let value = column[from[stream.below(from.len())] as usize];
         let threshold = if stream.below(2) == 0 { value } else { value.next_down() };
         let lower = count(changed, still, labels, |example| column[example as usize] <= threshold);
         let size = lower[ANSWER_CLASSES[0].clone()].iter().sum::<u32>() as usize;
         if size.min(total - size) >= growth.min_leaf {
-            let score = log_likelihood(&lower) + log_likelihood(&std::array::from_fn(|class| all[class] - lower[class]));
+            let score = -penalty
+                + log_likelihood(&lower)
+                + log_likelihood(&std::array::from_fn(|class| all[class] - lower[class]));
             if score > best_score {
                 (best, best_score) = (Some((feature, threshold)), score);
             }

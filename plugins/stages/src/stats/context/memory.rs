@@ -187,7 +187,8 @@ impl Memory {
     /// How far the replicas are below the usual ones, `ahead` seconds from now.
     fn below_profile(&self, scales: &Scales, ahead: i64) -> Option<f64> {
         let (cycle, points) = scales.phases()?;
-        let (usual, cycles) = self.character.profile[((self.now + ahead) * points).div_euclid(cycle).rem_euclid(points) as usize];
+        let (usual, cycles) =
+            self.character.profile[((self.now + ahead) * points).div_euclid(cycle).rem_euclid(points) as usize];
         (cycles > 0.0).then_some(usual - self.level as f64)
     }
 

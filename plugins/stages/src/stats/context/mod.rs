@@ -4,13 +4,11 @@ mod memory;
 mod shift;
 mod walking;
 
-use std::num::{NonZeroU8, NonZeroU32};
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::{
-    Context, NonNegative, ObjectId, Observations, Origin, Result, Role, Scope, ScopeGraph, Seed, Statistics, StatsExtractor, Stream,
-    Transition, WalkStart,
+    Context, NonNegative, ObjectId, Observations, Origin, Result, Role, Scope, ScopeGraph, Seed, Share, Statistics,
+    StatsExtractor, Stream, Transition, WalkStart,
 };
 
 use self::examples::{Example, Outcome, StartMemories, replay};
@@ -23,6 +21,15 @@ use crate::tempo::Tempo;
 
 /// Beyond this many examples a uniform sample of them is kept.
 const MAX_EXAMPLES: usize = 250_000;
+/// Trees times examples. Few examples give trees that differ much, so more of them are grown.
+const TREE_BUDGET: usize = 200_000;
+const SPLIT_TRIES: usize = 24;
+/// Habits drift slowly, so a split on one may only tell early from late. It needs this much more log-likelihood.
+const HABIT_PENALTY: f64 = 10.0;
+/// Keeps the oldest weight above the rounding of the sums.
+const MAX_HALVINGS: f64 = 30.0;
+/// How often to draw for a like change whose wait can be taken.
+const SHARED_WAIT_TRIES: usize = 8;
 
 /// Draws each workload's next change and its wait together, from what workloads did in a like context.
 ///
@@ -41,21 +48,18 @@ pub struct Contextual {
     /// from the settled level, recent means and own range. `habits`: rates and step sizes. `cycle`: the usual level at
     /// this point of a daily or other cycle.
     cues: Vec<Cue>,
+    /// Multiplies the size of leaves and the evidence that a split needs. Both grow with the number of examples.
+    coarseness: NonNegative,
     /// The extra weight of a workload's own examples.
     own_weight: NonNegative,
-    /// How many trees.
-    trees: NonZeroU8,
-    /// The fewest examples in a leaf.
-    min_leaf: NonZeroU32,
-    /// The log-likelihood that a split must gain.
-    min_gain: NonNegative,
-    /// The random splits that are tried at each node.
-    tries: u16,
+    /// The share of changes that take their wait from a like change of any workload, so that a workload does not
+    /// repeat its own timing.
+    shared_waits: Share,
     /// A node of n examples passes a draw to its parent with probability `back_off` / (n + `back_off`).
     back_off: NonNegative,
-    /// How many times an example's weight halves from the end of the input back to its start.
+    /// In a continuation: how many times an example's weight halves from the end of the input back to its start.
     recency: NonNegative,
-    /// How many of the input's examples a prior trace is worth.
+    /// How many examples a prior trace lends.
     prior_weight: NonNegative,
 }
 
@@ -63,13 +67,11 @@ impl Default for Contextual {
     fn default() -> Self {
         Self {
             cues: Cue::ALL.to_vec(),
+            coarseness: NonNegative(1.0),
             own_weight: NonNegative(30.0),
-            trees: const { NonZeroU8::new(12).unwrap() },
-            min_leaf: const { NonZeroU32::new(4).unwrap() },
-            min_gain: NonNegative(3.0),
-            tries: 24,
+            shared_waits: Share(0.75),
             back_off: NonNegative(0.5),
-            recency: NonNegative(2.0),
+            recency: NonNegative(3.0),
             prior_weight: NonNegative(200.0),
         }
     }
@@ -82,35 +84,64 @@ impl StatsExtractor for Contextual {
     fn extract(&self, observed: &Observations) -> Result<Box<dyn Statistics>> {
         let tempo = Tempo::of(observed);
         let scales = Scales { tempo, cycle: tempo.cycle(observed) };
-        let (mut examples, starts) = sample_examples(observed, observed, &scales, MAX_EXAMPLES);
-        let halvings = if observed.origin == Origin::LastState { self.recency.0.min(30.0) } else { 0.0 };
-        let mut weights: Vec<f64> = examples.iter().map(|example| (halvings * (example.progress - 1.0)).exp2()).collect();
+        let (mut examples, starts) = sample_examples(observed, observed.origin, &scales, MAX_EXAMPLES);
+        let halvings = if observed.origin == Origin::LastState { self.recency.0.min(MAX_HALVINGS) } else { 0.0 };
+        let mut weights: Vec<f64> =
+            examples.iter().map(|example| (halvings * (example.progress - 1.0)).exp2()).collect();
         if let Some(prior) = &observed.prior {
             let mean_weight = if weights.is_empty() { 1.0 } else { weights.iter().sum::<f64>() / weights.len() as f64 };
-            let borrowed = sample_examples(prior, observed, &scales, (self.prior_weight.0 as usize).min(MAX_EXAMPLES)).0;
-            examples.extend(borrowed.into_iter().map(|example| Example { owner: None, ..example }));
+            // A prior of another pace is still measured in this input's slots.
+            let scales = Scales { cycle: None, ..scales };
+            let lent =
+                sample_examples(prior, observed.origin, &scales, (self.prior_weight.0 as usize).min(MAX_EXAMPLES)).0;
+            examples.extend(lent.into_iter().map(|example| Example { owner: None, ..example }));
             weights.resize(examples.len(), mean_weight);
         }
-        let growth = Growth { trees: self.trees.get().into(), min_leaf: self.min_leaf.get() as usize, min_gain: self.min_gain.0, tries: self.tries.into(), features: self.cues.iter().filter(|cue| **cue != Cue::Cycle || scales.cycle.is_some()).flat_map(|cue| cue.features()).collect() };
         let outcomes: Vec<Option<Outcome>> = examples.iter().map(|example| example.outcome).collect();
-        let columns = (0..FEATURES).map(|feature| examples.iter().map(|example| example.features[feature]).collect()).collect();
+        let columns =
+            (0..FEATURES).map(|feature| examples.iter().map(|example| example.features[feature]).collect()).collect();
         let owners = examples.iter().map(|example| example.owner).collect();
+        let training = Training { columns, labels: labels(&outcomes), weights, owners };
         Ok(Box::new(Learned {
-            forest: Forest::grow(&Training { columns, labels: labels(&outcomes), weights, owners }, &growth),
+            forest: Forest::grow(&training, &self.growth(examples.len(), &scales)),
             has_changes: outcomes.iter().any(Option::is_some),
             outcomes,
             scales,
             starts,
             back_off: BackOff { own: self.own_weight.0, parent: self.back_off.0 },
+            shared_waits: self.shared_waits.0,
             frequencies: Frequency::per_workload().extract(observed)?,
         }))
     }
 }
 
-/// At most `limit` examples of `source`, for walks of `input`.
-fn sample_examples(source: &Observations, input: &Observations, scales: &Scales, limit: usize) -> (Vec<Example>, StartMemories) {
+impl Contextual {
+    /// A long input has long episodes of examples that are all alike, so its leaves must be larger to span several.
+    fn growth(&self, examples: usize, scales: &Scales) -> Growth {
+        let (count, coarseness) = (examples.max(1) as f64, self.coarseness.0);
+        let cues = self.cues.iter().filter(|cue| **cue != Cue::Cycle || scales.cycle.is_some());
+        let penalised = |&cue: &Cue| {
+            cue.features().map(move |feature| (feature, if cue == Cue::Habits { HABIT_PENALTY } else { 0.0 }))
+        };
+        Growth {
+            trees: (TREE_BUDGET / examples.max(1)).clamp(12, 64),
+            min_leaf: (coarseness * 0.3 * count.powf(0.4)).round().max(1.0) as usize,
+            min_gain: coarseness * (count / 75.0).ln().max(1.0),
+            tries: SPLIT_TRIES,
+            features: cues.flat_map(penalised).collect(),
+        }
+    }
+}
+
+/// At most `limit` examples of `source`.
+fn sample_examples(
+    source: &Observations,
+    origin: Origin,
+    scales: &Scales,
+    limit: usize,
+) -> (Vec<Example>, StartMemories) {
     let (mut examples, mut seen, mut stream) = (Vec::new(), 0, Seed(0).stream());
-    let starts = replay(source, scales, input.origin, &mut |example| {
+    let starts = replay(source, scales, origin, &mut |example| {
         seen += 1;
         if examples.len() < limit {
             examples.push(example);
@@ -133,7 +164,8 @@ fn labels(outcomes: &[Option<Outcome>]) -> Vec<Labels> {
             Turn::Delete => 6,
             Turn::Rollout => 7,
         };
-        let size = (outcome.shift.replicas.unsigned_abs().next_power_of_two().ilog2() as usize).min(ANSWER_CLASSES[1].len() - 1);
+        let size = (outcome.shift.replicas.unsigned_abs().next_power_of_two().ilog2() as usize)
+            .min(ANSWER_CLASSES[1].len() - 1);
         let sixth = 6 * waits.partition_point(|&wait| wait < outcome.wait) / waits.len();
         [what, ANSWER_CLASSES[1].start + size, ANSWER_CLASSES[2].start + sixth].map(|class| class as u8)
     };
@@ -145,6 +177,7 @@ struct Learned {
     forest: Forest,
     outcomes: Vec<Option<Outcome>>,
     has_changes: bool,
+    shared_waits: f64,
     back_off: BackOff,
     starts: StartMemories,
     /// The context-free weights, which ordering and contraction use.
@@ -152,15 +185,22 @@ struct Learned {
 }
 
 impl Learned {
+    /// What a workload does in the next slot, if anything.
     fn draw(&self, features: &Features, owner: ObjectId, stream: &mut Stream) -> Option<Outcome> {
-        self.outcomes[self.forest.draw(features, owner, self.back_off, stream)?]
+        let outcome = self.outcomes[self.forest.draw(features, owner, self.back_off, stream)?]?;
+        let tries = if stream.uniform() < self.shared_waits { SHARED_WAIT_TRIES } else { 0 };
+        let anyone = BackOff { own: 0.0, ..self.back_off };
+        let mut others = (0..tries).filter_map(|_| self.outcomes[self.forest.draw(features, owner, anyone, stream)?]);
+        let like = others.find(|other| other.shift.replicas.signum() == outcome.shift.replicas.signum());
+        Some(Outcome { wait: like.unwrap_or(outcome).wait, ..outcome })
     }
 }
 
 impl Statistics for Learned {
     fn weight(&self, scope: &Scope, transition: &Transition<'_>) -> f64 {
         let steps = transition.edits.iter().filter(|edit| scope.fields[edit.field].role == Role::Replicas);
-        self.frequencies.weight(scope, transition) / steps.map(|edit| (edit.to - edit.from).abs()).max().unwrap_or(1) as f64
+        self.frequencies.weight(scope, transition)
+            / steps.map(|edit| (edit.to - edit.from).abs()).max().unwrap_or(1) as f64
     }
 
     fn mean_wait(&self, scope: &Scope, transition: &Transition<'_>) -> f64 {

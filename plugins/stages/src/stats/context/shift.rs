@@ -34,7 +34,9 @@ impl Shift {
             (from, to) if from != to => Turn::Rollout,
             _ => Turn::None,
         };
-        let total = |own: &[i64], resource: usize| own[2..].iter().skip(resource).step_by(3).map(|amount| *amount.max(&0) as f64).sum::<f64>();
+        let total = |own: &[i64], resource: usize| {
+            own[2..].iter().skip(resource).step_by(3).map(|amount| *amount.max(&0) as f64).sum::<f64>()
+        };
         let ratio = |resource: usize| ((1.0 + total(to, resource)) / (1.0 + total(from, resource))).log2() as f32;
         Some(Self { turn, replicas, requests: if from[2..] == to[2..] { [0.0; 3] } else { [0, 1, 2].map(ratio) } })
     }
@@ -47,7 +49,9 @@ impl Shift {
     pub fn distance(&self, offered: &Self) -> Option<f64> {
         let is_lifecycle = |shift: &Self| matches!(shift.turn, Turn::Create | Turn::Delete);
         if is_lifecycle(self) || is_lifecycle(offered) {
-            return (self.turn == offered.turn).then(|| (self.replicas as f64).ln_1p() - (offered.replicas as f64).ln_1p()).map(f64::abs);
+            return (self.turn == offered.turn)
+                .then(|| (self.replicas as f64).ln_1p() - (offered.replicas as f64).ln_1p())
+                .map(f64::abs);
         }
         let parts = |shift: &Self| {
             let [cpu, memory, gpu] = shift.requests.map(f64::from);
@@ -55,7 +59,8 @@ impl Shift {
         };
         let cost = |(wanted, offered): (f64, f64)| match offered {
             0.0 => Some(if wanted == 0.0 { 0.0 } else { LACKING }),
-            _ => (wanted * offered > 0.0).then(|| (wanted / offered).ln().abs().min(LACKING * 0.9 + (wanted / offered).ln().abs() / 100.0)),
+            _ => (wanted * offered > 0.0)
+                .then(|| (wanted / offered).ln().abs().min(LACKING * 0.9 + (wanted / offered).ln().abs() / 100.0)),
         };
         parts(self).into_iter().zip(parts(offered)).map(cost).sum()
     }

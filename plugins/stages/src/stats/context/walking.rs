@@ -41,12 +41,18 @@ impl<'a> ScopeWalk<'a> {
             let outcome = self.learned.draw(&features, owner, stream);
             let ticks = clock.stretch(now, outcome.map_or(slot, |outcome| outcome.wait) as f64) / tick as f64;
             let ticks = ((ticks + stream.uniform()) as i64).max(1);
-            return Plan { time: now.saturating_add(ticks.saturating_mul(tick)), shift: outcome.map(|outcome| outcome.shift) };
+            return Plan {
+                time: now.saturating_add(ticks.saturating_mul(tick)),
+                shift: outcome.map(|outcome| outcome.shift),
+            };
         };
         features[0] = 0.0;
         let mut draws = (0..FIRST_WAIT_TRIES).map(|_| self.learned.draw(&features, owner, stream));
         let outcome = draws.find(|outcome| outcome.is_none_or(|outcome| outcome.wait > spent)).flatten();
-        Plan { time: now - spent + outcome.map_or(slot, |outcome| outcome.wait), shift: outcome.map(|outcome| outcome.shift) }
+        Plan {
+            time: now - spent + outcome.map_or(slot, |outcome| outcome.wait),
+            shift: outcome.map(|outcome| outcome.shift),
+        }
     }
 
     /// The exit that does most nearly `wanted` to a member. Among equals, the edges' probabilities decide.
@@ -56,7 +62,11 @@ impl<'a> ScopeWalk<'a> {
         for edge in self.graph.chain().row(node) {
             self.graph.read_state(edge.target, &mut self.target);
             let offered = Shift::between(&members[member], &self.state, &self.target);
-            let Some(distance) = offered.and_then(|offered| wanted.distance(&offered)).filter(|distance| *distance <= least) else { continue };
+            let Some(distance) =
+                offered.and_then(|offered| wanted.distance(&offered)).filter(|distance| *distance <= least)
+            else {
+                continue;
+            };
             weight = edge.probability + if distance < least { 0.0 } else { weight };
             least = distance;
             if stream.uniform() * weight <= edge.probability {
@@ -86,9 +96,16 @@ impl Context for ScopeWalk<'_> {
             }
             self.memories[member].advance(scales, time);
             self.plans[member] = None;
-            let Some(target) = plan.shift.and_then(|wanted| self.nearest(node, member, &wanted, stream)) else { continue };
+            let Some(target) = plan.shift.and_then(|wanted| self.nearest(node, member, &wanted, stream)) else {
+                continue;
+            };
             self.graph.read_state(target, &mut self.target);
-            let shifts = || members.iter().enumerate().filter_map(|(index, own)| Some((index, Shift::between(own, &self.state, &self.target)?)));
+            let shifts = || {
+                members
+                    .iter()
+                    .enumerate()
+                    .filter_map(|(index, own)| Some((index, Shift::between(own, &self.state, &self.target)?)))
+            };
             // Each workload of a joint change could have set it off, which would multiply its rate.
             if stream.below(shifts().count()) == 0 {
                 for (index, shift) in shifts() {

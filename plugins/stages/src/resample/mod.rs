@@ -1,0 +1,6 @@
+//! The baselines of the realism tables. They change replicas only.
+
+mod block_bootstrap;
+mod last_window;
+mod pooled_steps;
+mod steps;
