@@ -10,5 +10,5 @@ macro_rules! embedded {
 
 pub const SHIPPED: Shipped = Shipped {
     configs: embedded!("configs": "default", "paper"),
-    experiments: embedded!("experiments": "nd-vs-metric"),
+    experiments: embedded!("experiments": "ablation", "nd-vs-metric", "realism"),
 };

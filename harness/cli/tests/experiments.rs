@@ -96,7 +96,7 @@ fn mistakes_name_their_line() {
 fn without_recorded_data_the_shipped_experiment_runs_the_rest() {
     let sandbox = Sandbox::new();
     let output = sandbox.ok("run nd-vs-metric --set samples=2");
-    assert!(output.stderr.lines().count() == 1 && output.stderr.contains("SKX_DATA_DIR"), "{}", output.stderr);
+    assert!(output.stderr.lines().count() == 1 && output.stderr.contains("skx data fetch dsb"), "{}", output.stderr);
     assert!(output.stdout.contains("dsb-simulated (simulated), cut at 75%"));
     let rows = sandbox.csv("runs/nd-vs-metric/results.csv");
     assert!(rows.iter().all(|row| row["simulated"] == "true"));

@@ -3,7 +3,9 @@
 mod bad_input;
 mod cluster;
 mod commands;
+mod data;
 mod experiments;
+mod kinds;
 mod recorded;
 mod replayable;
 mod support;

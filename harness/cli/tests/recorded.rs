@@ -106,3 +106,56 @@ fn the_metrics_equal_the_reference_implementation() {
         Command::new("python3").arg(script).arg(env!("CARGO_BIN_EXE_skx")).arg(sandbox.path("")).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
+
+#[test]
+#[ignore = "needs recorded data and the reference implementation"]
+fn the_default_generator_meets_its_targets_by_the_outside_check() {
+    for (set, targets) in [("alibaba", [0.1, 1.0, 0.05]), ("flink", [0.14, 0.7, 0.05])] {
+        let output =
+            Command::new("python3").args(["-m", "check_realism", set, env!("CARGO_BIN_EXE_skx")]).output().unwrap();
+        let line = String::from_utf8(output.stdout).unwrap();
+        for (metric, target) in ["shape=", "forecast=", "copied="].into_iter().zip(targets) {
+            let found = line.split_whitespace().find_map(|word| word.strip_prefix(metric)).expect("a score");
+            assert!(found.parse::<f64>().unwrap() <= target, "{set}: {line}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs recorded data"]
+fn a_day_from_nineteen_changes_stays_sensible() {
+    let sandbox = Sandbox::with_data();
+    let recorded = events(&sandbox.path("data/simkube/dsb-scaling.sktrace"));
+    let scaled: Vec<&Value> =
+        recorded[2..].iter().flat_map(|event| &event.applied_objs).map(|object| &object["metadata"]["name"]).collect();
+    for origin in ["", "--continue"] {
+        sandbox
+            .ok(&format!("generate data/simkube/dsb-scaling.sktrace --duration 24h --samples 10 --out out {origin}"));
+        let (mut of_still, mut of_scaled) = (0.0, 0.0);
+        for made in sandbox.files("out").iter().map(|file| events(file)) {
+            assert!(made.iter().filter(|event| event.ts - made[0].ts > 23 * 3600).count() > 5, "it froze");
+            for object in made[1..].iter().flat_map(|event| &event.applied_objs) {
+                assert!((1..=12).contains(&object["spec"]["replicas"].as_u64().unwrap()), "it drifted");
+                *(if scaled.contains(&&object["metadata"]["name"]) { &mut of_scaled } else { &mut of_still }) += 1.0;
+            }
+        }
+        assert!(of_still / 19.0 < 0.1 * of_scaled / 8.0, "{of_still} against {of_scaled}");
+    }
+}
+
+#[test]
+#[ignore = "needs recorded data"]
+fn the_public_data_sets_import_whole() {
+    let sandbox = Sandbox::with_data();
+    let import = |arguments: &str| sandbox.json(&format!("import {arguments} --out out.sktrace"));
+    let services = import("alibaba-gpu-2025 data/alibaba-gpu-2025/disaggregated_DLRM_trace.csv");
+    assert_eq!(
+        [&services["workloads"], &services["replica_changes"], &sandbox.json("inspect out.sktrace")["changes"]],
+        [312, 24_698, 24_698]
+    );
+    assert!(services["notes"][0].as_str().unwrap().starts_with("18 workloads mix sizes"));
+    assert_eq!(import("alibaba-gpu-2023 data/alibaba-gpu-2023/openb_pod_list_default.csv")["objects"], 8152);
+    assert_eq!(import("alibaba-gpu-2023 data/alibaba-gpu-2023/openb_pod_list_multigpu50.csv")["objects"], 9061);
+    assert_eq!(import("alibaba-ms data/alibaba-ms-2021/Resource.csv")["workloads"], 402);
+    assert_eq!(import("csv data/ibm-code-engine/requests.csv")["workloads"], 1780);
+}

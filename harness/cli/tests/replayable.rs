@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use skx_core::fixtures::deployment;
 
 use crate::cluster::Cluster;
+use crate::kinds::with_every_kind;
 use crate::recorded::HUNDRED_TRACES;
 use crate::support::{Sandbox, events};
 
@@ -115,4 +116,38 @@ fn the_judges_do_refuse_bad_traces() {
     cluster.add_namespace("a");
     let greedy = deployment("a", "x", 1, &json!({ "requests": { "cpu": "2" }, "limits": { "cpu": "1" } }));
     assert!(cluster.apply(&[greedy]).unwrap_err().contains("less than or equal"));
+}
+
+#[test]
+#[ignore = "needs skctl and Kubernetes"]
+fn every_kind_replays_also_when_scaled_and_anonymized() {
+    let (sandbox, mut files) = (with_every_kind(), Vec::new());
+    for (index, options) in
+        ["", "--continue --set scope=group", "--scale 3", "--anonymize --scale 2"].iter().enumerate()
+    {
+        sandbox.ok(&format!("generate kinds.json --duration 20m --out {index} {options}"));
+        files.extend(sandbox.files(&index.to_string()));
+    }
+    assert_replayable(&Cluster::start(), &files);
+}
+
+#[test]
+#[ignore = "needs recorded data, skctl and Kubernetes"]
+fn imported_data_gives_traces_that_replay() {
+    let (sandbox, mut files) = (Sandbox::with_data(), Vec::new());
+    sandbox.write("2018.csv", "c_1,m_1,0,app_5,started,400,400,1.56\nM1,3,j_1,1,Terminated,10,50,100,0.3\nM2,1,j_1,1,Terminated,60,70,50,0.2\n");
+    let imports = [
+        ("alibaba-gpu-2025 data/alibaba-gpu-2025/disaggregated_DLRM_trace.csv", "--scale 0.2 --duration 6h"),
+        ("alibaba-gpu-2023 data/alibaba-gpu-2023/openb_pod_list_default.csv", "--events 40"),
+        ("alibaba-ms data/alibaba-ms-2021/Resource.csv", "--scale 0.05"),
+        ("alibaba-2018 2018.csv", "--duration 5m"),
+        ("csv data/ibm-code-engine/requests.csv", "--scale 0.005"),
+    ];
+    for (index, (import, options)) in imports.iter().enumerate() {
+        sandbox.ok(&format!("import {import} --out {index}.sktrace"));
+        assert_eq!(skctl_findings(&sandbox.path(&format!("{index}.sktrace"))), [""; 0]);
+        sandbox.ok(&format!("generate {index}.sktrace --out {index} {options}"));
+        files.extend(sandbox.files(&index.to_string()));
+    }
+    assert_replayable(&Cluster::start(), &files);
 }

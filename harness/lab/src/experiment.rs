@@ -124,6 +124,11 @@ impl Experiment {
         check_distinct(&mut reader, "metrics", metrics.iter().map(|metric| serde_json::json!(metric).to_string()));
         if let Some(variants) = &mut variants {
             check_distinct(&mut reader, "variants", variants.iter().map(|variant| variant.name.clone()));
+            let names: Vec<&String> = datasets.iter().flatten().map(|dataset| &dataset.name).collect();
+            let mut wanted = variants.iter().flat_map(|variant| variant.only.iter().flatten());
+            if let Some(unknown) = wanted.find(|name| datasets.is_some() && !names.contains(name)) {
+                reader.refuse(&["variants"], unknown_name("data set", unknown, &names));
+            }
             if let Err(cause) = assign_baseline(variants, baseline) {
                 reader.refuse(&["baseline"], cause);
             }

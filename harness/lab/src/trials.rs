@@ -77,8 +77,9 @@ impl Experiment {
 
         let mut plan = Vec::new();
         for split in &splits {
-            for (variant, recording) in
-                (0..self.variants.len()).flat_map(|variant| (0..split.parts.len()).map(move |part| (variant, part)))
+            for (variant, recording) in (0..self.variants.len())
+                .filter(|&variant| self.variants[variant].runs_on(&split.dataset.name))
+                .flat_map(|variant| (0..split.parts.len()).map(move |part| (variant, part)))
             {
                 let seeds = split.dataset.protocol.seeds.iter();
                 plan.extend(
@@ -215,7 +216,7 @@ impl Experiment {
         outcome: &mut Outcome,
     ) -> ResultTable {
         let mut variants = Vec::new();
-        for variant in &self.variants {
+        for variant in self.variants.iter().filter(|variant| variant.runs_on(&split.dataset.name)) {
             let place = format!("{} at {}, variant {}", split.dataset.name, split.cut_names(), variant.name);
             let own: Vec<_> =
                 trials.take(split.parts.len() * split.dataset.protocol.seeds.len() * split.cuts.len()).collect();

@@ -18,9 +18,17 @@ pub(crate) struct Variant {
     pub config: Option<String>,
     /// A baseline that stands in place of the pipeline.
     pub resampler: Option<Arc<dyn Resampler>>,
+    /// The data sets that it runs on, if not all.
+    pub only: Option<Vec<String>>,
     pub set: Vec<Setting>,
     pub swept: Vec<Setting>,
     pub against: Option<Baseline>,
+}
+
+impl Variant {
+    pub fn runs_on(&self, dataset: &str) -> bool {
+        self.only.as_ref().is_none_or(|names| names.iter().any(|name| name == dataset))
+    }
 }
 
 /// The variants that the entry at `index` stands for.
@@ -29,7 +37,7 @@ pub(crate) fn read_group(document: &Document, index: usize, entry: Value) -> Res
     let resampler: Option<Arc<dyn Resampler>> = reader.plugin("resampler").map(Arc::from);
     let name =
         reader.value::<String>("name").or(resampler.as_ref().map(|resampler| resampler.typetag_name().to_owned()));
-    let config: Option<String> = reader.value("config");
+    let (config, only): (Option<String>, Option<Vec<String>>) = (reader.value("config"), reader.value("only"));
     let [set, sweep, baseline] = ["set", "sweep", "baseline"].map(|key| {
         let is_table = reader.value::<Map<String, Value>>(key).is_some();
         if is_table { document.settings(&["variants", &index.to_string(), key]) } else { Vec::new() }
@@ -81,6 +89,7 @@ pub(crate) fn read_group(document: &Document, index: usize, entry: Value) -> Res
             against: (against.variant != name).then_some(against),
             name,
             config: config.clone(),
+            only: only.clone(),
             resampler: resampler.clone(),
             set: set.clone(),
             swept: point,

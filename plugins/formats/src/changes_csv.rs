@@ -59,12 +59,8 @@ pub fn read(
     let header = |column: usize| columns[column].map_or("", |place| &table.header[place]);
     let suffixes = [suffix_of(header(4))?, suffix_of(header(5))?, suffix_of(header(6))?];
     let header_unit = unit_of(header(0)).and_then(|unit| serde_json::from_value(unit.to_lowercase().into()).ok());
-    let layout = Layout {
-        columns,
-        suffixes,
-        mark: options.decimal.unwrap_or(table.usual_decimal_mark()),
-        mark_is_certain: options.decimal.is_some(),
-    };
+    let (mark, mark_is_certain) = options.decimal.map_or(table.decimal_mark(), |mark| (mark, true));
+    let layout = Layout { columns, suffixes, mark, mark_is_certain };
     let stem = file.rsplit(['/', '\\']).next().unwrap_or(file).trim_end_matches(".gz");
     let stem = stem.rsplit_once('.').map_or(stem, |(stem, _)| stem);
 
@@ -141,6 +137,10 @@ impl Layout {
     }
 
     fn replicas(&self, text: &str) -> Result<u32, String> {
+        // A count is seldom written with three decimals, so 1.000 must be clear under either mark.
+        for mark in [DecimalMark::Point, DecimalMark::Comma] {
+            mark.normalise(self.mark_is_certain, text)?;
+        }
         let number = self.number(text)?;
         let is_count = number.fract() == 0.0 && (0.0..=f64::from(i32::MAX)).contains(&number);
         is_count.then_some(number as u32).ok_or_else(|| format!("`{text}` is not a whole number of replicas"))
@@ -153,7 +153,7 @@ impl Layout {
             "" => self.suffixes[resource as usize],
             unit => kubernetes_suffix(unit).unwrap_or(unit),
         };
-        if resource == Resource::Memory && suffix == "m" {
+        if resource == Resource::Memory && suffix == "m" && number.parse::<f64>().is_ok() {
             return Err(format!("`{text}` is thousandths of a byte; write M or Mi"));
         }
         resource.parse(&format!("{number}{suffix}"))

@@ -1,6 +1,8 @@
 //! Each metric on traces small enough to score by hand.
 
-use skx_core::fixtures::replica_trace;
+use serde_json::json;
+use skx_core::Seed;
+use skx_core::fixtures::{deployment, replica_trace, trace_of};
 use skx_core::{Comparison, Metric, PluginKind, Score, ScoreValue, Trace, build_plugin, plugins};
 use skx_metrics::Activity;
 
@@ -84,6 +86,66 @@ fn with_no_change_every_score_gives_its_reason() {
     let still = trace(&[("a", &[(0, 1)])]);
     let found = scores(&still, &[still.clone(), still.clone()], Some(&still));
     assert!(found.len() > 15 && found.iter().all(|score| matches!(score.value, ScoreValue::Undefined(_))), "{found:?}");
+}
+
+#[test]
+fn requests_are_scored_like_replicas_and_totals_count_every_pod() {
+    let sized = |points: &[(i64, u32, &str)]| {
+        let object = |&(time, replicas, cpu): &(i64, u32, &str)| {
+            (time, deployment("n", "a", replicas, &json!({ "requests": { "cpu": cpu } })))
+        };
+        trace_of(points.iter().map(object), 1000).unwrap()
+    };
+    let (real, made) =
+        (sized(&[(0, 2, "1"), (100, 2, "2"), (200, 2, "1")]), sized(&[(0, 2, "1"), (100, 2, "2"), (200, 2, "3")]));
+    let found = scores(&real, &[made.clone(), made], None);
+    assert_scores(
+        &found,
+        &[("cpu.step", 0.5), ("cpu.gap", 0.0), ("cpu.run", 1.0), ("cpu.range", 1.0), ("cpu.divergence", 200.0)],
+    );
+    assert!(
+        ["shape", "memory.shape", "gpu.forecast"]
+            .iter()
+            .all(|name| matches!(value(&found, name), ScoreValue::Undefined(_)))
+    );
+}
+
+#[test]
+fn autocorrelation_of_one_step_against_none() {
+    // Half of the 200 points are low and half high, so the autocorrelation at lag k is 1 - 3k/200.
+    let (real, held) = (trace(&[("a", &[(0, 1), (501, 3)])]), trace(&[("a", &[(0, 1)])]));
+    assert_scores(&scores(&real, &[held], None), &[("autocorrelation", 3.0 * 25.5 / 200.0)]);
+}
+
+#[test]
+fn surprise_backs_off_from_the_workload_to_equal_chances() {
+    let real = trace(&[("a", &[(0, 1), (100, 2)])]);
+    // Each of the two symbols was seen once in its context, among 12 x 5 + 1 possible ones.
+    let chance: f64 = (1.0 + 4.0 * (1.0 + 4.0 / 61.0) / 5.0) / 5.0;
+    assert_scores(&scores(&real, std::slice::from_ref(&real), None), &[("surprise", -chance.log2())]);
+}
+
+#[test]
+fn detection_is_chance_for_one_process_and_certain_for_two() {
+    let random = |seed: u64, step: u32| {
+        let mut stream = Seed(seed).stream();
+        let mut points = |_| {
+            (0..1000)
+                .filter(|&time| time == 0 || stream.below(40) == 0)
+                .zip([1, 1 + step].into_iter().cycle())
+                .collect()
+        };
+        let workloads: Vec<(String, Vec<(i64, u32)>)> =
+            (0..60).map(|index| (format!("w{index}"), points(index))).collect();
+        trace(&workloads.iter().map(|(name, points)| (name.as_str(), points.as_slice())).collect::<Vec<_>>())
+    };
+    let detection = |step: u32| {
+        let found = scores(&random(1, 1), &[2, 3, 4].map(|seed| random(seed, step)), Some(&random(5, 1)));
+        ["detection", "detection_real"]
+            .map(|name| if let ScoreValue::Number(area) = value(&found, name) { area } else { f64::NAN })
+    };
+    assert!(detection(1).iter().all(|area| (area - 0.5).abs() < 0.06), "{:?}", detection(1));
+    assert!(detection(4)[0] > 0.98);
 }
 
 #[test]

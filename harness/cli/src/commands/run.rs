@@ -17,7 +17,7 @@ const TIMINGS_HEADER: &str = "dataset,cut,variant,recording,seed,seconds";
 #[command(after_help = "Data sets are looked for under SKX_DATA_DIR, or else in the user's cache folder.\n\n\
                         Example:\n  skx run nd-vs-metric")]
 pub struct Run {
-    /// An experiment file, or a shipped one: nd-vs-metric
+    /// An experiment file, or a shipped one: nd-vs-metric, realism or ablation
     experiment: String,
     /// The folder for results.csv, table.md and timings.csv [default: runs/NAME]
     #[arg(long, value_name = "DIR")]

@@ -22,6 +22,7 @@ pub struct Table<'a> {
     /// As in the file.
     pub header: Vec<String>,
     delimiter: u8,
+    shown_mark: Option<DecimalMark>,
     record: ByteRecord,
 }
 
@@ -88,7 +89,10 @@ impl<'a> Table<'a> {
             }
         }
         let (_, title_rows, delimiter, header) = best.ok_or("the file is empty")?;
-        let mut table = Self { reader: reader(input, delimiter), header, delimiter, record: ByteRecord::new() };
+        let first_rows = reader(head, delimiter).into_byte_records().map_while(Result::ok).skip(title_rows + 1);
+        let shown_mark = DecimalMark::shown_by(first_rows.flat_map(|record| cells(&record)));
+        let mut table =
+            Self { reader: reader(input, delimiter), header, delimiter, shown_mark, record: ByteRecord::new() };
         for choices in needed {
             if choices.iter().all(|choice| table.columns_named(choice).next().is_none()) {
                 let header: String = table.header.join(", ").chars().take(300).collect();
@@ -127,6 +131,7 @@ impl<'a> Table<'a> {
             reader: reader(decoded(input)?, b','),
             header: Vec::new(),
             delimiter: b',',
+            shown_mark: None,
             record: ByteRecord::new(),
         })
     }
@@ -144,9 +149,10 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// The decimal mark that goes with the delimiter.
-    pub fn usual_decimal_mark(&self) -> DecimalMark {
-        if self.delimiter == b';' { DecimalMark::Comma } else { DecimalMark::Point }
+    /// The decimal mark that the first rows show, or else the one that goes with the delimiter, and whether they show it.
+    pub fn decimal_mark(&self) -> (DecimalMark, bool) {
+        let usual = if self.delimiter == b';' { DecimalMark::Comma } else { DecimalMark::Point };
+        (self.shown_mark.unwrap_or(usual), self.shown_mark.is_some())
     }
 
     fn advance(&mut self) -> Result<bool, String> {

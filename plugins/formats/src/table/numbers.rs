@@ -18,6 +18,19 @@ impl DecimalMark {
         if self == Self::Point { '.' } else { ',' }
     }
 
+    /// The mark of the cells that can only be read one way, such as `0,5`, if they agree.
+    pub(super) fn shown_by(cells: impl Iterator<Item = String>) -> Option<Self> {
+        let shows = |cell: &str, mark: Self| {
+            let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+            let parts =
+                cell.split_once(mark.character()).filter(|(whole, fraction)| is_digits(whole) && is_digits(fraction));
+            parts.is_some_and(|(whole, fraction)| fraction.len() != 3 || whole.starts_with('0'))
+        };
+        let mut marks =
+            cells.filter_map(|cell| [Self::Point, Self::Comma].into_iter().find(|mark| shows(&cell, *mark)));
+        marks.next().filter(|first| marks.all(|mark| mark == *first))
+    }
+
     /// Spells a number plainly, and keeps what follows it, such as a unit.
     ///
     /// `1,234` may be either of two numbers. It is read by this mark if that is the one in it, or if it is `certain`.

@@ -1,6 +1,9 @@
 //! Holds the stages to slow, obvious oracles, and every plugin to the laws of its trait.
 
+mod arrivals;
+mod baselines;
 mod conformance;
+mod context;
 mod contraction;
 mod expansion;
 mod support;

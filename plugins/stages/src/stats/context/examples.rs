@@ -9,6 +9,8 @@ use super::shift::Shift;
 pub struct Outcome {
     pub wait: i64,
     pub shift: Shift,
+    /// That of the workload that did it.
+    pub liveliness: f64,
 }
 
 pub struct Example {
@@ -84,7 +86,8 @@ fn live_through(
         let next = shifts.next_if(|(time, _)| *time <= slot_end);
         // A slot that the end of the trace cuts short would show its changes and hide its stillness.
         if slot_end <= path.end && memory.is_informative() {
-            let outcome = next.map(|&(time, shift)| Outcome { wait: time - now, shift });
+            let outcome =
+                next.map(|&(time, shift)| Outcome { wait: time - now, shift, liveliness: memory.liveliness(scales) });
             keep(Example {
                 features: memory.features(scales),
                 outcome,

@@ -127,6 +127,11 @@ impl Memory {
         self.is_cast || self.exists || self.character.changes > 0.0
     }
 
+    /// Changes a second over its whole life, counting half a change for one that has had none.
+    pub fn liveliness(&self, scales: &Scales) -> f64 {
+        (self.character.changes + 0.5) / (self.character.seconds + scales.tempo.slot as f64)
+    }
+
     pub fn now(&self) -> i64 {
         self.now
     }

@@ -90,7 +90,7 @@ impl StatsExtractor for Contextual {
             examples.iter().map(|example| (halvings * (example.progress - 1.0)).exp2()).collect();
         if let Some(prior) = &observed.prior {
             let mean_weight = if weights.is_empty() { 1.0 } else { weights.iter().sum::<f64>() / weights.len() as f64 };
-            // A prior of another pace is still measured in this input's slots.
+            // The prior is measured in this input's slots, but need not share its cycle.
             let scales = Scales { cycle: None, ..scales };
             let lent =
                 sample_examples(prior, observed.origin, &scales, (self.prior_weight.0 as usize).min(MAX_EXAMPLES)).0;
@@ -125,8 +125,8 @@ impl Contextual {
         };
         Growth {
             trees: (TREE_BUDGET / examples.max(1)).clamp(12, 64),
-            min_leaf: (coarseness * 0.3 * count.powf(0.4)).round().max(1.0) as usize,
-            min_gain: coarseness * (count / 75.0).ln().max(1.0),
+            min_leaf: (coarseness * 0.15 * count.powf(0.46)).round().max(1.0) as usize,
+            min_gain: coarseness * (count / 100.0).ln().max(1.0),
             tries: SPLIT_TRIES,
             features: cues.flat_map(penalised).collect(),
         }

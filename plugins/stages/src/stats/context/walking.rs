@@ -8,6 +8,9 @@ use super::shift::Shift;
 
 /// How often to draw for a first wait that outlasts the time already spent.
 const FIRST_WAIT_TRIES: usize = 32;
+/// A resting workload follows the example of a far livelier one only now and then. Without this, every still workload
+/// would wake sooner or later in a long walk, and then be as busy as the rest.
+const MAX_LIVELIER: f64 = 3.0;
 
 /// What a workload does next, at `time`: a shift, or another draw.
 #[derive(Clone, Copy)]
@@ -38,7 +41,11 @@ impl<'a> ScopeWalk<'a> {
         // The slot that follows a change is one episode with it: it keeps real time, and may have begun before the walk.
         let spent = Some(memory.still_for()).filter(|spent| *spent < slot);
         let Some(spent) = spent else {
-            let outcome = self.learned.draw(&features, owner, stream);
+            let liveliest = MAX_LIVELIER * memory.liveliness(scales);
+            let outcome = self
+                .learned
+                .draw(&features, owner, stream)
+                .filter(|outcome| stream.uniform() * outcome.liveliness <= liveliest);
             let ticks = clock.stretch(now, outcome.map_or(slot, |outcome| outcome.wait) as f64) / tick as f64;
             let ticks = ((ticks + stream.uniform()) as i64).max(1);
             return Plan {

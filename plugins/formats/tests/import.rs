@@ -1,0 +1,227 @@
+//! Each import format, on files small enough to follow by hand.
+
+use std::io::Write;
+
+use serde_json::{Value, json};
+use skx_core::{Measure, Result};
+use skx_formats::{Import, Imported};
+
+fn import(options: Value, files: &[(&str, &[u8])]) -> Result<Imported> {
+    let folder = tempfile::tempdir().unwrap();
+    let mut import: Import = serde_json::from_value(options).unwrap();
+    for (name, bytes) in files {
+        std::fs::write(folder.path().join(name), bytes).unwrap();
+        import.files.push(folder.path().join(name));
+    }
+    import.read()
+}
+
+fn one(format: &str, text: &str) -> Result<Imported> {
+    import(json!({ "format": format }), &[("in.csv", text.as_bytes())])
+}
+
+/// Each change as `seconds name replicas cpu memory gpu`, with memory in Mi.
+fn changes(imported: &Imported) -> Vec<String> {
+    let trace = &imported.trace;
+    let line = |change: &skx_core::Change| {
+        let values = change.to.as_ref().map(|spec| {
+            Measure::ALL
+                .map(|measure| (spec.measure(measure) >> if measure == Measure::Memory { 20 } else { 0 }).to_string())
+        });
+        format!(
+            "{} {} {}",
+            change.time - trace.start(),
+            trace.catalog().key(change.object).name,
+            values.map_or("deleted".to_owned(), |values| values.join(" "))
+        )
+    };
+    trace.changes().iter().map(line).collect()
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+const CLEAN: &str =
+    "time,workload,replicas,cpu,memory\n1648144104,web,2,0.5,1Gi\n1648144164,db,1500,1.125,\n1648144224,web,3,,512Mi\n";
+
+#[test]
+fn a_csv_as_people_save_it_reads_like_a_clean_one() {
+    let utf16: Vec<u8> =
+        format!("\u{feff}{}", CLEAN.replace(',', "\t")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let saved: [Vec<u8>; 8] = [
+        CLEAN.into(),
+        format!("\u{feff}{}", CLEAN.replace(',', ";").replace('.', ",").replace('\n', "\r\n").replace("1500", "1.500")).into(),
+        format!("Replicas by time, March\n,,,,\n{}\n\n,,,,\n", CLEAN.replace("time,workload,replicas,cpu", " Time ,WORKLOAD,Replicas,CPU (cores)")).into(),
+        "memory (MiB),replicas,cpu,workload,Timestamp\n512,3.0,,web,24.03.2022 17:50:24\n,\"1,500\",1.125,db,2022-03-24T18:49:24+01:00\n1024,2,0.5,web,3/24/2022 5:48:24 PM".into(),
+        CLEAN.replace("04,web", "04000,web").replace("64,db", "64000,db").replace("24,web", "24000,web").replace('\n', "\r").into(),
+        format!("{CLEAN}{CLEAN}").into(),
+        utf16,
+        gzip(CLEAN.as_bytes()),
+    ];
+    for (index, bytes) in saved.iter().enumerate() {
+        let imported = import(json!({}), &[("in.csv", bytes)]).unwrap_or_else(|error| panic!("{index}: {error}"));
+        assert_eq!(changes(&imported), ["0 web 2 500 1024 0", "60 db 1500 1125 0 0", "120 web 3 500 512 0"], "{index}");
+        assert_eq!(imported.trace.start(), 1_648_144_104, "{index}");
+    }
+}
+
+#[test]
+fn what_is_ambiguous_or_wrong_is_refused_at_its_line() {
+    let cases = [
+        (
+            "time,replicas\n01/02/2024,1\n01/03/2024,2",
+            "in.csv: line 2: `01/02/2024` may have its day or its month first",
+        ),
+        ("time,replicas\n1,1\n2,1.000", "line 3: `replicas`: `1.000` may have a decimal mark or a thousands separator"),
+        ("time,cpu\n1,1\n2,0,5", "line 3: the row has 3 cells, and the header 2"),
+        ("time,replicas\n1,1\n2", "line 3: the row has 1 cells"),
+        ("time,replicas\n1,1\n,2", "line 3: `time` is empty"),
+        ("time,replicas\n1,1\nTotal,2", "line 3: `time`: `Total` is neither"),
+        ("time,replicas\n1,2.5", "line 2: `replicas`: `2.5` is not a whole number"),
+        ("time,memory\n1,1K", "line 2: `memory`: `1K`"),
+        ("time,memory\n1,512m", "thousandths of a byte"),
+        ("time,cpu (%)\n1,50", "unknown unit `%`"),
+        ("time,replicas,Replicas\n1,1,2", "columns 2 and 3 are both called `replicas`"),
+        ("when,replicas\n1,1", "there is no column `time`"),
+        ("time,replicas\n", "there is no row of data"),
+    ];
+    for (text, message) in cases {
+        let error = one("csv", text).unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+}
+
+#[test]
+fn no_row_is_passed_over_in_silence() {
+    let notes =
+        one("csv", "My cluster\ntime,workload,replicas,owner\n1,Web,1,me\n1,Web,2,me\n2,web,NaN,me\n3,web,4,me")
+            .unwrap()
+            .notes
+            .join("\n");
+    for note in [
+        "not used: owner",
+        "above the header",
+        "two values",
+        "NaN",
+        "no value, and change nothing: 1, the first being line 5",
+        "`web` as `web-2`",
+    ] {
+        assert!(notes.contains(note), "{note}: {notes}");
+    }
+}
+
+#[test]
+fn without_a_workload_column_each_file_of_an_archive_is_one() {
+    let mut archive = tar::Builder::new(Vec::new());
+    for (name, text) in [("runs/Run_A.csv", "s,pods\n0,1\n15,2\n"), ("runs/b.csv", "s,pods\n0,7\n30,7\n")] {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(text.len() as u64);
+        archive.append_data(&mut header, name, text.as_bytes()).unwrap();
+    }
+    let options = json!({ "columns": { "time": "s", "replicas": "pods" } });
+    let imported = import(options, &[("runs.tar.gz", &gzip(&archive.into_inner().unwrap()))]).unwrap();
+    assert_eq!(changes(&imported), ["0 b 7 0 0 0", "0 run-a 1 0 0 0", "15 run-a 2 0 0 0"]);
+    assert_eq!(imported.trace.duration(), 30);
+}
+
+#[test]
+fn prometheus_joins_pods_to_their_workloads() {
+    let series = |labels: Value, samples: &[(i64, &str)]| json!({ "metric": labels, "values": samples });
+    let replicas = |name: &str, samples| {
+        series(json!({ "__name__": "kube_deployment_spec_replicas", "namespace": "n", "deployment": name }), samples)
+    };
+    let cpu = |pod: &str, samples| {
+        series(json!({ "namespace": "n", "pod": pod, "container": "c", "resource": "cpu" }), samples)
+    };
+    let reply = |result: Vec<Value>| {
+        json!({ "status": "success", "data": { "resultType": "matrix", "result": result } }).to_string()
+    };
+    let first = reply(vec![
+        replicas("web", &[(1000, "2"), (1060, "NaN"), (1120, "3"), (2000, "3")]),
+        replicas("web-old", &[(1000, "1"), (1060, "1")]),
+    ]);
+    let second = reply(vec![
+        cpu("web-b-y", &[(1120, "1")]),
+        cpu("web-a-x", &[(1060, "0.25"), (1120, "0.25"), (1180, "0.25")]),
+        cpu("job-z", &[(1000, "9")]),
+    ]);
+    let imported =
+        import(json!({ "format": "prometheus" }), &[("a.json", first.as_bytes()), ("b.json", second.as_bytes())])
+            .unwrap();
+    assert_eq!(
+        changes(&imported),
+        ["0 web 2 250 0 0", "0 web-old 1 0 0 0", "120 web 3 1000 0 0", "120 web-old deleted"]
+    );
+    assert_eq!(imported.notes.len(), 2, "the NaN, and the pod with no workload");
+    assert!(
+        one("prometheus", r#"{"status":"error","error":"timeout"}"#)
+            .unwrap_err()
+            .to_string()
+            .contains("in.csv: the query failed: timeout")
+    );
+}
+
+#[test]
+fn alibaba_2025_counts_live_instances_and_reports_mixed_sizes() {
+    let header = "role,app_name,cpu_request,gpu_request,memory_request,creation_time,deletion_time\n";
+    let imported = one(
+        "alibaba-gpu-2025",
+        &format!("{header}HN,app_0,8,1,2.0,50.0,100.0\nHN,app_0,4,1,2.0,,\nHN,app_0,4,1,2.0,,50.0\nCN,app_0,1,0,1,70,"),
+    )
+    .unwrap();
+    assert_eq!(
+        changes(&imported),
+        [
+            "0 app-0-cn 0 1000 1024 0",
+            "0 app-0-hn 2 4000 2048 1000",
+            "70 app-0-cn 1 1000 1024 0",
+            "100 app-0-hn 1 4000 2048 1000"
+        ]
+    );
+    // 830 core-seconds in place of 1,030.
+    assert!(imported.notes[0].contains("-19.42% for CPU"), "{:?}", imported.notes);
+    let backwards = one("alibaba-gpu-2025", &format!("{header}HN,a,1,1,1,9,5")).unwrap_err().to_string();
+    assert!(backwards.contains("line 2: it ends at 5, before its start at 9"));
+}
+
+#[test]
+fn alibaba_2023_makes_pods_with_shares_of_gpus() {
+    let text = "name,cpu_milli,memory_mib,num_gpu,gpu_milli,creation_time,deletion_time,scheduled_time\np,500,64,1,460,0,90,10\nq,500,0,2,1000,20,20,";
+    let imported = one("alibaba-gpu-2023", text).unwrap();
+    assert_eq!(changes(&imported), ["0 p 1 500 64 460", "20 q 1 500 0 2000", "21 q deleted", "90 p deleted"]);
+    let pods: Vec<_> =
+        imported.trace.lifecycles().values().map(|lists| (lists[&0][0].start, lists[&0][0].end)).collect();
+    assert_eq!(pods, [(10, Some(90)), (20, Some(21))]);
+}
+
+#[test]
+fn alibaba_microservices_of_both_years_count_instances() {
+    let of_2021 = ",msname,msinstanceid,nodeid,instance_cpu_usage,instance_memory_usage,timestamp\n0,a,1,n,0,0,60000\n1,a,1,n,0,0,0\n2,a,2,n,0,0,0\n3,a,2,n,0,0,0";
+    let of_2022 = "timestamp,msname,msinstanceid,nodeid,cpu_utilization,memory_utilization\n0,a,1,n,0,0\n0,a,2,n,0,0\n60000,a,1,n,0,0";
+    for text in [of_2021, of_2022] {
+        assert_eq!(changes(&one("alibaba-ms", text).unwrap()), ["0 a 2 0 0 0", "60 a 1 0 0 0"]);
+    }
+}
+
+#[test]
+fn alibaba_2018_has_services_and_batch_tasks() {
+    let containers = "c_1,m_1,0,app_5,started,400,400,1.5\nc_2,m_1,10,app_5,started,400,400,1.5\nc_1,m_1,90,app_5,stopped,400,400,1.5\nc_1,m_1,80,app_5,stopped,400,800,1.5\n";
+    let imported = import(
+        json!({ "format": "alibaba-2018" }),
+        &[("meta.csv", containers.as_bytes()), ("task.csv", b"M1,3,j_1,1,Terminated,20,50,50,101")],
+    )
+    .unwrap();
+    assert_eq!(
+        changes(&imported),
+        [
+            "0 app-5 1 4000 1536 0",
+            "10 app-5 2 4000 1536 0",
+            "20 j-1-m1 1 500 0 0",
+            "50 j-1-m1 deleted",
+            "80 app-5 1 4000 1536 0"
+        ]
+    );
+}

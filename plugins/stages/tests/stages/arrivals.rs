@@ -1,0 +1,91 @@
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use skx_core::*;
+
+use crate::support::*;
+
+fn pod(kind: &str, name: &str, cpu: i64) -> Value {
+    let spec = json!({ "containers": [{ "name": "c", "resources": { "requests": { "cpu": cpu } } }] });
+    let (api_version, spec) = if kind == "Pod" {
+        ("v1", spec)
+    } else {
+        ("batch/v1", json!({ "jobTemplate": { "spec": { "template": { "spec": spec } } } }))
+    };
+    json!({ "apiVersion": api_version, "kind": kind, "metadata": { "name": name, "namespace": "n" }, "spec": spec })
+}
+
+/// A Pod every 100 s. Those with 1 core run for 10 or 20 s, and those with 2 for 500 s.
+fn pods() -> Trace {
+    let mut builder = TraceBuilder::default();
+    for index in 0..=100 {
+        let (start, cpu) = (100 * index, 1 + index % 2);
+        builder.advance(start).unwrap();
+        let (object, _) = builder.apply(pod("Pod", &format!("p-{index}"), cpu)).unwrap();
+        let end = Some(start + if cpu == 2 { 500 } else { 10 + 5 * (index % 4) }).filter(|end| *end <= 10_000);
+        builder.add_lifecycle(object, 7, Lifecycle { start, end }).unwrap();
+    }
+    builder.finish().unwrap()
+}
+
+fn sample(trace: Trace, settings: Value, origin: Origin, scale: f64) -> Trace {
+    let mut options = BuildOptions::new(origin, Seed(1));
+    options.scale = scale;
+    let model = Model::build(vec![trace], Arc::new(config(settings)), options).unwrap();
+    Trace::collect(&model.sample(0, Length::Duration(Seconds(50_000))).unwrap()).unwrap()
+}
+
+#[test]
+fn pods_arrive_at_the_recorded_rate_with_the_lifetimes_of_their_size() {
+    for scale in [0.2, 1.0, 3.0] {
+        let made = sample(pods(), json!({}), Origin::FirstState, scale);
+        assert!((made.changes().len() as f64 / (500.0 * scale) - 1.0).abs() < 0.1, "{scale}");
+        let lifetime = |change: &Change| {
+            let pod = made.lifecycles()[&change.object][&7][0];
+            assert_eq!(pod.start, change.time);
+            (change.to.as_ref().unwrap().measure(Measure::Cpu), pod.end.map(|end| end - pod.start))
+        };
+        assert_eq!(
+            BTreeSet::from_iter(made.changes().iter().map(lifetime)),
+            BTreeSet::from([(1000, Some(10)), (1000, Some(20)), (2000, Some(500))])
+        );
+    }
+}
+
+#[test]
+fn a_continuation_holds_the_pods_that_still_run_for_what_is_left_of_their_lives() {
+    let made = sample(pods(), json!({}), Origin::LastState, 1.0);
+    let left = |change: &Change| {
+        (
+            made.catalog().key(change.object).name.as_str(),
+            made.lifecycles()[&change.object][&7][0].end.unwrap() - made.start(),
+        )
+    };
+    assert_eq!(made.opening().iter().map(left).collect::<Vec<_>>()[..2], [("p-97", 200), ("p-99", 400)]);
+}
+
+#[test]
+fn replay_keeps_the_recorded_pods() {
+    let made = sample(pods(), json!({ "arrivals": "replay" }), Origin::FirstState, 1.0);
+    assert_eq!((made.changes(), made.lifecycles()), (pods().changes(), pods().lifecycles()));
+}
+
+#[test]
+fn a_cron_job_stays_and_its_lifetimes_are_resampled() {
+    let mut builder = TraceBuilder::default();
+    builder.advance(0).unwrap();
+    let (object, _) = builder.apply(pod("CronJob", "c", 1)).unwrap();
+    (1..=30)
+        .for_each(|run| builder.add_lifecycle(object, 7, Lifecycle { start: 60 * run, end: Some(61 * run) }).unwrap());
+    builder.advance(2000).unwrap();
+    builder.set(object, None);
+    let made = sample(builder.finish().unwrap(), json!({}), Origin::FirstState, 1.0);
+    let lifetimes: Vec<i64> = made.lifecycles()[&object][&7].iter().map(|pod| pod.end.unwrap() - pod.start).collect();
+    assert!(
+        made.changes().len() == 1
+            && lifetimes.len() == 30
+            && !lifetimes.is_sorted()
+            && lifetimes.iter().all(|seconds| (1..=30).contains(seconds))
+    );
+}
