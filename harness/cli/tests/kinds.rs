@@ -141,12 +141,17 @@ fn scale_multiplies_the_workloads_and_gives_each_its_own_history() {
 }
 
 #[test]
-fn a_prior_lends_changes_to_a_trace_that_has_none_but_no_objects() {
+fn a_prior_lends_its_steps_but_no_objects() {
     let sandbox = Sandbox::with_input();
-    sandbox.write_trace("still.json", &[(0, vec![deployment("a", "x", 3, &json!({}))]), (600, vec![])]);
-    let made = sandbox.json("generate still.json --prior in/trace-000.sktrace --duration 6h --samples 30 --out out");
-    assert!(made["traces"].as_array().unwrap().iter().any(|trace| trace["events"] != 0));
-    assert_eq!(sandbox.json("inspect out/trace-000.sktrace")["objects"], json!({ "Deployment": 1 }));
+    let at = |time: i64, replicas: u32| (time, vec![deployment("a", "x", replicas, &json!({}))]);
+    sandbox.write_trace("short.json", &[at(0, 5), at(300, 6), at(700, 5), at(1000, 5)]);
+    let sizes = |options: &str| {
+        sandbox.ok(&format!("generate short.json --duration 2d --out out {options}"));
+        let activity = sandbox.json("inspect out/trace-000.sktrace");
+        assert_eq!(activity["objects"], json!({ "Deployment": 1 }));
+        activity["actions"][1]["sizes"].as_array().unwrap().len()
+    };
+    assert!(sizes("") == 1 && sizes("--prior in/trace-000.sktrace") > 1);
 }
 
 #[test]

@@ -135,8 +135,8 @@ impl Generate {
 
 fn warn_about_input(model: &Model, terminal: &Terminal) {
     let observed = model.observed();
-    if observed.prior.is_none() && observed.traces.iter().all(|trace| trace.later_changes().is_empty()) {
-        terminal.warn("nothing changes in the input, so there is no change to learn from; --prior can lend some");
+    if observed.traces.iter().all(|trace| trace.later_changes().is_empty()) {
+        terminal.warn("nothing changes in the input, so there is no change to learn from");
     }
     let missing = simkube::missing_references(&observed.catalog);
     if let Some(first) = missing.first() {

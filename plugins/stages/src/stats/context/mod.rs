@@ -59,7 +59,7 @@ pub struct Contextual {
     back_off: NonNegative,
     /// In a continuation: how many times an example's weight halves from the end of the input back to its start.
     recency: NonNegative,
-    /// How many examples a prior trace lends.
+    /// How many of its changes a prior trace lends, each with its share of the stillness between them.
     prior_weight: NonNegative,
 }
 
@@ -84,7 +84,7 @@ impl StatsExtractor for Contextual {
     fn extract(&self, observed: &Observations) -> Result<Box<dyn Statistics>> {
         let tempo = Tempo::of(observed);
         let scales = Scales { tempo, cycle: tempo.cycle(observed) };
-        let (mut examples, starts) = sample_examples(observed, observed.origin, &scales, MAX_EXAMPLES);
+        let (mut examples, starts) = sample_examples(observed, observed.origin, &scales);
         let halvings = if observed.origin == Origin::LastState { self.recency.0.min(MAX_HALVINGS) } else { 0.0 };
         let mut weights: Vec<f64> =
             examples.iter().map(|example| (halvings * (example.progress - 1.0)).exp2()).collect();
@@ -92,9 +92,13 @@ impl StatsExtractor for Contextual {
             let mean_weight = if weights.is_empty() { 1.0 } else { weights.iter().sum::<f64>() / weights.len() as f64 };
             // The prior is measured in this input's slots, but need not share its cycle.
             let scales = Scales { cycle: None, ..scales };
-            let lent =
-                sample_examples(prior, observed.origin, &scales, (self.prior_weight.0 as usize).min(MAX_EXAMPLES)).0;
-            examples.extend(lent.into_iter().map(|example| Example { owner: None, ..example }));
+            let (mut lent, mut changes) = (sample_examples(prior, observed.origin, &scales).0, 0.0);
+            Seed(0).stream().shuffle(&mut lent);
+            let lent = lent.into_iter().take_while(|example| {
+                changes += f64::from(example.outcome.is_some());
+                changes <= self.prior_weight.0
+            });
+            examples.extend(lent.map(|example| Example { owner: None, ..example }));
             weights.resize(examples.len(), mean_weight);
         }
         let outcomes: Vec<Option<Outcome>> = examples.iter().map(|example| example.outcome).collect();
@@ -133,17 +137,11 @@ impl Contextual {
     }
 }
 
-/// At most `limit` examples of `source`.
-fn sample_examples(
-    source: &Observations,
-    origin: Origin,
-    scales: &Scales,
-    limit: usize,
-) -> (Vec<Example>, StartMemories) {
+fn sample_examples(source: &Observations, origin: Origin, scales: &Scales) -> (Vec<Example>, StartMemories) {
     let (mut examples, mut seen, mut stream) = (Vec::new(), 0, Seed(0).stream());
     let starts = replay(source, scales, origin, &mut |example| {
         seen += 1;
-        if examples.len() < limit {
+        if examples.len() < MAX_EXAMPLES {
             examples.push(example);
         } else if let Some(replaced) = examples.get_mut(stream.below(seen)) {
             *replaced = example;
@@ -208,6 +206,6 @@ impl Statistics for Learned {
     }
 
     fn context<'a>(&'a self, graph: &'a ScopeGraph, start: &WalkStart) -> Option<Box<dyn Context + 'a>> {
-        Some(Box::new(ScopeWalk::new(self, graph, self.starts[graph.scope().index][start.trace].clone(), start.end)))
+        Some(Box::new(ScopeWalk::new(self, graph, self.starts[graph.scope().index][start.trace].clone(), *start)))
     }
 }

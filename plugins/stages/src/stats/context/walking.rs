@@ -1,6 +1,6 @@
 //! One walk of one scope: each workload draws what it does next, and the nearest edge is taken.
 
-use skx_core::{Clock, Context, Move, Node, ScopeGraph, Stream};
+use skx_core::{Clock, Context, Move, Node, ScopeGraph, Stream, WalkStart};
 
 use super::Learned;
 use super::memory::Memory;
@@ -9,8 +9,9 @@ use super::shift::Shift;
 /// How often to draw for a first wait that outlasts the time already spent.
 const FIRST_WAIT_TRIES: usize = 32;
 /// A resting workload follows the example of a far livelier one only now and then. Without this, every still workload
-/// would wake sooner or later in a long walk, and then be as busy as the rest.
-const MAX_LIVELIER: f64 = 3.0;
+/// would wake sooner or later in a long walk, and then be as busy as the rest. The input can speak for a short walk, so
+/// the bound starts loose and tightens to this as the walk outlasts it.
+const MAX_LIVELIER: f64 = 2.0;
 
 /// What a workload does next, at `time`: a shift, or another draw.
 #[derive(Clone, Copy)]
@@ -22,7 +23,7 @@ struct Plan {
 pub struct ScopeWalk<'a> {
     learned: &'a Learned,
     graph: &'a ScopeGraph,
-    end: i64,
+    start: WalkStart,
     memories: Vec<Memory>,
     plans: Vec<Option<Plan>>,
     state: Vec<i64>,
@@ -30,8 +31,16 @@ pub struct ScopeWalk<'a> {
 }
 
 impl<'a> ScopeWalk<'a> {
-    pub fn new(learned: &'a Learned, graph: &'a ScopeGraph, memories: Vec<Memory>, end: i64) -> Self {
-        Self { learned, graph, end, plans: vec![None; memories.len()], memories, state: Vec::new(), target: Vec::new() }
+    pub fn new(learned: &'a Learned, graph: &'a ScopeGraph, memories: Vec<Memory>, start: WalkStart) -> Self {
+        Self {
+            learned,
+            graph,
+            start,
+            plans: vec![None; memories.len()],
+            memories,
+            state: Vec::new(),
+            target: Vec::new(),
+        }
     }
 
     fn plan(&self, member: usize, clock: &mut dyn Clock, stream: &mut Stream) -> Plan {
@@ -41,7 +50,8 @@ impl<'a> ScopeWalk<'a> {
         // The slot that follows a change is one episode with it: it keeps real time, and may have begun before the walk.
         let spent = Some(memory.still_for()).filter(|spent| *spent < slot);
         let Some(spent) = spent else {
-            let liveliest = MAX_LIVELIER * memory.liveliness(scales);
+            let slack = 1.0 + scales.tempo.duration as f64 / (now - self.start.time + slot) as f64;
+            let liveliest = MAX_LIVELIER * slack * memory.liveliness(scales);
             let outcome = self
                 .learned
                 .draw(&features, owner, stream)
@@ -98,7 +108,7 @@ impl Context for ScopeWalk<'_> {
             let (member, plan) = self.plans.iter().flatten().copied().enumerate().min_by_key(|(_, plan)| plan.time)?;
             // A scope takes one step a second.
             let time = plan.time.max(now + 1);
-            if time > self.end {
+            if time > self.start.end {
                 return None;
             }
             self.memories[member].advance(scales, time);
