@@ -34,6 +34,8 @@ pub enum ArrivalMode {
 struct Life {
     object: ObjectId,
     spec: Spec,
+    /// What it became later, and how many seconds after its creation.
+    updates: Vec<(i64, Spec)>,
     trace: usize,
     created: i64,
     deleted: Option<i64>,
@@ -47,6 +49,13 @@ impl Life {
     fn is_over(&self) -> bool {
         self.deleted.is_some() || (!self.pods.is_empty() && self.pods.iter().all(|(_, pod)| pod.end.is_some()))
     }
+
+    /// Until it was over, or else for as long as it was watched.
+    fn lasted(&self) -> i64 {
+        let finished =
+            self.pods.iter().filter_map(|(_, pod)| pod.end).max().filter(|_| self.deleted.is_none() && self.is_over());
+        finished.map_or(self.watched, |end| end - self.created)
+    }
 }
 
 #[derive(Default)]
@@ -55,6 +64,7 @@ struct ArrivalStream {
     /// Indices into `lives`, one list for each second in which some arrived.
     batches: Vec<Vec<usize>>,
     gaps: Vec<f64>,
+    /// Indices into `lives`, the shortest first: by their requests, and all of them.
     alike: HashMap<ContainerRequests, Vec<usize>>,
     everyone: Vec<usize>,
     is_cron: bool,
@@ -88,39 +98,41 @@ impl Arrivals {
     }
 
     fn lives(&self, trace: &Trace, index: usize) -> Vec<Life> {
-        let (mut lives, mut open) = (Vec::<Life>::new(), HashMap::new());
-        for Change { time, object, to } in
+        let (mut lives, mut by_object) = (Vec::<Life>::new(), HashMap::<ObjectId, Vec<usize>>::new());
+        for &Change { time, object, ref to } in
             trace.changes().iter().filter(|change| self.models(self.input.key(change.object)))
         {
-            match to {
-                Some(spec) => {
-                    _ = open.entry(*object).or_insert_with(|| {
-                        let (created, watched) = (*time, trace.end() - time);
-                        lives.push(Life {
-                            object: *object,
-                            spec: spec.clone(),
-                            trace: index,
-                            created,
-                            deleted: None,
-                            watched,
-                            pods: Vec::new(),
-                        });
-                        lives.len() - 1
-                    })
+            let own = by_object.entry(object).or_default();
+            match (own.last().map(|&life| &mut lives[life]).filter(|life| life.deleted.is_none()), to.clone()) {
+                (Some(life), Some(spec)) => life.updates.push((time - life.created, spec)),
+                (Some(life), None) => (life.deleted, life.watched) = (Some(time), time - life.created),
+                (None, Some(spec)) => {
+                    own.push(lives.len());
+                    let (updates, pods, watched) = (Vec::new(), Vec::new(), trace.end() - time);
+                    lives.push(Life {
+                        object,
+                        spec,
+                        updates,
+                        trace: index,
+                        created: time,
+                        deleted: None,
+                        watched,
+                        pods,
+                    });
                 }
-                None => open.remove(object).into_iter().for_each(|life| {
-                    (lives[life].deleted, lives[life].watched) = (Some(*time), time - lives[life].created);
-                }),
+                (None, None) => {}
             }
         }
-        for life in &mut lives {
-            let lists = trace.lifecycles().get(&life.object).into_iter().flatten();
-            let pods = lists.flat_map(|(hash, pods)| pods.iter().map(move |pod| (*hash, *pod)));
-            life.pods = pods
-                .filter(|(_, pod)| pod.start >= life.created && life.deleted.is_none_or(|deleted| pod.start <= deleted))
-                .collect();
-            life.pods.sort_by_key(|(_, pod)| pod.start);
+        for (own, lists) in
+            trace.lifecycles().iter().filter_map(|(object, lists)| Some((by_object.get(object)?, lists)))
+        {
+            for (hash, pod) in lists.iter().flat_map(|(hash, pods)| pods.iter().map(move |pod| (*hash, *pod))) {
+                // A pod's clock may be a little ahead of its owner's creation.
+                let life = own[own.partition_point(|&life| lives[life].created <= pod.start).saturating_sub(1)];
+                lives[life].pods.push((hash, pod));
+            }
         }
+        lives.iter_mut().for_each(|life| life.pods.sort_by_key(|(_, pod)| pod.start));
         lives
     }
 
@@ -156,15 +168,12 @@ impl ArrivalStream {
     fn index(&mut self, observed: &Observations) {
         let lives = &self.lives;
         self.everyone = (0..lives.len()).collect();
+        self.everyone.sort_by_cached_key(|&life| lives[life].lasted());
         self.everyone
             .iter()
             .for_each(|&life| self.alike.entry(lives[life].spec.requests.clone()).or_default().push(life));
-        let later: Vec<usize> = self
-            .everyone
-            .iter()
-            .copied()
-            .filter(|&life| lives[life].created > observed.traces[lives[life].trace].start())
-            .collect();
+        let later: Vec<usize> =
+            (0..lives.len()).filter(|&life| lives[life].created > observed.traces[lives[life].trace].start()).collect();
         let moment = |life: usize| (lives[life].trace, lives[life].created);
         self.batches = later.chunk_by(|&a, &b| moment(a) == moment(b)).map(<[usize]>::to_vec).collect();
         // The time before a trace's first arrival and after its last make one gap, so that the rate is the input's.
@@ -208,7 +217,12 @@ impl<'a> Sampler<'a> {
             owed += if is_done { 0.0 } else { scale };
             for copy in 0..owed as usize {
                 let object = if copy == 0 { life.object } else { self.new_object(life) };
-                self.backdrop.opening.push(Change { time: now, object, to: Some(life.spec.clone()) });
+                let current = life
+                    .updates
+                    .iter()
+                    .rfind(|(after, _)| life.created + after <= now)
+                    .map_or(&life.spec, |(_, spec)| spec);
+                self.backdrop.opening.push(Change { time: now, object, to: Some(current.clone()) });
                 self.add_fate(object, life, life.created);
             }
             owed = owed.fract();
@@ -251,19 +265,26 @@ impl<'a> Sampler<'a> {
             .unwrap_or("n")
             .to_owned();
         let key = self.catalog.unused_key(&stem, &format!("s{}", self.named));
+        for (_, spec) in &like.updates {
+            self.catalog.add(key.clone(), self.input.manifest(spec.manifest).clone());
+        }
         self.catalog.add(key, self.input.manifest(like.spec.manifest).clone()).0
     }
 
-    /// Gives an object that was created at `created` its deletion and its pods.
+    /// Gives an object that was created at `created` its updates, its deletion and its pods.
     fn add_fate(&mut self, object: ObjectId, own: &'a Life, created: i64) {
         let (now, age) = (created.max(self.start.time), (self.start.time - created).max(0));
         let donor = if self.stream.is_cron { own } else { self.draw_life(own, age) };
         let moved = |time: i64| (time - donor.created + created).max(now);
         // A CronJob that is there from the start stays, and starts its own Jobs for as long as the trace lasts.
         let stays = self.stream.is_cron && created <= self.start.time;
-        if let Some(deleted) = donor.deleted.filter(|_| !stays) {
-            self.backdrop.later.push(Change { time: moved(deleted).max(now + 1), object, to: None });
-        }
+        let deleted = donor.deleted.filter(|_| !stays).map(|deleted| moved(deleted).max(now + 1));
+        let updates =
+            own.updates.iter().map(|(after, spec)| Change { time: created + after, object, to: Some(spec.clone()) });
+        self.backdrop
+            .later
+            .extend(updates.filter(|update| now < update.time && deleted.is_none_or(|deleted| update.time < deleted)));
+        self.backdrop.later.extend(deleted.map(|time| Change { time, object, to: None }));
         for &(hash, pod) in &donor.pods {
             let mut pod = Lifecycle { start: moved(pod.start), end: pod.end.map(moved) };
             if self.stream.is_cron {
@@ -281,24 +302,15 @@ impl<'a> Sampler<'a> {
         let alike = Some(&stream.alike[&own.spec.requests])
             .filter(|alike| alike.len() >= MIN_ALIKE)
             .unwrap_or(&stream.everyone);
-        let lasted = |life: &Life| match life.pods.iter().map(|(_, pod)| pod.end).max().flatten() {
-            Some(end) if life.deleted.is_none() && life.is_over() => end - life.created,
-            _ => life.watched,
-        };
-        let (mut chosen, mut outlived) = (own, if age > 0 { age } else { -1 });
+        let (mut chosen, mut outlived) = (own, if age > 0 { age } else { i64::MIN });
         loop {
-            let longer: Vec<usize> = if outlived < 0 {
-                Vec::new()
-            } else {
-                alike.iter().copied().filter(|&life| lasted(&stream.lives[life]) > outlived).collect()
-            };
-            let candidates = if outlived < 0 { alike } else { &longer };
-            let Some(&next) = candidates.get(self.random.below(candidates.len())) else { return chosen };
+            let longer = &alike[alike.partition_point(|&life| stream.lives[life].lasted() <= outlived)..];
+            let Some(&next) = longer.get(self.random.below(longer.len())) else { return chosen };
             chosen = &stream.lives[next];
             if chosen.is_over() {
                 return chosen;
             }
-            outlived = lasted(chosen);
+            outlived = chosen.lasted();
         }
     }
 }

@@ -54,7 +54,7 @@ pub trait Statistics: Send + Sync {
 /// A change of state, and when it happens.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Move {
-    /// Another state of the scope's chain.
+    /// A state of the scope's chain. The same state means that nothing happens until then, and to ask again.
     pub target: Node,
     /// Seconds from now.
     pub wait: f64,

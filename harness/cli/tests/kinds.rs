@@ -17,7 +17,7 @@ fn object(api_version: &str, kind: &str, name: &str, spec: Value) -> Value {
 fn pod(image: u32, cpu: u32) -> Value {
     let container = json!({
         "name": "secret", "image": format!("secret:{image}"), "command": ["secret"], "env": [{ "name": "SECRET", "value": "secret" }],
-        "envFrom": [{ "configMapRef": { "name": "secret-settings" } }], "resources": { "requests": { "cpu": cpu, "memory": "1Gi" } },
+        "envFrom": [{ "configMapRef": { "name": "secret-settings" } }], "resources": { "requests": { "cpu": cpu, "memory": "1Gi" }, "limits": { "secret.example/device": 1 } },
     });
     json!({ "containers": [container], "nodeSelector": { "secret": "secret" } })
 }

@@ -149,11 +149,11 @@ impl Experiment {
                 }
             };
             for cuts in dataset.protocol.cuts.chunks(if self.pool_cuts { usize::MAX } else { 1 }) {
-                let parts = traces
-                    .iter()
-                    .map(|trace| cuts.iter().map(|cut| cut.split(trace, dataset.protocol.tail)).collect())
-                    .collect::<Result<_>>();
-                let parts = parts.map_err(|error| error.within(&place))?;
+                let split = |(trace, number): (&Trace, usize)| {
+                    let parts = cuts.iter().map(|cut| cut.split(trace, dataset.protocol.tail)).collect::<Result<_>>();
+                    parts.map_err(|error| error.within(format!("{place}, trace {number} of {}", traces.len())))
+                };
+                let parts = traces.iter().zip(1..).map(split).collect::<Result<_>>()?;
                 splits.push(Split { dataset, cuts, simulated: traces.iter().any(Trace::is_simulated), parts });
             }
         }

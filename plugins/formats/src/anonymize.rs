@@ -27,7 +27,8 @@ const WORKLOAD_FIELDS: [&str; 18] = [
     "failedJobsHistoryLimit",
 ];
 const POD_FIELDS: [&str; 3] = ["restartPolicy", "terminationGracePeriodSeconds", "activeDeadlineSeconds"];
-const RESOURCES: [&str; 5] = ["cpu", "memory", "ephemeral-storage", "nvidia.com/gpu", "amd.com/gpu"];
+const RESOURCES: [&str; 7] =
+    ["cpu", "memory", "ephemeral-storage", "hugepages-2Mi", "hugepages-1Gi", "nvidia.com/gpu", "amd.com/gpu"];
 const REFERRED_KINDS: [&str; 3] = ["ConfigMap", "Secret", "ServiceAccount"];
 
 /// The same traces with neutral names, and the kinds that were left out because no allow-list covers them.
@@ -61,6 +62,14 @@ impl Anonymizer {
 
     fn name(&mut self, key: &ObjectKey) -> String {
         self.token("o", &key.to_string())
+    }
+
+    fn resource_name(&mut self, name: &str) -> String {
+        match name {
+            _ if RESOURCES.contains(&name) => name.to_owned(),
+            _ if name.ends_with("/gpu") => format!("{}.invalid/gpu", self.token("r", name)),
+            _ => format!("anon.invalid/{}", self.token("r", name)),
+        }
     }
 
     fn trace(&mut self, trace: &Trace) -> Result<Trace, String> {
@@ -147,9 +156,12 @@ impl Anonymizer {
             let container = |(index, source): (usize, &Value)| {
                 let mut container = allowed(source, &["restartPolicy"]);
                 (container["name"], container["image"]) = (json!(format!("anon-{prefix}{index}")), json!(image));
-                container["resources"] = allowed(&source["resources"], &["requests", "limits"]);
-                let sections = container["resources"].as_object_mut().into_iter().flat_map(Map::values_mut);
-                sections.for_each(|section| *section = allowed(section, &RESOURCES));
+                container["resources"] = json!({});
+                for section in ["requests", "limits"] {
+                    for (name, amount) in source["resources"][section].as_object().into_iter().flatten() {
+                        container["resources"][section][self.resource_name(name)] = amount.clone();
+                    }
+                }
                 container
             };
             if let Some(containers) = source[list].as_array() {

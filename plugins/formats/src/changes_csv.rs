@@ -1,5 +1,7 @@
 //! The `csv` format: a row gives a workload's values from its time on.
 
+use std::collections::HashSet;
+
 use skx_core::{Resource, unknown_name};
 
 use crate::import::{Import, Notes};
@@ -25,6 +27,7 @@ pub fn read(
     options: &Import,
     file: &str,
     input: Input<'_>,
+    stems: &mut HashSet<String>,
     timeline: &mut Timeline,
     notes: &mut Notes,
 ) -> Result<(), String> {
@@ -63,6 +66,8 @@ pub fn read(
     let layout = Layout { columns, suffixes, mark, mark_is_certain };
     let stem = file.rsplit(['/', '\\']).next().unwrap_or(file).trim_end_matches(".gz");
     let stem = stem.rsplit_once('.').map_or(stem, |(stem, _)| stem);
+    // Two files of one name, in two folders, are two workloads.
+    let stem = if stems.insert(stem.to_owned()) { stem } else { file };
 
     let (mut times, mut facts, mut rows) = (TimeColumn::default(), Vec::new(), 0);
     table.each_row(notes, |row, notes| {
@@ -81,6 +86,9 @@ pub fn read(
         );
         timeline.container(object, MAIN_CONTAINER);
         let own = layout.facts(row, notes)?;
+        if own.iter().any(|fact| matches!(fact, Fact::Request(_, Resource::Memory, 1..=0xf_ffff))) {
+            notes.count("rows have under 1Mi of memory, since a bare number is bytes", || row.place());
+        }
         if own.is_empty() {
             notes.count("rows have no value, and change nothing", || row.place());
         }
@@ -155,6 +163,9 @@ impl Layout {
         };
         if resource == Resource::Memory && suffix == "m" && number.parse::<f64>().is_ok() {
             return Err(format!("`{text}` is thousandths of a byte; write M or Mi"));
+        }
+        if resource != Resource::Memory && suffix == "M" {
+            return Err(format!("`{text}` is millions; write m for thousandths"));
         }
         resource.parse(&format!("{number}{suffix}"))
     }

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
@@ -76,10 +76,11 @@ impl Import {
         }
         let has_csv_options =
             !self.columns.is_empty() || self.decimal.is_some() || self.date_order.is_some() || self.time_unit.is_some();
+        let mut stems = HashSet::new();
         match self.format {
-            Format::Csv => {
-                each_file(files, |name, input| changes_csv::read(self, name, input, &mut timeline, &mut notes))
-            }
+            Format::Csv => each_file(files, |name, input| {
+                changes_csv::read(self, name, input, &mut stems, &mut timeline, &mut notes)
+            }),
             _ if has_csv_options => {
                 Err(Error::Input("only the csv format takes options for columns, numbers and times".into()))
             }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use serde::Deserialize;
-use skx_core::{Error, Resource, Result};
+use skx_core::{ABSENT, Error, Resource, Result};
 
 use crate::import::Notes;
 use crate::input::each_file;
@@ -16,6 +16,7 @@ const REPLICAS: [(&str, &str, Kind); 2] = [
     ("kube_deployment_spec_replicas", "deployment", Kind::Deployment),
     ("kube_statefulset_replicas", "statefulset", Kind::StatefulSet),
 ];
+const MAX_TIME: i64 = 1 << 40;
 const REQUESTS: &str = "kube_pod_container_resource_requests";
 
 #[derive(Deserialize)]
@@ -77,6 +78,8 @@ struct PodRequest {
 #[derive(Default)]
 struct Collected {
     replicas: BTreeMap<usize, BTreeMap<i64, u32>>,
+    /// The time of each workload's last sample, even if that is NaN.
+    last_seen: HashMap<usize, i64>,
     owners: HashMap<(Kind, String, String), usize>,
     requests: Vec<PodRequest>,
 }
@@ -108,7 +111,7 @@ pub fn read(paths: &[PathBuf], timeline: &mut Timeline, notes: &mut Notes) -> Re
     for (&object, samples) in &collected.replicas {
         samples.iter().for_each(|(&time, &count)| timeline.add(time, object, Fact::Replicas(count)));
         let step = samples.keys().zip(samples.keys().skip(1)).map(|(a, b)| b - a).min().unwrap_or(STALE_SECONDS);
-        if let Some(last) = samples.keys().last().filter(|last| end - **last > STALE_SECONDS.max(3 * step)) {
+        if let Some(last) = collected.last_seen.get(&object).filter(|last| end - **last > STALE_SECONDS.max(3 * step)) {
             timeline.add(last + step, object, Fact::Deleted);
         }
     }
@@ -124,7 +127,8 @@ impl Collected {
             .map(|(time, value)| (time.floor() as i64, value.0))
             .partition(|sample| sample.1.is_finite());
         unusable.iter().for_each(|_| notes.count("samples are NaN, and leave their value as it was", describe));
-        if let Some((time, value)) = samples.iter().find(|(time, value)| *value < 0.0 || !(0..1 << 40).contains(time)) {
+        if let Some((time, value)) = samples.iter().find(|(time, value)| *value < 0.0 || !(0..MAX_TIME).contains(time))
+        {
             return Err(format!("the sample {value} at {time} is out of range"));
         }
         let workload = REPLICAS
@@ -140,11 +144,23 @@ impl Collected {
         if let Some((kind, name)) = workload {
             let object = timeline.object(kind, series.namespace(), name, notes);
             self.owners.insert((kind, series.namespace().to_owned(), name.to_owned()), object);
+            let last = self.last_seen.entry(object).or_default();
+            *last = series.values.iter().fold(*last, |last, (time, _)| last.max(*time as i64).min(MAX_TIME));
             for (time, value) in samples {
                 if value.fract() != 0.0 || value > f64::from(i32::MAX) {
                     return Err(format!("the sample {value} at {time} is not a whole number of replicas"));
                 }
-                self.replicas.entry(object).or_default().insert(time, value as u32);
+                if let Some(other) = self
+                    .replicas
+                    .entry(object)
+                    .or_default()
+                    .insert(time, value as u32)
+                    .filter(|other| *other != value as u32)
+                {
+                    return Err(format!(
+                        "{name} has both {other} and {value} replicas at {time}; if the series are of several clusters, query one"
+                    ));
+                }
             }
         } else if let (Some(resource), Some(pod), Some(container)) = (resource, own("pod"), own("container")) {
             self.requests.push(PodRequest {
@@ -171,35 +187,54 @@ impl Collected {
             .or_else(|| find(Kind::Deployment, stem.rsplit_once('-')?.0))
     }
 
-    /// During a rollout old and new pods overlap, so a request takes effect when a pod first shows it.
-    fn add_requests(&mut self, timeline: &mut Timeline, notes: &mut Notes) {
-        self.requests.sort_by_key(|request| request.samples.first().map(|sample| sample.0));
-        let mut known = std::collections::HashSet::new();
-        for request in &self.requests {
-            let lifetime = |object: usize| {
-                Some((object, *self.replicas.get(&object)?.keys().next()?, *self.replicas.get(&object)?.keys().last()?))
-            };
-            let Some((object, first, last)) = self.owner(request).and_then(lifetime) else {
-                notes.count("series of requests belong to no workload with replicas, and are not used", || {
+    fn add_requests(&self, timeline: &mut Timeline, notes: &mut Notes) {
+        let mut by_owner: BTreeMap<usize, Vec<&PodRequest>> = BTreeMap::new();
+        for request in self.requests.iter().filter(|request| !request.samples.is_empty()) {
+            match self.owner(request).filter(|object| self.replicas.contains_key(object)) {
+                Some(object) => by_owner.entry(object).or_default().push(request),
+                None => notes.count("series of requests belong to no workload with replicas, and are not used", || {
                     request.pod.clone()
-                });
-                continue;
-            };
-            let container = timeline.container(object, &request.container);
-            let scale = if request.resource == Resource::Memory { 1.0 } else { 1000.0 };
-            for run in request.samples.chunk_by(|a, b| a.1 == b.1) {
-                // What the first pod requests is what the workload had from its start.
-                let time = if known.insert((object, container, request.resource)) {
-                    first
-                } else {
-                    run[0].0.clamp(first, last)
-                };
-                timeline.add(
-                    time,
-                    object,
-                    Fact::Request(container, request.resource, (run[0].1 * scale).round() as i64),
-                );
+                }),
             }
+        }
+        for (object, mut requests) in by_owner {
+            requests.sort_by_key(|request| request.span().0);
+            let times = || self.replicas[&object].keys().copied();
+            add_own_requests(
+                timeline,
+                object,
+                &requests,
+                times().next().unwrap_or(0),
+                times().next_back().unwrap_or(0),
+            );
+        }
+    }
+}
+
+impl PodRequest {
+    fn span(&self) -> (i64, i64) {
+        self.samples.iter().fold((i64::MAX, 0), |(first, last), (time, _)| (first.min(*time), last.max(*time)))
+    }
+}
+
+/// During a rollout old and new pods overlap, so a request takes effect when a pod first shows it, and ends when a pod
+/// that is newer than all that have it appears. The first pods show what the workload had from its start.
+fn add_own_requests(timeline: &mut Timeline, object: usize, requests: &[&PodRequest], first: i64, last: i64) {
+    let mut newest = BTreeMap::new();
+    for request in requests {
+        let container = timeline.container(object, &request.container);
+        let scale = if request.resource == Resource::Memory { 1.0 } else { 1000.0 };
+        for run in request.samples.chunk_by(|a, b| a.1 == b.1) {
+            let time = if run[0].0 == requests[0].span().0 { first } else { run[0].0.clamp(first, last) };
+            timeline.add(time, object, Fact::Request(container, request.resource, (run[0].1 * scale).round() as i64));
+        }
+        newest.insert((container, request.resource), request);
+    }
+    for ((container, resource), request) in newest {
+        if let Some(successor) =
+            requests.iter().find(|other| other.pod != request.pod && other.span().0 > request.span().0)
+        {
+            timeline.add(successor.span().0.clamp(first, last), object, Fact::Request(container, resource, ABSENT));
         }
     }
 }

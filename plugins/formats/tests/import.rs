@@ -225,3 +225,30 @@ fn alibaba_2018_has_services_and_batch_tasks() {
         ]
     );
 }
+
+#[test]
+fn prometheus_follows_a_renamed_container_holds_through_a_last_nan_and_refuses_two_clusters() {
+    let replicas = |cluster: &str, samples: &[(i64, &str)]| json!({ "metric": { "cluster": cluster, "deployment": "web" }, "values": samples });
+    let cpu = |pod: &str, container: &str, time: i64| json!({ "metric": { "pod": pod, "container": container, "resource": "cpu" }, "values": [[time, "1"]] });
+    let read = |result: &[Value]| {
+        one("prometheus", &json!({ "data": { "resultType": "matrix", "result": result } }).to_string())
+    };
+    let other = json!({ "metric": { "deployment": "z" }, "values": [[0, "1"], [9000, "1"]] });
+    let imported = read(&[
+        replicas("a", &[(0, "2"), (60, "2"), (600, "2"), (9000, "NaN")]),
+        other,
+        cpu("web-a-x", "old", 0),
+        cpu("web-b-y", "new", 600),
+    ]);
+    assert_eq!(changes(&imported.unwrap()), ["0 web 2 1000 0 0", "0 z 1 0 0 0", "600 web 2 1000 0 0"]);
+    let error = read(&[replicas("a", &[(0, "2")]), replicas("b", &[(0, "50")])]).unwrap_err().to_string();
+    assert!(error.contains("series 1: web has both 2 and 50 replicas"), "{error}");
+}
+
+#[test]
+fn files_of_one_name_stay_apart_and_dates_may_be_digits() {
+    let imported =
+        import(json!({}), &[("web.csv", b"date,replicas\n20240131,1"), ("web.txt", b"date,replicas\n20240201,9")])
+            .unwrap();
+    assert_eq!((imported.trace.catalog().workloads().count(), imported.trace.duration()), (2, 86_400));
+}

@@ -81,6 +81,9 @@ impl Generate {
         warn_about_input(&model, terminal);
 
         let length = self.duration.map(Length::Duration).or(self.events.map(Length::Events)).unwrap_or(Length::AsInput);
+        if length == Length::AsInput && model.observed().duration() == 0 {
+            terminal.warn("the input lasts 0 s, and so will the output; pass --duration");
+        }
         let written = folder.write(terminal, |index| model.sample(index, length))?;
         self.warn_about_output(&written, terminal);
         let scopes: Vec<_> = model

@@ -33,7 +33,7 @@ pub struct Import {
     /// dmy or mdy, where dates such as 01/02/2024 leave it open
     #[arg(long, value_name = "ORDER", value_parser = by_name::<DateOrder>)]
     date_order: Option<DateOrder>,
-    /// What times that are plain numbers count: s, ms, us, ns, min, h, d or spreadsheet
+    /// What times that are plain numbers count: s, ms, us, ns, min, h, d, spreadsheet or yyyymmdd
     #[arg(long, value_name = "UNIT", value_parser = by_name::<TimeUnit>)]
     time_unit: Option<TimeUnit>,
 }

@@ -54,6 +54,8 @@ pub enum TimeUnit {
     D,
     /// A spreadsheet's days since the end of 1899.
     Spreadsheet,
+    /// A date as digits, with or without a time: `20240130` or `20240130235900`.
+    Yyyymmdd,
 }
 
 impl TimeUnit {
@@ -61,6 +63,7 @@ impl TimeUnit {
         match self {
             // A spreadsheet's fractions of a day fall just beside whole seconds.
             Self::Spreadsheet => ((number - SPREADSHEET_DAYS.start) * 86_400.0).round() as i64,
+            Self::Yyyymmdd => compact_date(number).unwrap_or_default(),
             Self::Min | Self::H | Self::D => {
                 (number * [60.0, 3600.0, 86_400.0][self as usize - Self::Min as usize]).round() as i64
             }
@@ -126,7 +129,16 @@ impl TimeColumn {
         let numbers =
             self.stamps.iter().filter_map(|stamp| if let Stamp::Number(number) = stamp { Some(*number) } else { None });
         let (low, high) = numbers.fold((f64::MAX, f64::MIN), |(low, high), number| (low.min(number), high.max(number)));
+        let is_compact = low <= high
+            && self
+                .stamps
+                .iter()
+                .all(|stamp| matches!(stamp, Stamp::Number(number) if compact_date(*number).is_some()));
         let unit = match unit {
+            Some(TimeUnit::Yyyymmdd) if !is_compact => {
+                return Err("not every time is a date such as 20240130".to_owned());
+            }
+            None if is_compact => TimeUnit::Yyyymmdd,
             Some(unit) => unit,
             None if SPREADSHEET_DAYS.contains(&low) && high - low < 3660.0 => {
                 return Err(format!(
@@ -144,6 +156,13 @@ impl TimeColumn {
         };
         Ok((self.stamps.into_iter().map(seconds).collect(), unit))
     }
+}
+
+fn compact_date(number: f64) -> Option<i64> {
+    let digits = number.to_string();
+    let is_recent = digits.starts_with("19") || digits.starts_with("20");
+    let padded = (is_recent && [8, 12, 14].contains(&digits.len())).then(|| format!("{digits:0<14}"))?;
+    Some(format!("{}T{}Z", &padded[..8], &padded[8..]).parse::<jiff::Timestamp>().ok()?.as_second())
 }
 
 /// A date with an optional time and offset. With no offset it is UTC.
@@ -233,6 +252,7 @@ mod tests {
         let spellings = [
             "1648144104",
             "1648144104000",
+            "20220324174824",
             "2022-03-24T17:48:24Z",
             "2022-03-24 17:48:24",
             "2022-03-24T17:48:24",

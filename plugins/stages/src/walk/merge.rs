@@ -10,6 +10,8 @@ use skx_core::{Clock, Move, Node, ScopeGraph, Statistics, Step, Stream, Walk};
 const MAX_DRAWN_LOOPS: f64 = 32.0;
 /// How often to try for a first wait that outlasts the time already spent.
 const FIRST_WAIT_TRIES: usize = 64;
+/// A walk whose contexts all stay still for this many times the length of the input is over.
+const MAX_SILENCE: i64 = 1000;
 
 pub fn walk_all(walk: &Walk<'_>, clock: &mut dyn Clock, emit: &mut dyn FnMut(Step) -> ControlFlow<()>) {
     let mut streams: Vec<Stream> =
@@ -22,14 +24,18 @@ pub fn walk_all(walk: &Walk<'_>, clock: &mut dyn Clock, emit: &mut dyn FnMut(Ste
             None => draw_after(walk.graphs[scope], walk.statistics, node, still_for as f64, stream)
                 .map(|next| Move { wait: clock.stretch(now, next.wait), ..next }),
         }?;
-        Some(Reverse(Step { time: now.saturating_add((next.wait.round() as i64).max(1)), scope, node: next.target }))
+        let time = now.saturating_add((next.wait.round() as i64).max(1));
+        Some(Reverse((Step { time, scope, node: next.target }, next.target != node)))
     };
     let start = walk.start;
     let first = |(scope, graph)| plan(scope, start.node(graph), start.time, start.still_for(graph));
     let mut upcoming: BinaryHeap<_> = walk.graphs.iter().copied().enumerate().filter_map(first).collect();
-    while let Some(Reverse(step)) = upcoming.pop()
-        && emit(step).is_continue()
-    {
+    let (patience, mut last_move) = (MAX_SILENCE * walk.observed.duration(), start.time);
+    while let Some(Reverse((step, moves))) = upcoming.pop() {
+        if if moves { emit(step).is_break() } else { step.time - last_move > patience } {
+            return;
+        }
+        last_move = if moves { step.time } else { last_move };
         upcoming.extend(plan(step.scope, step.node, step.time, 0));
     }
 }

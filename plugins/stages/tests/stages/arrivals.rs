@@ -89,3 +89,23 @@ fn a_cron_job_stays_and_its_lifetimes_are_resampled() {
             && lifetimes.iter().all(|seconds| (1..=30).contains(seconds))
     );
 }
+
+#[test]
+fn an_arrival_has_its_updates_and_a_pod_that_began_just_before_it() {
+    let mut builder = TraceBuilder::default();
+    for index in 0..10 {
+        let mut object = pod("Pod", &format!("p-{index}"), 1);
+        builder.advance(100 * index).unwrap();
+        let (id, _) = builder.apply(object.clone()).unwrap();
+        builder.add_lifecycle(id, 7, Lifecycle { start: 100 * index - 1, end: Some(100 * index + 30) }).unwrap();
+        object["metadata"]["labels"] = json!({ "released": "yes" });
+        builder.advance(100 * index + 5).unwrap();
+        builder.apply(object).unwrap();
+    }
+    let made = sample(builder.finish().unwrap(), json!({}), Origin::FirstState, 1.0);
+    for object in made.changes().iter().filter(|change| change.time < 40_000).map(|change| change.object) {
+        let times: Vec<i64> =
+            made.changes().iter().filter(|change| change.object == object).map(|change| change.time).collect();
+        assert_eq!((times[1] - times[0], made.lifecycles()[&object][&7][0].end), (5, Some(times[0] + 30)));
+    }
+}

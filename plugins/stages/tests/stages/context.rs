@@ -192,3 +192,14 @@ fn frequency_takes_the_prior_s_shares() {
     let model = Model::build(vec![trace_from(vec![vec![(0, 5)]], 10)], config, options).unwrap();
     assert_eq!(model.graphs()[0].chain().row(0).iter().map(|edge| edge.probability).collect::<Vec<_>>(), [0.75, 0.25]);
 }
+
+#[test]
+fn counting_events_does_not_wait_for_workloads_that_stay_still() {
+    // A slot is one second here, so a still workload that was followed to the horizon would take 300 million draws.
+    let trace = trace_from(vec![(0..16).map(|time| (time, 1 + time as u32 % 2)).collect(), vec![(0, 7)]], 16);
+    let settings = json!({ "scope": "workload", "stats": { "type": "context", "back_off": 0 }, "actions": "observed" });
+    assert_eq!(
+        Trace::collect(&model(trace, settings).sample(0, Length::Events(20)).unwrap()).unwrap().events().count(),
+        20
+    );
+}

@@ -8,6 +8,8 @@ use super::shift::Shift;
 
 /// How often to draw for a first wait that outlasts the time already spent.
 const FIRST_WAIT_TRIES: usize = 32;
+/// A still scope then hands back to the walker, which may have all the events that it needs.
+const DRAWS_AT_A_TIME: usize = 64;
 /// A resting workload follows the example of a far livelier one only now and then. Without this, every still workload
 /// would wake sooner or later in a long walk, and then be as busy as the rest. The input can speak for a short walk, so
 /// the bound starts loose and tightens to this as the walk outlasts it.
@@ -101,13 +103,14 @@ impl Context for ScopeWalk<'_> {
             return None;
         }
         self.graph.read_state(node, &mut self.state);
-        loop {
+        let mut time = now;
+        for _ in 0..DRAWS_AT_A_TIME {
             for member in 0..members.len() {
                 self.plans[member] = self.plans[member].or_else(|| Some(self.plan(member, clock, stream)));
             }
             let (member, plan) = self.plans.iter().flatten().copied().enumerate().min_by_key(|(_, plan)| plan.time)?;
             // A scope takes one step a second.
-            let time = plan.time.max(now + 1);
+            time = plan.time.max(now + 1);
             if time > self.start.end {
                 return None;
             }
@@ -133,5 +136,6 @@ impl Context for ScopeWalk<'_> {
                 return Some(Move { target, wait: (time - now) as f64 });
             }
         }
+        Some(Move { target: node, wait: (time - now) as f64 })
     }
 }
