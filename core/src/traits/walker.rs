@@ -12,7 +12,7 @@ use crate::traits::Statistics;
 /// # Laws
 /// - Steps come in time order, after the walk's start. A scope takes one step a second at most.
 /// - Each step leads to another state of its scope's chain.
-/// - The walk goes on until `emit` breaks, or no scope can move before the end.
+/// - The walk goes on until `emit` breaks, or no scope is expected to move before the end.
 /// - The walk's seed fixes every step.
 #[typetag::serde(tag = "type")]
 pub trait Walker: Send + Sync {

@@ -39,14 +39,7 @@ pub fn read(
     let (mut needed, values) = (vec![names("time")], COLUMNS[3..].iter().flat_map(|column| names(column)).collect());
     needed.push(values);
     needed.extend(options.columns.values().map(|header| vec![header.as_str()]));
-    let hint = |cause: String| {
-        if cause.starts_with("there is no column") {
-            format!("{cause}. Map another with --column NAME=HEADER")
-        } else {
-            cause
-        }
-    };
-    let table = Table::open(input, &needed.iter().map(Vec::as_slice).collect::<Vec<_>>(), notes).map_err(hint)?;
+    let table = Table::open(input, &needed.iter().map(Vec::as_slice).collect::<Vec<_>>(), notes)?;
     let mut columns = [None; 7];
     for (slot, column) in columns.iter_mut().zip(COLUMNS) {
         *slot = names(column).into_iter().find_map(|name| table.find(name).transpose()).transpose()?;
@@ -103,6 +96,15 @@ pub fn read(
     times.iter().for_each(|&time| timeline.cover(time));
     facts.into_iter().for_each(|(row, object, fact)| timeline.add(times[row], object, fact));
     Ok(())
+}
+
+/// Adds the option that settles an error, for those that this format has one for.
+pub fn with_remedy(cause: String) -> String {
+    match cause {
+        _ if cause.starts_with("there is no column") => format!("{cause}. Map another with --column NAME=HEADER"),
+        _ if cause.ends_with("a thousands separator") => format!("{cause}; pass --decimal point or --decimal comma"),
+        _ => cause,
+    }
 }
 
 /// The Kubernetes suffix for a unit as people write it.

@@ -80,6 +80,7 @@ impl Import {
         match self.format {
             Format::Csv => each_file(files, |name, input| {
                 changes_csv::read(self, name, input, &mut stems, &mut timeline, &mut notes)
+                    .map_err(changes_csv::with_remedy)
             }),
             _ if has_csv_options => {
                 Err(Error::Input("only the csv format takes options for columns, numbers and times".into()))

@@ -75,7 +75,10 @@ fn what_is_ambiguous_or_wrong_is_refused_at_its_line() {
             "time,replicas\n01/02/2024,1\n01/03/2024,2",
             "in.csv: line 2: `01/02/2024` may have its day or its month first",
         ),
-        ("time,replicas\n1,1\n2,1.000", "line 3: `replicas`: `1.000` may have a decimal mark or a thousands separator"),
+        (
+            "time,replicas\n1,1\n2,1.000",
+            "line 3: `replicas`: `1.000` may have a decimal mark or a thousands separator; pass --decimal",
+        ),
         ("time,cpu\n1,1\n2,0,5", "line 3: the row has 3 cells, and the header 2"),
         ("time,replicas\n1,1\n2", "line 3: the row has 1 cells"),
         ("time,replicas\n1,1\n,2", "line 3: `time` is empty"),
@@ -183,6 +186,8 @@ fn alibaba_2025_counts_live_instances_and_reports_mixed_sizes() {
     );
     // 830 core-seconds in place of 1,030.
     assert!(imported.notes[0].contains("-19.42% for CPU"), "{:?}", imported.notes);
+    let from_a_spreadsheet = one("alibaba-gpu-2025", &format!("{}HN;a;0,5;0;2,0;;1.000", header.replace(',', ";")));
+    assert_eq!(changes(&from_a_spreadsheet.unwrap()), ["0 a-hn 1 500 2048 0", "1000 a-hn 0 500 2048 0"]);
     let backwards = one("alibaba-gpu-2025", &format!("{header}HN,a,1,1,1,9,5")).unwrap_err().to_string();
     assert!(backwards.contains("line 2: it ends at 5, before its start at 9"));
 }

@@ -266,3 +266,12 @@ fn a_damaged_file_is_an_error_or_a_trace_that_can_be_written() {
     assert!(read_bytes(claims_billions).unwrap_err().to_string().contains("ends too soon"));
     assert!(read_bytes(&[&b"\x81\xa1x"[..], &[0x91; 100_000]].concat()).unwrap_err().to_string().contains("depth"));
 }
+
+#[test]
+fn a_misspelt_workload_kind_is_not_passed_through_in_silence() {
+    let reading = read(&document(&[event(1, &[stub("apps/v1", "deployment", "x")], &[])])).unwrap();
+    assert_eq!(
+        findings(&reading, Severity::Warning),
+        ["event 0: `deployment` is no kind of apps/v1, and is passed through"]
+    );
+}

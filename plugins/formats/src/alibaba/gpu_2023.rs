@@ -28,7 +28,7 @@ pub fn read(paths: &[PathBuf], timeline: &mut Timeline, notes: &mut Notes) -> Re
                 return Err(format!("the pod `{}` is there twice", row.text(name)));
             }
             let [created, scheduled, deleted] =
-                times.map(|column| column.map(|column| row.optional(column, time)).transpose());
+                times.map(|column| column.map(|column| row.optional_number(column, time)).transpose());
             let (created, scheduled, mut deleted) =
                 (created?.flatten().unwrap_or(0), scheduled?.flatten(), deleted?.flatten());
             check_order(created, deleted)?;
@@ -36,14 +36,14 @@ pub fn read(paths: &[PathBuf], timeline: &mut Timeline, notes: &mut Notes) -> Re
                 notes.count("pods live for no time, and are given a second", || row.place());
                 deleted = Some(created + 1);
             }
-            let whole = row.required(gpus, amount)?;
-            let gpu = if whole == 1.0 { row.required(gpu_share, amount)? } else { whole * 1000.0 };
+            let whole = row.required_number(gpus, amount)?;
+            let gpu = if whole == 1.0 { row.required_number(gpu_share, amount)? } else { whole * 1000.0 };
             timeline.add_requests(
                 created,
                 pod,
                 Requests([
-                    request(row.required(cpu, amount)?, 1.0),
-                    request(row.required(memory, amount)?, MIB),
+                    request(row.required_number(cpu, amount)?, 1.0),
+                    request(row.required_number(memory, amount)?, MIB),
                     request(gpu, 1.0),
                 ]),
             );

@@ -20,8 +20,8 @@ pub fn read(paths: &[PathBuf], timeline: &mut Timeline, notes: &mut Notes) -> Re
         let (table, [app, role, cpu, memory, gpu, created, deleted]) = Table::with_columns(input, COLUMNS, notes)?;
         table.each_row(notes, |row, notes| {
             let name = |column| row.required(column, |text| Ok(text.to_lowercase().replace('_', "-")));
-            let requested = |column, unit| row.required(column, amount).map(|amount| request(amount, unit));
-            let (start, end) = (row.optional(created, time)?.unwrap_or(0), row.optional(deleted, time)?);
+            let requested = |column, unit| row.required_number(column, amount).map(|amount| request(amount, unit));
+            let (start, end) = (row.optional_number(created, time)?.unwrap_or(0), row.optional_number(deleted, time)?);
             check_order(start, end)?;
             if end == Some(start) {
                 notes.count("instances live for no time, and change nothing", || row.place());

@@ -29,7 +29,7 @@ pub fn read(paths: &[PathBuf], timeline: &mut Timeline, notes: &mut Notes) -> Re
         table.each_row(notes, |row, notes| {
             let text = |column| row.required(column, |text| Ok(text.to_owned()));
             let (tick, service) =
-                (row.required(milliseconds, time)? / 1000 / TICK, services.entry(text(service)?).or_default());
+                (row.required_number(milliseconds, time)? / 1000 / TICK, services.entry(text(service)?).or_default());
             let bits = service.instances.entry(text(instance)?).or_default().entry(tick / 64).or_default();
             if *bits >> (tick % 64) & 1 == 1 {
                 notes.count("rows repeat an instance at a time, and count once", || row.place());

@@ -41,8 +41,8 @@ pub fn read(paths: &[PathBuf], timeline: &mut Timeline, notes: &mut Notes) -> Re
 /// CPU is 100 a core. Memory is normalised, with -1 and 101 for invalid.
 fn requests(row: &Row<'_>, cpu: usize, memory: usize, notes: &mut Notes) -> Result<Requests, String> {
     let (cpu, memory) = (
-        row.optional(cpu, number)?.filter(|cpu| *cpu >= 0.0),
-        row.optional(memory, number)?.filter(|share| (0.0..=100.0).contains(share)),
+        row.optional_number(cpu, number)?.filter(|cpu| *cpu >= 0.0),
+        row.optional_number(memory, number)?.filter(|share| (0.0..=100.0).contains(share)),
     );
     if cpu.is_none() || memory.is_none() {
         notes.count("rows have an empty or invalid request, which is left unset", || row.place());
@@ -51,7 +51,7 @@ fn requests(row: &Row<'_>, cpu: usize, memory: usize, notes: &mut Notes) -> Resu
 }
 
 fn add_container(row: &Row<'_>, containers: &mut BTreeMap<String, Container>, notes: &mut Notes) -> Result<(), String> {
-    let (now, application) = (row.required(2, time)?, row.required(3, |name| Ok(name.replace('_', "-")))?);
+    let (now, application) = (row.required_number(2, time)?, row.required(3, |name| Ok(name.replace('_', "-")))?);
     let fresh = Container { application, requests: requests(row, 5, 7, notes)?, first_seen: now, stopped: None };
     let container = containers.entry(row.required(0, |id| Ok(id.to_owned()))?).or_insert(fresh);
     container.first_seen = container.first_seen.min(now);
@@ -73,9 +73,9 @@ fn add_task(
         return Ok(());
     }
     // A task that had not finished has the end 0.
-    let (start, end) = (row.required(5, time)?, row.optional(6, time)?.filter(|end| *end > 0));
+    let (start, end) = (row.required_number(5, time)?, row.optional_number(6, time)?.filter(|end| *end > 0));
     check_order(start, end)?;
-    let pods = row.optional(1, time)?.unwrap_or(1).clamp(1, i32::MAX.into()) as u32;
+    let pods = row.optional_number(1, time)?.unwrap_or(1).clamp(1, i32::MAX.into()) as u32;
     let job = timeline.object(Kind::Job(pods), NAMESPACE, &name, notes);
     timeline.add_requests(start, job, requests(row, 7, 8, notes)?);
     timeline.add_pod(job, Lifecycle { start, end });

@@ -102,6 +102,13 @@ impl Assembler {
             for cause in server_set.into_iter().chain(causes.iter().map(String::as_str)) {
                 self.findings.add(Severity::Problem, &self.place, format!("{key} {cause}"));
             }
+            if key.api_version == "apps/v1" && key.template_path().is_none() && key.kind != "ControllerRevision" {
+                self.findings.add(
+                    Severity::Warning,
+                    &self.place,
+                    format!("`{}` is no kind of apps/v1, and is passed through", key.kind),
+                );
+            }
             applied.push((object, spec.manifest));
         }
         for (position, object) in event.deleted_objs.iter().enumerate() {

@@ -30,6 +30,7 @@ pub struct Table<'a> {
 pub struct Row<'a> {
     record: &'a ByteRecord,
     header: &'a [String],
+    mark: (DecimalMark, bool),
 }
 
 /// A name without its case, spacing or a unit in brackets.
@@ -165,7 +166,7 @@ impl<'a> Table<'a> {
     }
 
     fn row(&self) -> Row<'_> {
-        Row { record: &self.record, header: &self.header }
+        Row { record: &self.record, header: &self.header, mark: self.decimal_mark() }
     }
 
     /// Calls `read` with each row of data. Its errors are given the line.
@@ -239,6 +240,15 @@ impl Row<'_> {
 
     pub fn required<T>(&self, column: usize, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, String> {
         self.optional(column, parse)?.ok_or_else(|| format!("{} is empty", self.column_name(column)))
+    }
+
+    /// Like [`Row::optional`], but `parse` gets the number plainly spelled.
+    pub fn optional_number<T>(&self, column: usize, parse: fn(&str) -> Result<T, String>) -> Result<Option<T>, String> {
+        self.optional(column, |text| parse(&self.mark.0.normalise(self.mark.1, text)?))
+    }
+
+    pub fn required_number<T>(&self, column: usize, parse: fn(&str) -> Result<T, String>) -> Result<T, String> {
+        self.required(column, |text| parse(&self.mark.0.normalise(self.mark.1, text)?))
     }
 
     fn column_name(&self, column: usize) -> String {

@@ -51,9 +51,7 @@ impl DecimalMark {
             [mark] if mark == self.character() || !is_grouped(&groups) || rest.starts_with(['e', 'E']) => true,
             [_] if certain => false,
             [_] => {
-                return Err(format!(
-                    "`{text}` may have a decimal mark or a thousands separator; pass --decimal point or --decimal comma"
-                ));
+                return Err(format!("`{text}` may have a decimal mark or a thousands separator"));
             }
             [first, .., last] => {
                 let whole = marks.len() - usize::from(first != last);

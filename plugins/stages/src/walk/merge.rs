@@ -32,7 +32,8 @@ pub fn walk_all(walk: &Walk<'_>, clock: &mut dyn Clock, emit: &mut dyn FnMut(Ste
     let mut upcoming: BinaryHeap<_> = walk.graphs.iter().copied().enumerate().filter_map(first).collect();
     let (patience, mut last_move) = (MAX_SILENCE * walk.observed.duration(), start.time);
     while let Some(Reverse((step, moves))) = upcoming.pop() {
-        if if moves { emit(step).is_break() } else { step.time - last_move > patience } {
+        let is_over = if moves { emit(step).is_break() } else { step.time - last_move > patience };
+        if is_over {
             return;
         }
         last_move = if moves { step.time } else { last_move };

@@ -232,3 +232,41 @@ fn best_split(
     }
     best
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::memory::FEATURES;
+    use super::*;
+
+    /// Feature 0 tells examples 0-3, which change, from 4-7, which do not. The even ones are workload 0's.
+    #[test]
+    fn draws_have_the_probabilities_worked_out_by_hand() {
+        let training = Training {
+            columns: vec![(0..8).map(|example| f32::from(example >= 4)).collect()],
+            labels: (0..8).map(|example| if example < 4 { [1, 8, 20] } else { [0, NO_ANSWER, NO_ANSWER] }).collect(),
+            weights: vec![1.0, 2.0, 3.0, 4.0, 1.0, 1.0, 1.0, 7.0],
+            owners: (0..8).map(|example| Some(ObjectId(example % 2))).collect(),
+        };
+        let forest = Forest::grow(
+            &training,
+            &Growth { trees: 3, min_leaf: 1, min_gain: 1.0, tries: 50, features: vec![(0, 0.0)] },
+        );
+        let cases = [
+            (BackOff { own: 0.0, parent: 0.0 }, [1.0, 2.0, 3.0, 4.0, 0.0, 0.0, 0.0, 0.0]),
+            (BackOff { own: 4.0, parent: 0.0 }, [5.0, 2.0, 15.0, 4.0, 0.0, 0.0, 0.0, 0.0]),
+            // Half of the draws come from the root, which weighs twice as much as the leaf.
+            (BackOff { own: 0.0, parent: 4.0 }, [3.0, 6.0, 9.0, 12.0, 1.0, 1.0, 1.0, 7.0]),
+        ];
+        for (back_off, weights) in cases {
+            let (mut stream, mut shares) = (Seed(1).stream(), [0.0; 8]);
+            (0..100_000).for_each(|_| {
+                shares[forest.draw(&[0.0; FEATURES], ObjectId(0), back_off, &mut stream).unwrap()] += 1e-5
+            });
+            let total: f64 = weights.iter().sum();
+            assert!(
+                shares.iter().zip(weights).all(|(share, weight)| (share - weight / total).abs() < 0.006),
+                "{shares:?}"
+            );
+        }
+    }
+}
