@@ -285,10 +285,10 @@ impl<'a> Sampler<'a> {
             .later
             .extend(updates.filter(|update| now < update.time && deleted.is_none_or(|deleted| update.time < deleted)));
         self.backdrop.later.extend(deleted.map(|time| Change { time, object, to: None }));
+        let finished: Vec<i64> = donor.pods.iter().filter_map(|(_, pod)| Some(pod.end? - pod.start)).collect();
         for &(hash, pod) in &donor.pods {
             let mut pod = Lifecycle { start: moved(pod.start), end: pod.end.map(moved) };
             if self.stream.is_cron {
-                let finished: Vec<i64> = donor.pods.iter().filter_map(|(_, pod)| Some(pod.end? - pod.start)).collect();
                 pod.end = finished.get(self.random.below(finished.len())).map(|seconds| pod.start + seconds);
             }
             self.backdrop.lifecycles.entry(object).or_default().entry(hash).or_default().push(pod);

@@ -6,8 +6,6 @@ use skx_core::{Comparison, Measure, Metric, Score};
 
 use crate::history::{Histories, History, Measures, Series, compared_workloads, history, mean};
 
-const SAMPLES: usize = 4;
-
 /// Two runs of `length` changes match if all steps are equal, and `near_waits` waits differ by `factor` at most.
 struct Likeness {
     length: usize,
@@ -40,12 +38,10 @@ impl Metric for Copied {
 }
 
 fn scores(comparison: &Comparison<'_>, measure: Measure) -> Vec<Score> {
-    let mut first_few = *comparison;
-    first_few.samples = &comparison.samples[..comparison.samples.len().min(SAMPLES)];
     let input = comparison.prefix.unwrap_or(comparison.real);
     let known = history(input, &compared_workloads(comparison), measure, input.duration());
     let copied = |made: &History| repeated(&known, made, &CLOSE_COPY).max(repeated(&known, made, &DISTURBED_COPY));
-    let histories = Histories::of(&first_few, measure);
+    let histories = Histories::of_first_few(comparison, measure);
     let histories = histories.as_ref().map_err(String::clone);
     let by_real = comparison.prefix.ok_or("there is no prefix".to_owned()).and(histories.clone());
     vec![

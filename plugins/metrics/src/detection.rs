@@ -7,7 +7,6 @@ use crate::history::{Histories, History, Series, compared_workloads, history, me
 const WINDOWS: i64 = 8;
 const FOLDS: usize = 5;
 const NEIGHBOURS: usize = 9;
-const SAMPLES: usize = 4;
 const MIN_WINDOWS: usize = 2 * FOLDS;
 /// Bounds the quadratic search. More windows than this are thinned evenly.
 const MAX_WINDOWS: usize = 1000;
@@ -29,9 +28,7 @@ skx_core::register!(Metric, Detection);
 #[typetag::serde(name = "detection")]
 impl Metric for Detection {
     fn score(&self, comparison: &Comparison<'_>) -> Vec<Score> {
-        let mut first_few = *comparison;
-        first_few.samples = &comparison.samples[..comparison.samples.len().min(SAMPLES)];
-        let histories = Histories::of(&first_few, Measure::Replicas);
+        let histories = Histories::of_first_few(comparison, Measure::Replicas);
         let synthetic = histories.as_ref().map_err(String::clone).and_then(|histories| {
             let areas =
                 histories.samples.iter().map(|sample| area_under_curve(&histories.real, sample, histories.span));

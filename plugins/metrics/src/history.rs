@@ -75,6 +75,13 @@ pub struct Histories {
 }
 
 impl Histories {
+    /// The same with only the first four samples, for the metrics that are costly for each.
+    pub fn of_first_few(comparison: &Comparison<'_>, measure: Measure) -> Result<Self, String> {
+        let mut first_few = *comparison;
+        first_few.samples = &comparison.samples[..comparison.samples.len().min(4)];
+        Self::of(&first_few, measure)
+    }
+
     /// Fails, with the reason, if there is nothing to compare.
     pub fn of(comparison: &Comparison<'_>, measure: Measure) -> Result<Self, String> {
         let (workloads, span) = (compared_workloads(comparison), comparison.real.duration());

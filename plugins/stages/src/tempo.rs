@@ -2,7 +2,7 @@
 
 use skx_core::{Observations, ObservedPath};
 
-const DAY: i64 = 86_400;
+pub const DAY: i64 = 86_400;
 /// The cycle is looked for in this many samples of each workload's replicas.
 const CYCLE_SAMPLES: usize = 512;
 const MIN_CORRELATION: f64 = 0.3;

@@ -54,22 +54,26 @@ impl ActionSet for Observed {
         let changes = |measure: &Measure| {
             types.contains(&ActionType::Up(*measure)) || types.contains(&ActionType::Down(*measure))
         };
-        let limit = shared_limit(observed);
+        let values: Vec<_> = observed.scopes.iter().map(Scope::observed_values).collect();
+        let limit = shared_limit(&observed.scopes, &values);
         Ok(Box::new(ObservedActions {
             sizes: sizes.into_iter().collect(),
             deletes: types.contains(&ActionType::Delete),
             atomic: Atomic { measures: Measure::ALL[1..].iter().copied().filter(changes).collect() }
                 .prepare(observed)?,
-            scopes: observed.scopes.iter().map(|scope| ScopeHabits::of(scope, self.headroom.0, limit)).collect(),
+            scopes: observed
+                .scopes
+                .iter()
+                .map(|scope| ScopeHabits::of(scope, &values[scope.index], self.headroom.0, limit))
+                .collect(),
         }))
     }
 }
 
 /// A number of replicas that several workloads scale up to and none passes looks like an autoscaler's maximum.
-fn shared_limit(observed: &Observations) -> i64 {
+fn shared_limit(scopes: &[Scope], values: &[Vec<Vec<i64>>]) -> i64 {
     let mut peaks = Vec::new();
-    for scope in &observed.scopes {
-        let values = scope.observed_values();
+    for (scope, values) in scopes.iter().zip(values) {
         let seen = scope.members.iter().map(|member| &values[member.replicas_field()]);
         peaks.extend(seen.filter_map(|seen| Some((*seen.last()?, seen.len()))));
     }
@@ -105,8 +109,7 @@ fn remember<T: PartialEq>(list: &mut Vec<T>, item: T) {
 }
 
 impl ScopeHabits {
-    fn of(scope: &Scope, headroom: f64, limit: i64) -> Self {
-        let values = scope.observed_values();
+    fn of(scope: &Scope, values: &[Vec<i64>], headroom: f64, limit: i64) -> Self {
         let habits = |member: &Member| {
             let seen = &values[member.replicas_field()];
             let (lowest, highest) = (*seen.first().unwrap_or(&1), *seen.last().unwrap_or(&1));

@@ -5,9 +5,8 @@ use serde::{Deserialize, Serialize};
 use skx_core::{Clock, Observations, Origin, Result, SteadyClock, Step, Stream, Walk, Walker};
 
 use super::merge::walk_all;
-use crate::tempo::{Tempo, member_changes};
+use crate::tempo::{DAY, Tempo, member_changes};
 
-const DAY: i64 = 86_400;
 const HOUR: i64 = 3600;
 /// The clock is steady unless the input has this many wakings, and they vary this many standard errors beyond chance.
 const MIN_WAKINGS: f64 = 50.0;
