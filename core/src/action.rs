@@ -2,10 +2,13 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::trace::Measure;
 
 /// One field of a state takes another value.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(from = "(usize, i64, i64)", into = "(usize, i64, i64)")]
 pub struct Edit {
     /// An index into the state, and into [`Scope::fields`](crate::Scope::fields).
     pub field: usize,

@@ -1,10 +1,15 @@
 //! A semi-Markov chain in flat arrays.
 
+use std::collections::BinaryHeap;
+
+use serde::{Deserialize, Serialize};
+
 /// A state's place in one [`Chain`].
 pub type Node = u32;
 
 /// A transition out of a state.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(from = "(Node, f64, f64)", into = "(Node, f64, f64)")]
 pub struct Edge {
     /// Where it leads. A self-loop takes time and emits nothing.
     pub target: Node,
@@ -18,6 +23,10 @@ impl Edge {
     /// The row of a state that is never left.
     pub fn hold(node: Node) -> Self {
         Self { target: node, probability: 1.0, mean_wait: 1.0 }
+    }
+
+    pub(crate) fn is_lawful(&self) -> bool {
+        [self.probability, self.mean_wait].iter().all(|value| *value > 0.0 && value.is_finite())
     }
 
     /// One edge that stands for either of two with the same target.
@@ -38,7 +47,7 @@ impl Edge {
 }
 
 /// States, the edges out of each, and where walks start. Each row is sorted by target and sums to 1.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Chain {
     row_starts: Vec<usize>,
     edges: Vec<Edge>,
@@ -115,6 +124,24 @@ impl Chain {
         arrivals
     }
 
+    /// For each state, the probability of the likeliest path to it from a start, self-loops aside.
+    pub(crate) fn likeliest_paths(&self) -> Vec<f64> {
+        let mut best = vec![0.0; self.len()];
+        // The bits of a positive float sort as the float does.
+        let mut queue: BinaryHeap<(u64, Node)> = self.starts.iter().map(|&start| (1f64.to_bits(), start)).collect();
+        while let Some((bits, node)) = queue.pop() {
+            if best[node as usize] > 0.0 {
+                continue;
+            }
+            best[node as usize] = f64::from_bits(bits).max(f64::MIN_POSITIVE);
+            let exits = self.row(node).iter().filter(|edge| edge.target != node);
+            let scale = best[node as usize] / exits.clone().map(|edge| edge.probability).sum::<f64>();
+            let unsettled = exits.filter(|edge| best[edge.target as usize] == 0.0);
+            queue.extend(unsettled.map(|edge| ((scale * edge.probability).to_bits(), edge.target)));
+        }
+        best
+    }
+
     /// Events a second, expected over the first `steps` steps from the starts.
     pub fn event_rate(&self, steps: usize) -> f64 {
         let mut departures = self.expected_arrivals(steps.saturating_sub(1));
@@ -137,6 +164,15 @@ mod tests {
 
     fn edge(target: Node, probability: f64, mean_wait: f64) -> Edge {
         Edge { target, probability, mean_wait }
+    }
+
+    #[test]
+    fn the_likeliest_path_may_be_the_longer_one() {
+        let mut chain = Chain::new(vec![0]);
+        chain.push_row(&mut [edge(0, 12.0, 1.0), edge(1, 3.0, 1.0), edge(2, 1.0, 1.0)]);
+        chain.push_row(&mut [edge(0, 1.0, 1.0), edge(2, 1.0, 1.0)]);
+        (0..2).for_each(|_| chain.push_row(&mut []));
+        assert_eq!(chain.likeliest_paths(), [1.0, 0.75, 0.375, 0.0]);
     }
 
     #[test]

@@ -3,23 +3,24 @@
 use std::num::{NonZeroU32, NonZeroUsize};
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 use crate::options::Share;
 use crate::pipeline::ArrivalMode;
-use crate::registry::Mistake;
+use crate::registry::{Mistake, PluginKind};
 use crate::scope::Scoping;
 use crate::settings::SettingsReader;
 use crate::traits::{ActionSet, Contractor, OrderingHeuristic, StatsExtractor, Walker};
 
-/// Everything that, with the input and a seed, fixes a generator's output.
+const PHASE_KEYS: [&str; 3] = ["expand", "ordering", "contract"];
+const MAX_PHASES: usize = 1000;
+
+/// Everything that, with the input and a seed, fixes a generator's output. It is written as it is read.
 #[derive(Serialize)]
 #[non_exhaustive]
 pub struct Config {
     /// Which workloads share a graph.
     pub scope: Scoping,
-    /// How many times to expand and then contract.
-    pub phases: u32,
     /// The most edges that one graph may have at any moment. Past it the run ends with an error.
     pub max_edges: usize,
     /// What becomes of Jobs, CronJobs and bare Pods.
@@ -28,14 +29,33 @@ pub struct Config {
     pub stats: Box<dyn StatsExtractor>,
     /// Proposes changes that the input may not have.
     pub actions: Box<dyn ActionSet>,
-    /// How far each phase expands.
+    /// At least one.
+    pub phases: Vec<PhasePlan>,
+    /// Walks the result.
+    pub walker: Box<dyn Walker>,
+}
+
+/// One expansion, and the contraction after it.
+#[derive(Serialize)]
+#[non_exhaustive]
+pub struct PhasePlan {
+    /// How far it expands.
     pub expand: ExpandBudget,
     /// Decides which states are removed first.
     pub ordering: Box<dyn OrderingHeuristic>,
     /// Removes them.
     pub contract: ContractStage,
-    /// Walks the result.
-    pub walker: Box<dyn Walker>,
+}
+
+impl PhasePlan {
+    /// A phase with the usual budget that removes half of the states.
+    pub fn new(ordering: Box<dyn OrderingHeuristic>, contractor: Box<dyn Contractor>) -> Self {
+        Self {
+            expand: ExpandBudget::default(),
+            ordering,
+            contract: ContractStage { contractor, fraction: None, keep: None },
+        }
+    }
 }
 
 /// Where an expansion stops.
@@ -80,35 +100,107 @@ impl ContractStage {
 }
 
 impl Config {
+    /// The top-level keys of its file.
+    pub const KEYS: &[&str] =
+        &["scope", "phases", "max_edges", "arrivals", "stats", "actions", "expand", "ordering", "contract", "walker"];
+
+    /// A configuration of these stages, with one graph for the cluster and the usual budgets.
+    pub fn new(
+        stats: Box<dyn StatsExtractor>,
+        actions: Box<dyn ActionSet>,
+        phase: PhasePlan,
+        walker: Box<dyn Walker>,
+    ) -> Self {
+        let (scope, arrivals) = (Scoping::Cluster, ArrivalMode::Resample);
+        Self { scope, max_edges: 20_000_000, arrivals, stats, actions, phases: vec![phase], walker }
+    }
+
     /// Reads a configuration from the tree that its TOML file holds. Reports every mistake.
     pub fn from_settings(settings: Value) -> Result<Self, Vec<Mistake>> {
         let mut reader = SettingsReader::new(settings);
-        reader.require(&["scope", "stats", "actions", "ordering", "contract", "walker"]);
+        reader.require(&["scope", "stats", "actions", "walker"]);
         let scope = reader.value("scope");
-        let phases = reader.value("phases").map_or(1, NonZeroU32::get);
-        let max_edges = reader.value("max_edges").map_or(20_000_000, NonZeroUsize::get);
-        let arrivals = reader.value("arrivals").unwrap_or(ArrivalMode::Resample);
+        let max_edges = reader.value("max_edges").map(NonZeroUsize::get);
+        let arrivals = reader.value("arrivals");
         let stats = reader.plugin("stats");
         let actions = reader.plugin("actions");
-        let expand = reader.with("expand", read_expand).unwrap_or_default();
-        let ordering = reader.plugin("ordering");
-        let contract = reader.with("contract", read_contract);
+        let phases = read_phases(&mut reader);
         let walker = reader.plugin("walker");
         reader.finish(|| {
-            Some(Self {
-                scope: scope?,
-                phases,
-                max_edges,
-                arrivals,
-                stats: stats?,
-                actions: actions?,
-                expand,
-                ordering: ordering?,
-                contract: contract?,
-                walker: walker?,
-            })
+            let mut phases = phases.into_iter();
+            let mut config = Self::new(stats?, actions?, phases.next()?, walker?);
+            config.phases.extend(phases);
+            config.scope = scope?;
+            config.max_edges = max_edges.unwrap_or(config.max_edges);
+            config.arrivals = arrivals.unwrap_or(config.arrivals);
+            Some(config)
         })
     }
+
+    /// The kind and name of each plugin in it.
+    pub fn plugin_names(&self) -> Vec<(PluginKind, &'static str)> {
+        let mut names = vec![
+            (PluginKind::Stats, self.stats.typetag_name()),
+            (PluginKind::Actions, self.actions.typetag_name()),
+            (PluginKind::Walker, self.walker.typetag_name()),
+        ];
+        for phase in &self.phases {
+            names.push((PluginKind::Ordering, phase.ordering.typetag_name()));
+            names.push((PluginKind::Contract, phase.contract.contractor.typetag_name()));
+        }
+        names
+    }
+}
+
+/// `phases` is a count, or a list of tables that each change the top-level stages.
+fn read_phases(reader: &mut SettingsReader) -> Vec<PhasePlan> {
+    let shared: Map<String, Value> =
+        PHASE_KEYS.into_iter().filter_map(|key| Some((key.to_owned(), reader.value(key)?))).collect();
+    let listed = reader.with("phases", |phases| match phases {
+        Value::Array(list) if (1..=MAX_PHASES).contains(&list.len()) => Ok(list),
+        count => match count.as_u64().filter(|count| (1..=MAX_PHASES as u64).contains(count)) {
+            Some(count) => Ok(vec![json!({}); count as usize]),
+            None => {
+                Err(vec![Mistake::at(&[], format!("expected a count from 1 to {MAX_PHASES}, or a list of tables"))])
+            }
+        },
+    });
+    let listed = listed.unwrap_or(vec![json!({})]);
+    let stands_alone = shared.is_empty() && listed.iter().all(|own| *own != json!({}));
+    let mut inherited =
+        if stands_alone { Vec::new() } else { read_phase(shared.clone().into()).err().unwrap_or_default() };
+    let phases = reader.items("phases", listed, |_, own| {
+        read_phase(over(&shared, own))
+            .map_err(|mistakes| mistakes.into_iter().filter(|found| !inherited.contains(found)).collect())
+    });
+    reader.note(&[], std::mem::take(&mut inherited));
+    phases
+}
+
+/// A phase's stages. Another `type` drops the shared plugin's options, and `fraction` and `keep` replace each other.
+fn over(shared: &Map<String, Value>, own: Value) -> Value {
+    let Value::Object(own) = own else { return own };
+    let as_table = |stage: Value| if stage.is_string() { json!({ "type": stage }) } else { stage };
+    let is_stop = |key: &String| key == "fraction" || key == "keep";
+    let mut stages = shared.clone();
+    for (key, mut stage) in own.into_iter().map(|(key, stage)| (key, as_table(stage))) {
+        if let (Some(Value::Object(mut base)), Value::Object(table)) = (stages.remove(&key).map(as_table), &mut stage) {
+            let same_plugin = table.get("type").is_none_or(|name| base.get("type") == Some(name));
+            base.retain(|key, _| if is_stop(key) { !table.keys().any(is_stop) } else { same_plugin });
+            base.append(table);
+            *table = base;
+        }
+        stages.insert(key, stage);
+    }
+    stages.into()
+}
+
+fn read_phase(settings: Value) -> Result<PhasePlan, Vec<Mistake>> {
+    let mut reader = SettingsReader::new(settings);
+    reader.require(&["ordering", "contract"]);
+    let expand = reader.with("expand", read_expand).unwrap_or_default();
+    let (ordering, contract) = (reader.plugin("ordering"), reader.with("contract", read_contract));
+    reader.finish(|| Some(PhasePlan { expand, ordering: ordering?, contract: contract? }))
 }
 
 fn read_expand(settings: Value) -> Result<ExpandBudget, Vec<Mistake>> {
@@ -120,7 +212,7 @@ fn read_expand(settings: Value) -> Result<ExpandBudget, Vec<Mistake>> {
 }
 
 fn read_contract(settings: Value) -> Result<ContractStage, Vec<Mistake>> {
-    let table = if settings.is_string() { serde_json::json!({ "type": settings }) } else { settings };
+    let table = if settings.is_string() { json!({ "type": settings }) } else { settings };
     let mut reader = SettingsReader::new(table);
     let fraction = reader.value::<Share>("fraction").map(|share| share.0);
     let keep = reader.value("keep");

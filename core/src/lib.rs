@@ -14,6 +14,7 @@ mod grouping;
 mod observations;
 mod options;
 mod pipeline;
+mod portrait;
 mod progress;
 mod quantity;
 mod random;
@@ -24,6 +25,7 @@ mod settings;
 mod states;
 mod trace;
 mod traits;
+mod wire;
 mod work_graph;
 
 #[doc(hidden)]
@@ -31,21 +33,27 @@ pub use inventory;
 
 pub use self::action::{ActionList, ActionType, Edit};
 pub use self::chain::{Chain, Edge, Node};
-pub use self::config::{Config, ContractStage, ExpandBudget};
+pub use self::config::{Config, ContractStage, ExpandBudget, PhasePlan};
 pub use self::cut::Cut;
-pub use self::error::{Error, Result, unknown_name};
+pub use self::error::{Error, Result, catching, unknown_name};
 pub use self::observations::{Observations, Origin};
 pub use self::options::{NonNegative, Seconds, Share};
 pub use self::pipeline::*;
+pub use self::portrait::{Band, Histogram, Portrait};
 pub use self::progress::{Progress, Silent};
 pub use self::quantity::{Quantity, QuantityError};
 pub use self::random::{Seed, Stream};
 pub use self::registry::{
-    Mistake, OptionInfo, PluginInfo, PluginKind, PluginTrait, Registration, build_plugin, plugins,
+    Builder, Mistake, OptionInfo, PluginInfo, PluginKind, PluginTrait, Registration, add_plugin, build_plugin, plugins,
 };
 pub use self::results::{Baseline, Difference, Estimate, ResultTable, Results, VariantResult, Verdict};
 pub use self::scope::{Field, Member, ObservedPath, ObservedStep, Role, Scope, Scoping};
 pub use self::settings::SettingsReader;
 pub use self::trace::*;
 pub use self::traits::*;
-pub use self::work_graph::WorkGraph;
+pub use self::work_graph::{GraphPatch, WorkGraph};
+
+/// This crate's source.
+#[cfg(feature = "sources")]
+#[doc(hidden)]
+pub static SOURCES: include_dir::Dir<'_> = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::action::Edit;
 use crate::error::{Error, Result};
 use crate::grouping::groups;
@@ -9,7 +11,7 @@ use crate::scope::{ObservedPath, ObservedStep, Scope, Scoping};
 use crate::trace::{Catalog, ObjectId, Trace};
 
 /// Where walks begin.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
     /// At an input's first state and time: other histories of the same cluster.
     FirstState,
@@ -44,14 +46,20 @@ impl Observations {
     /// Splits the workloads of `traces` into scopes.
     pub fn new(traces: Vec<Trace>, scoping: Scoping) -> Result<Self> {
         let traces = Trace::with_shared_catalog(traces)?;
-        let catalog = traces.first().ok_or(Error::Input("there is no input trace".into()))?.catalog().clone();
-        let workloads: Vec<ObjectId> = catalog.workloads().map(|(object, _)| object).collect();
+        let workloads: Vec<ObjectId> =
+            traces.iter().take(1).flat_map(|first| first.catalog().workloads()).map(|(object, _)| object).collect();
         let chunks = |size: usize| workloads.chunks(size.max(1)).map(<[ObjectId]>::to_vec).collect();
         let groups: Vec<Vec<ObjectId>> = match scoping {
             Scoping::Cluster => chunks(workloads.len()),
             Scoping::Workload => chunks(1),
             Scoping::Group => groups(&traces, &workloads),
         };
+        Self::in_groups(traces, &groups)
+    }
+
+    /// The traces must share a catalog.
+    pub(crate) fn in_groups(traces: Vec<Trace>, groups: &[Vec<ObjectId>]) -> Result<Self> {
+        let catalog = traces.first().ok_or(Error::Input("there is no input trace".into()))?.catalog().clone();
         let groups = groups.iter().enumerate();
         let mut scopes: Vec<Scope> = groups.map(|(index, group)| Scope::lay_out(index, &catalog, group)).collect();
         traces.iter().for_each(|trace| add_paths(trace, &mut scopes));

@@ -1,10 +1,12 @@
 //! Seeds and random streams. The draws are written here so that no library update can change an output.
 
+use serde::{Deserialize, Serialize};
+
 use rand_core::RngCore;
 use rand_pcg::Pcg64Mcg;
 
 /// The root of a tree of independent random streams.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Seed(pub u64);
 
 impl Seed {
@@ -31,7 +33,7 @@ pub(crate) fn scramble(value: u64) -> u64 {
 }
 
 /// A PCG stream of random numbers.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Stream(Pcg64Mcg);
 
 impl Stream {

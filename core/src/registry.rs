@@ -1,14 +1,19 @@
 //! The list of plugins. typetag builds a plugin from its options; inventory lists and describes them.
+//! Plugins from libraries are added at run time, each with a function that builds it.
+
+use std::any::Any;
+use std::path::PathBuf;
+use std::sync::{LazyLock, PoisonError, RwLock};
 
 use schemars::JsonSchema;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::error::unknown_name;
+use crate::error::{Error, Result, unknown_name};
 
 /// Which trait a plugin implements.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum PluginKind {
@@ -47,7 +52,7 @@ impl PluginKind {
 }
 
 /// The `dyn` type of each plugin trait.
-pub trait PluginTrait: Serialize {
+pub trait PluginTrait: Serialize + 'static {
     /// The kind of the plugins that implement it.
     const KIND: PluginKind;
 }
@@ -70,7 +75,7 @@ pub struct Registration(pub fn() -> PluginInfo);
 inventory::collect!(Registration);
 
 /// What a plugin says of itself.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PluginInfo {
     /// The trait that it implements.
@@ -83,10 +88,13 @@ pub struct PluginInfo {
     pub details: Vec<String>,
     /// Its options.
     pub options: Vec<OptionInfo>,
+    /// The library that it was loaded from, if it is not built in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub library: Option<PathBuf>,
 }
 
 /// One option of a plugin.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct OptionInfo {
     /// Its key.
@@ -109,7 +117,7 @@ impl PluginInfo {
             let description = paragraphs(&schema["properties"][&name]).join(" ");
             OptionInfo { name, default, description }
         });
-        Self { kind: T::KIND, name, summary, details, options: options.collect() }
+        Self { kind: T::KIND, name, summary, details, options: options.collect(), library: None }
     }
 }
 
@@ -126,18 +134,47 @@ pub(crate) fn options_of<T: PluginTrait + ?Sized>(plugin: &T) -> Map<String, Val
     }
 }
 
-/// Every plugin linked into this program, by kind and name.
-pub fn plugins() -> &'static [PluginInfo] {
-    static ALL: std::sync::OnceLock<Vec<PluginInfo>> = std::sync::OnceLock::new();
-    ALL.get_or_init(|| {
-        let mut all: Vec<_> = inventory::iter::<Registration>.into_iter().map(|entry| entry.0()).collect();
-        all.sort_by(|a, b| (a.kind, &a.name).cmp(&(b.kind, &b.name)));
-        all
-    })
+/// Builds a plugin of a library from its table, as a `Box<dyn Trait>` of its kind.
+#[doc(hidden)]
+pub type Builder = dyn Fn(&Value) -> Result<Box<dyn Any>, Vec<Mistake>> + Send + Sync;
+
+type Entry = (&'static PluginInfo, Option<&'static Builder>);
+
+/// Entries are leaked: a library is never unloaded.
+static REGISTRY: LazyLock<RwLock<Vec<Entry>>> = LazyLock::new(|| {
+    RwLock::new(
+        inventory::iter::<Registration>.into_iter().map(|entry| (&*Box::leak(Box::new(entry.0())), None)).collect(),
+    )
+});
+
+fn entries() -> Vec<Entry> {
+    let mut all = REGISTRY.read().unwrap_or_else(PoisonError::into_inner).clone();
+    all.sort_by_key(|(plugin, _)| (plugin.kind, &plugin.name));
+    all
+}
+
+/// Every plugin that is linked into this program or has been loaded, by kind and name.
+pub fn plugins() -> Vec<&'static PluginInfo> {
+    entries().into_iter().map(|(plugin, _)| plugin).collect()
+}
+
+/// Adds a plugin of a library. Adding it again does nothing.
+#[doc(hidden)]
+pub fn add_plugin(info: PluginInfo, builder: Box<Builder>) -> Result<()> {
+    let mut all = REGISTRY.write().unwrap_or_else(PoisonError::into_inner);
+    match all.iter().find(|(known, _)| (known.kind, &known.name) == (info.kind, &info.name)) {
+        None => all.push((Box::leak(Box::new(info)), Some(Box::leak(builder)))),
+        Some((known, _)) if known.library == info.library => {}
+        Some((known, _)) => {
+            let owner = known.library.as_ref().map_or("skx".to_owned(), |path| path.display().to_string());
+            return Err(Error::plugin(&info.name, format!("{owner} has a {} plugin of this name", info.kind.key())));
+        }
+    }
+    Ok(())
 }
 
 /// A wrong value in a tree of settings.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mistake {
     /// The keys that lead to the value.
     pub path: Vec<String>,
@@ -170,15 +207,19 @@ where
         Value::Object(table) => table.clone(),
         other => return Err(vec![Mistake::at(&[], format!("expected a plugin's name or a table, found {other}"))]),
     };
-    let of_kind = || plugins().iter().filter(|plugin| plugin.kind == T::KIND);
-    let names = || of_kind().map(|plugin| plugin.name.as_str());
+    let of_kind: Vec<Entry> = entries().into_iter().filter(|(plugin, _)| plugin.kind == T::KIND).collect();
+    let names = || of_kind.iter().map(|(plugin, _)| plugin.name.as_str());
     let Some(name) = table.get("type").and_then(Value::as_str) else {
         let choices = names().collect::<Vec<_>>().join(", ");
         return Err(vec![Mistake::at(&["type"], format!("a plugin's name is needed; the choices are {choices}"))]);
     };
-    let Some(info) = of_kind().find(|plugin| plugin.name == name) else {
+    let Some((info, builder)) = of_kind.iter().find(|(plugin, _)| plugin.name == name) else {
         return Err(vec![Mistake::at(&["type"], unknown_name(&format!("{} plugin", T::KIND.key()), name, names()))]);
     };
+    if let Some(build) = builder {
+        let built = build(&Value::Object(table))?.downcast::<Box<T>>();
+        return built.map(|plugin| *plugin).map_err(|_| vec![Mistake::at(&["type"], "the plugin is of another kind")]);
+    }
     // typetag does not say which key was wrong, so each is tried alone.
     let check = |(key, value): (&String, &Value)| {
         let known = info.options.iter().map(|option| option.name.as_str());

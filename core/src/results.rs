@@ -1,6 +1,8 @@
 //! What an experiment found: the data that passes from the lab to the reports.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+
+use crate::portrait::Portrait;
 
 /// All figures of one experiment.
 #[derive(Debug, Clone, Serialize)]
@@ -45,10 +47,16 @@ pub struct VariantResult {
     pub failure: Option<String>,
     /// One for each score.
     pub estimates: Vec<Estimate>,
+    /// The mean time of its trials. Unlike all else here, it differs from run to run.
+    #[serde(skip)]
+    pub seconds: Option<f64>,
+    /// Of its first trial: the first recording, seed and cut.
+    #[serde(skip)]
+    pub portrait: Option<Portrait>,
 }
 
 /// The variant that another is compared with.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Baseline {
     /// Its name.
     pub variant: String,
@@ -63,7 +71,7 @@ pub struct Estimate {
     pub metric: String,
     /// `None` if no trial could measure it.
     pub mean: Option<f64>,
-    /// The 95% interval of the mean, if there are two units or more.
+    /// The 95% bootstrap interval of the mean, if there are two units or more.
     pub interval: Option<(f64, f64)>,
     /// The units that have the score.
     pub n: usize,
@@ -80,6 +88,11 @@ pub struct Estimate {
 pub struct Difference {
     /// The variant less the baseline.
     pub mean: f64,
+    /// The 95% bootstrap interval of that, with no correction for the other comparisons.
+    pub interval: (f64, f64),
+    /// Hedges' g of the paired differences: their mean in their standard deviations. `None` if they do not vary, or
+    /// there are only two.
+    pub effect_size: Option<f64>,
     /// The p-value of a paired t-test, after Holm's correction over the table's variants.
     pub p_value: f64,
     /// What that says at the 5% level.

@@ -119,6 +119,15 @@ impl ObservedPath {
         times.clone().zip(std::iter::once(self.start).chain(times)).map(|(time, before)| time - before)
     }
 
+    /// Shows `visit` each step, with the state after it.
+    pub fn replay(&self, mut visit: impl FnMut(&ObservedStep, &[i64])) {
+        let mut state = self.opening.clone();
+        for step in &self.steps {
+            step.edits.iter().for_each(|edit| state[edit.field] = edit.to);
+            visit(step, &state);
+        }
+    }
+
     /// How long the scope had been still when the trace ended.
     pub fn still_for(&self) -> i64 {
         self.end - self.steps.last().map_or(self.start, |step| step.time)
@@ -201,17 +210,15 @@ impl Scope {
     pub fn observed_values(&self) -> Vec<Vec<i64>> {
         let mut values = vec![Vec::new(); self.fields.len()];
         for path in &self.paths {
-            let mut state = path.opening.clone();
             let mut note = |member: &Member, state: &[i64]| {
                 for field in member.fields.clone().filter(|&field| member.exists(state) && state[field] != ABSENT) {
                     values[field].push(state[field]);
                 }
             };
-            self.members.iter().for_each(|member| note(member, &state));
-            for step in &path.steps {
-                step.edits.iter().for_each(|edit| state[edit.field] = edit.to);
-                step.edits.iter().for_each(|edit| note(&self.members[self.fields[edit.field].member], &state));
-            }
+            self.members.iter().for_each(|member| note(member, &path.opening));
+            path.replay(|step, state| {
+                step.edits.iter().for_each(|edit| note(&self.members[self.fields[edit.field].member], state));
+            });
         }
         for list in &mut values {
             list.sort_unstable();

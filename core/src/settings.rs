@@ -44,23 +44,39 @@ impl SettingsReader {
         self.with(key, |value| build_plugin(&value))
     }
 
-    /// Reads each item of a list with `read`.
+    /// Reads each item of a list with `read`, which also gets its index. Wrong items are noted and left out.
     pub fn list<T>(
         &mut self,
         key: &'static str,
-        mut read: impl FnMut(Value) -> Result<T, Vec<Mistake>>,
+        read: impl FnMut(usize, Value) -> Result<T, Vec<Mistake>>,
     ) -> Option<Vec<T>> {
-        self.with(key, |value| {
-            let Value::Array(items) = value else { return Err(vec![Mistake::at(&[], "expected a list")]) };
-            let (mut good, mut mistakes) = (Vec::new(), Vec::new());
-            for (index, item) in items.into_iter().enumerate() {
-                match read(item) {
-                    Ok(item) => good.push(item),
-                    Err(found) => mistakes.extend(found.into_iter().map(|inner| inner.under(&index.to_string()))),
-                }
+        let items = self.with(key, |value| match value {
+            Value::Array(items) => Ok(items),
+            _ => Err(vec![Mistake::at(&[], "expected a list")]),
+        })?;
+        Some(self.items(key, items, read))
+    }
+
+    /// The same, for a list that has been taken from `key`.
+    pub fn items<T>(
+        &mut self,
+        key: &str,
+        items: Vec<Value>,
+        mut read: impl FnMut(usize, Value) -> Result<T, Vec<Mistake>>,
+    ) -> Vec<T> {
+        let mut good = Vec::new();
+        for (index, item) in items.into_iter().enumerate() {
+            match read(index, item) {
+                Ok(item) => good.push(item),
+                Err(found) => self.note(&[key, &index.to_string()], found),
             }
-            if mistakes.is_empty() { Ok(good) } else { Err(mistakes) }
-        })
+        }
+        good
+    }
+
+    /// Notes mistakes that were found in the value at `path`.
+    pub fn note(&mut self, path: &[&str], mistakes: Vec<Mistake>) {
+        self.mistakes.extend(mistakes.into_iter().map(|inner| path.iter().rfold(inner, |inner, key| inner.under(key))));
     }
 
     /// Notes a mistake for each of `keys` that is absent. Call it before they are read.
@@ -85,11 +101,17 @@ impl SettingsReader {
         build_plugin(&Value::Object(rest)).map_err(|mistakes| self.mistakes.extend(mistakes)).ok()
     }
 
-    /// Ends the reading: gives what `assemble` makes, or all mistakes.
-    pub fn finish<T>(mut self, assemble: impl FnOnce() -> Option<T>) -> Result<T, Vec<Mistake>> {
+    /// Ends the reading, and gives all mistakes.
+    pub fn into_mistakes(mut self) -> Vec<Mistake> {
         self.mistakes.extend(self.unread.keys().map(|key| Mistake::at(&[key], unknown_name("key", key, &self.known))));
-        if !self.mistakes.is_empty() {
-            return Err(self.mistakes);
+        self.mistakes
+    }
+
+    /// Ends the reading: gives what `assemble` makes, or all mistakes.
+    pub fn finish<T>(self, assemble: impl FnOnce() -> Option<T>) -> Result<T, Vec<Mistake>> {
+        let mistakes = self.into_mistakes();
+        if !mistakes.is_empty() {
+            return Err(mistakes);
         }
         assemble().ok_or_else(|| vec![Mistake::at(&[], "a key is missing")])
     }

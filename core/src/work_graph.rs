@@ -1,5 +1,7 @@
 //! The chain while it is being contracted: rows that can grow, and each state's predecessors.
 
+use serde::{Deserialize, Serialize};
+
 use crate::chain::{Chain, Edge, Node};
 
 /// A chain from which states are being removed. Rows stay sorted by target, but need not sum to 1 until the end.
@@ -13,6 +15,31 @@ pub struct WorkGraph {
     edges: usize,
     edges_added: usize,
     scratch: Vec<Edge>,
+    changed: Changed,
+}
+
+/// The states whose rows have changed, each once.
+#[derive(Debug, Clone)]
+struct Changed {
+    list: Vec<Node>,
+    is_listed: Vec<bool>,
+}
+
+impl Changed {
+    fn note(&mut self, node: Node) {
+        if !std::mem::replace(&mut self.is_listed[node as usize], true) {
+            self.list.push(node);
+        }
+    }
+}
+
+/// What brings a copy of a [`WorkGraph`] up to date. A plugin library works on such a copy.
+#[doc(hidden)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct GraphPatch {
+    rows: Vec<(Node, Vec<Edge>)>,
+    removed: Vec<Node>,
+    edges_added: usize,
 }
 
 impl WorkGraph {
@@ -26,8 +53,10 @@ impl WorkGraph {
             edges: 0,
             edges_added: 0,
             scratch: Vec::new(),
+            changed: Changed { list: Vec::new(), is_listed: vec![false; chain.len()] },
         };
         graph.keep_only(chain.nodes().map(|node| (node, chain.row(node).to_vec())).collect());
+        graph.forget_changes();
         graph
     }
 
@@ -86,6 +115,7 @@ impl WorkGraph {
     /// the edge becomes `combine(old, new)`. An addition whose probability has underflowed is left out.
     #[inline]
     pub fn merge(&mut self, from: Node, additions: impl Iterator<Item = Edge>, combine: impl Fn(Edge, Edge) -> Edge) {
+        self.changed.note(from);
         let row = &mut self.rows[from as usize];
         // Edges that exist are updated in place, so a row that has filled in is not copied.
         let mut place = 0;
@@ -117,6 +147,7 @@ impl WorkGraph {
 
     /// Lets `keep` change each edge of a row, but not its target, and drops those for which it says no.
     pub fn retain(&mut self, from: Node, mut keep: impl FnMut(&mut Edge) -> bool) {
+        self.changed.note(from);
         self.rows[from as usize].retain_mut(|edge| {
             let kept = keep(edge);
             if !kept {
@@ -129,6 +160,7 @@ impl WorkGraph {
 
     /// Removes all states but these, and gives them these rows, which must be sorted and lead only to each other.
     pub fn keep_only(&mut self, rows: Vec<(Node, Vec<Edge>)>) {
+        (0..self.rows.len() as Node).for_each(|node| self.changed.note(node));
         self.rows.fill(Vec::new());
         self.predecessors.fill(Vec::new());
         self.removed.fill(true);
@@ -153,6 +185,46 @@ impl WorkGraph {
         }
         self.retain(node, |_| false);
         self.rows[node as usize] = Vec::new();
+    }
+}
+
+#[doc(hidden)]
+impl WorkGraph {
+    /// All that has happened since [`WorkGraph::forget_changes`].
+    pub fn patch(&self) -> GraphPatch {
+        let (removed, kept): (Vec<Node>, Vec<Node>) =
+            self.changed.list.iter().partition(|&&node| self.is_removed(node));
+        let rows = kept.into_iter().map(|node| (node, self.row(node).to_vec())).collect();
+        GraphPatch { rows, removed, edges_added: self.edges_added }
+    }
+
+    pub fn forget_changes(&mut self) {
+        self.changed.list.drain(..).for_each(|node| self.changed.is_listed[node as usize] = false);
+    }
+
+    /// Fails, with the cause, if the patch would not leave a graph.
+    pub fn apply(&mut self, patch: GraphPatch) -> Result<(), String> {
+        // Only the other copy has seen the edges that did not last.
+        let edges_added = self.edges_added.max(patch.edges_added);
+        for (from, row) in patch.rows {
+            let remains = |node: Node| self.removed.get(node as usize) == Some(&false);
+            if !remains(from) || !row.is_sorted_by(|a, b| a.target < b.target) {
+                return Err(format!(
+                    "it gave state {from} a row that is not sorted by target, or there is no such state"
+                ));
+            }
+            if let Some(edge) = row.iter().find(|edge| !remains(edge.target) || !edge.is_lawful()) {
+                return Err(format!("it gave state {from} the invalid {edge:?}"));
+            }
+            self.retain(from, |old| row.binary_search_by_key(&old.target, |new| new.target).is_ok());
+            self.merge(from, row.into_iter(), |_, new| new);
+        }
+        for node in patch.removed {
+            self.removed.get(node as usize).ok_or_else(|| format!("it removed state {node}, which does not exist"))?;
+            self.remove(node);
+        }
+        self.edges_added = edges_added;
+        Ok(())
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::chain::{Chain, Edge, Node};
-use crate::config::Config;
-use crate::error::{Error, Result};
+use crate::config::PhasePlan;
+use crate::error::{Error, Result, catching};
 use crate::progress::Progress;
 use crate::random::Seed;
 use crate::work_graph::WorkGraph;
@@ -16,7 +16,7 @@ const RATE_STEPS: usize = 32;
 const ROW_SUM_TOLERANCE: f64 = 1e-6;
 
 /// What a contraction cost, and what it changed.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ContractionReport {
     /// The states that are left.
@@ -41,54 +41,81 @@ pub struct Contracted {
     pub chain: Chain,
     /// For each of its nodes, the node that it was before.
     pub survivors: Vec<Node>,
+    /// The ordering's separators, as nodes of the chain before contraction.
+    pub separators: Vec<Node>,
     /// The figures.
     pub report: ContractionReport,
 }
 
-/// Removes up to `removals` states with the configuration's ordering and contractor.
+/// Removes up to `removals` states with the phase's ordering and contractor.
 ///
 /// Start states stay. So does a state with no exit left, which is how each closed class keeps a state.
 pub fn contract(
     chain: &Chain,
-    config: &Config,
+    plan: &PhasePlan,
     removals: usize,
+    max_edges: usize,
     seed: Seed,
     progress: &dyn Progress,
 ) -> Result<Contracted> {
+    catching(|| remove_states(chain, plan, removals, max_edges, seed, progress))
+}
+
+fn remove_states(
+    chain: &Chain,
+    plan: &PhasePlan,
+    removals: usize,
+    max_edges: usize,
+    seed: Seed,
+    progress: &dyn Progress,
+) -> Result<Contracted> {
+    let ordering_fault = |cause: String| Error::plugin(plan.ordering.typetag_name(), cause);
+    let contractor_fault = |cause: String| Error::plugin(plan.contract.contractor.typetag_name(), cause);
     let (states, edges) = (chain.len(), chain.edge_count());
     let mut report =
         ContractionReport { states, edges, edges_added: 0, peak_edges: edges, mass_moved: 0.0, event_rate_ratio: 1.0 };
     if removals == 0 {
-        return Ok(Contracted { chain: chain.clone(), survivors: chain.nodes().collect(), report });
+        return Ok(Contracted {
+            chain: chain.clone(),
+            survivors: chain.nodes().collect(),
+            separators: Vec::new(),
+            report,
+        });
     }
     progress.detail(&format!("ordering {states} states"));
     let mut graph = WorkGraph::new(chain);
-    let mut queue = config.ordering.start(chain, &graph, seed)?;
-    let mut contraction = config.contract.contractor.start(chain)?;
-    let is_fixed = queue.is_fixed();
+    let mut queue = plan.ordering.start(chain, &graph, seed)?;
+    let mut contraction = plan.contract.contractor.start(chain)?;
+    let (is_fixed, mut separators) = (queue.is_fixed(), queue.separators().to_vec());
+    separators.retain(|node| chain.nodes().contains(node));
     let (mut popped, mut upcoming, mut neighbours) = (vec![false; states], VecDeque::new(), Vec::new());
-    let mut removed = 0;
+    let (mut removed, mut given) = (0, 0);
     while removed < removals {
-        while (is_fixed || upcoming.is_empty())
-            && upcoming.len() < removals - removed
-            && let Some(node) = queue.pop(&graph)
-        {
+        while (is_fixed || upcoming.is_empty()) && upcoming.len() < removals - removed && given < states {
+            let ran_out = || ordering_fault(format!("it gave only {given} of the {states} states"));
+            let node = queue.pop(&graph).ok_or_else(ran_out)?;
             if popped.get_mut(node as usize).is_none_or(|popped| std::mem::replace(popped, true)) {
-                let cause = format!("it gave state {node} twice, or it is not one of the {states}");
-                return Err(Error::plugin(config.ordering.typetag_name(), cause));
+                return Err(ordering_fault(format!("it gave state {node} twice, or it is not one of the {states}")));
             }
+            given += 1;
             if graph.out_degree(node) > 0 && !chain.starts().contains(&node) {
                 upcoming.push_back(node);
             }
         }
         if is_fixed
-            && graph.state_count().pow(2) <= config.max_edges
+            && graph.state_count().pow(2) <= max_edges
             && upcoming.front().is_some_and(|&next| graph.out_degree(next) > 0)
             && let Some(fill) =
                 contraction.remove_many(&mut graph, upcoming.make_contiguous()).filter(|fill| fill.removed > 0)
         {
-            upcoming.drain(..fill.removed.min(upcoming.len()));
-            removed += fill.removed;
+            removed = removed.saturating_add(fill.removed);
+            let mut taken = upcoming.drain(..fill.removed.min(upcoming.len()));
+            if taken.len() < fill.removed
+                || !taken.all(|node| graph.is_removed(node))
+                || graph.state_count() + removed != states
+            {
+                return Err(contractor_fault("it did not remove the first states of the order".into()));
+            }
             report.edges_added += fill.edges_added;
             report.peak_edges = report.peak_edges.max(fill.peak_edges);
             continue;
@@ -103,14 +130,19 @@ pub fn contract(
         neighbours.dedup();
         contraction.bypass(&mut graph, node);
         graph.remove(node);
-        queue.removed(&graph, node, &neighbours);
         removed += 1;
+        if graph.state_count() + removed != states {
+            return Err(contractor_fault(format!("it removed other states along with state {node}")));
+        }
+        if !is_fixed {
+            queue.removed(&graph, node, &neighbours);
+        }
+        graph.forget_changes();
         report.peak_edges = report.peak_edges.max(graph.edge_count());
-        if graph.edge_count() > config.max_edges {
+        if graph.edge_count() > max_edges {
             return Err(Error::Limit(format!(
-                "contraction passed max_edges = {} after removing {removed} of {states} states; set scope = \
-                 \"workload\" or contract.type = \"pruned\", lower contract.fraction, or raise max_edges",
-                config.max_edges
+                "contraction passed max_edges = {max_edges} after removing {removed} of {states} states; set scope = \
+                 \"workload\" or contract.type = \"pruned\", lower contract.fraction, or raise max_edges"
             )));
         }
         if removed % 1024 == 0 {
@@ -118,8 +150,7 @@ pub fn contract(
         }
     }
     let survivors: Vec<Node> = graph.remaining().collect();
-    let (contracted, mass_moved) = freeze(&graph, &survivors, chain)
-        .map_err(|cause| Error::plugin(config.contract.contractor.typetag_name(), cause))?;
+    let (contracted, mass_moved) = freeze(&graph, &survivors, chain).map_err(contractor_fault)?;
     let rate_before = chain.event_rate(RATE_STEPS);
     let report = ContractionReport {
         states: contracted.len(),
@@ -129,7 +160,7 @@ pub fn contract(
         event_rate_ratio: if rate_before > 0.0 { contracted.event_rate(RATE_STEPS) / rate_before } else { 1.0 },
         ..report
     };
-    Ok(Contracted { chain: contracted, survivors, report })
+    Ok(Contracted { chain: contracted, survivors, separators, report })
 }
 
 /// The survivors' chain, with each row scaled to 1, and the mean of what the rows lacked.
@@ -141,8 +172,7 @@ fn freeze(graph: &WorkGraph, survivors: &[Node], original: &Chain) -> Result<(Ch
     for &node in survivors {
         row.clear();
         for edge in graph.row(node) {
-            let lawful = edge.probability > 0.0 && edge.mean_wait > 0.0;
-            let target = renumbered[edge.target as usize].filter(|_| lawful);
+            let target = renumbered[edge.target as usize].filter(|_| edge.is_lawful());
             row.push(Edge {
                 target: target.ok_or_else(|| format!("it gave state {node} the invalid {edge:?}"))?,
                 ..*edge

@@ -7,22 +7,25 @@
 use std::collections::BinaryHeap;
 
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Stages;
 use super::candidates::{Candidates, ObservedExits};
 use crate::chain::{Chain, Edge, Node};
+use crate::config::ExpandBudget;
 use crate::error::{Error, Result};
 use crate::observations::Origin;
 use crate::scope::Scope;
 use crate::states::{StateId, StateTable};
 
 const NO_NODE: Node = Node::MAX;
+/// The probability given to a state with no known path from a start. It is expanded after those that have one.
+const UNREACHED: f64 = 1e-150;
 /// Rows are made in parallel batches, so that `max_edges` is checked before memory runs out.
 const ROWS_PER_BATCH: usize = 16_384;
 
 /// Why an expansion stopped.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ExpansionStop {
@@ -35,7 +38,7 @@ pub enum ExpansionStop {
 }
 
 /// The graph after an expansion.
-#[derive(Debug, Clone, Copy, Serialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ExpansionReport {
     /// Its states.
@@ -111,8 +114,8 @@ impl<'a> Explorer<'a> {
     }
 
     /// Expands the graph that the last phase left, which is empty before the first.
-    pub fn expand(&mut self, contracted: &Chain) -> Result<(Chain, ExpansionReport)> {
-        let complete = self.search()?;
+    pub fn expand(&mut self, contracted: &Chain, budget: ExpandBudget) -> Result<(Chain, ExpansionReport)> {
+        let complete = self.search(contracted, budget)?;
         let chain = self.wire(contracted)?;
         self.states.iter().for_each(|&state| self.records[state as usize].last_present = self.phase);
         self.phase += 1;
@@ -130,6 +133,10 @@ impl<'a> Explorer<'a> {
         self.states.iter().for_each(|&state| self.records[state as usize].node = NO_NODE);
         self.states = survivors.iter().map(|&node| self.states[node as usize]).collect();
         self.states.iter().zip(0..).for_each(|(&state, node)| self.records[state as usize].node = node);
+    }
+
+    pub fn states(&self) -> &[StateId] {
+        &self.states
     }
 
     pub fn into_states(self) -> (StateTable, Vec<StateId>) {
@@ -154,15 +161,20 @@ impl<'a> Explorer<'a> {
         self.record(target).last_present >= self.record(from).entered
     }
 
-    /// Expands the most probable state first. Says whether it got to the full depth.
-    fn search(&mut self) -> Result<bool> {
-        let budget = self.stages.config.expand;
-        let mut reach = vec![Reach { depth: 0, probability: 1.0, expanded: false }; self.states.len()];
+    /// Expands first the state with the most probable path from a start. Says whether it got to the full depth.
+    fn search(&mut self, contracted: &Chain, budget: ExpandBudget) -> Result<bool> {
+        let mut known = contracted.likeliest_paths();
+        known.resize(self.states.len(), 0.0);
+        self.starts.iter().for_each(|&start| known[self.record(start).node as usize] = 1.0);
+        let begin = |probability: f64| Reach { depth: 0, probability: probability.max(UNREACHED), expanded: false };
+        let mut reach: Vec<Reach> = known.into_iter().map(begin).collect();
         // The bits of a positive float sort as the float does. Ties go to the older state.
         let entry = |probability: f64, node: Node| (probability.to_bits(), std::cmp::Reverse(node));
         let frontier = self.states.iter().map(|&state| self.record(state)).filter(|record| record.on_frontier);
-        let mut queue: BinaryHeap<_> =
-            frontier.filter(|_| budget.depth > 0).map(|record| entry(1.0, record.node)).collect();
+        let mut queue: BinaryHeap<_> = frontier
+            .filter(|_| budget.depth > 0)
+            .map(|record| entry(reach[record.node as usize].probability, record.node))
+            .collect();
         let mut candidates = Candidates::default();
         while let Some((_, std::cmp::Reverse(node))) = queue.pop() {
             if std::mem::replace(&mut reach[node as usize].expanded, true) {
@@ -197,7 +209,7 @@ impl<'a> Explorer<'a> {
                         probability: probability.max(best.probability),
                         expanded,
                     };
-                    if best.depth < budget.depth && !expanded {
+                    if best.depth < budget.depth && !expanded && self.record(self.states[target as usize]).on_frontier {
                         queue.push(entry(best.probability, target));
                     }
                 }

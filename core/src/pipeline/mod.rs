@@ -5,13 +5,13 @@ mod candidates;
 mod cast;
 mod contract;
 mod expand;
+mod graph;
 mod passthrough;
 mod sample;
 
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use serde::Serialize;
 
 pub use self::arrivals::ArrivalMode;
 use self::arrivals::Arrivals;
@@ -19,17 +19,17 @@ use self::cast::Cast;
 pub use self::contract::{Contracted, ContractionReport, contract};
 use self::expand::Explorer;
 pub use self::expand::{ExpansionReport, ExpansionStop};
+pub use self::graph::{GraphRecord, Phase, PhaseGraphs, ScopeGraph};
 pub use self::sample::{Length, Sample};
-use crate::chain::{Chain, Node};
+use crate::chain::Chain;
 use crate::config::Config;
-use crate::error::Result;
+use crate::error::{Result, catching};
 use crate::observations::{Observations, Origin};
 use crate::progress::{Progress, Silent};
 use crate::random::Seed;
 use crate::scope::{Scope, Scoping};
-use crate::states::{StateId, StateTable};
 use crate::trace::Trace;
-use crate::traits::{Actions, Statistics};
+use crate::traits::{Actions, Statistics, Walks};
 
 /// How to build a [`Model`], beyond its configuration.
 #[derive(Clone, Copy)]
@@ -39,8 +39,8 @@ pub struct BuildOptions<'a> {
     pub origin: Origin,
     /// The root of every random stream.
     pub seed: Seed,
-    /// Whether to keep each phase's chain as it was before contraction, for metrics to look at.
-    pub keep_expanded: bool,
+    /// Whether to keep each phase's chains, for metrics and pictures.
+    pub keep_phases: bool,
     /// Other traces, which statistics may learn from where the input says little.
     pub prior: &'a [Trace],
     /// How many workloads the output has for each one of the input.
@@ -52,56 +52,7 @@ pub struct BuildOptions<'a> {
 impl BuildOptions<'_> {
     /// Builds quietly, and keeps only what walks need.
     pub fn new(origin: Origin, seed: Seed) -> Self {
-        Self { origin, seed, keep_expanded: false, prior: &[], scale: 1.0, progress: &Silent }
-    }
-}
-
-/// What one expansion and contraction did to one scope.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct Phase {
-    /// The expansion.
-    pub expansion: ExpansionReport,
-    /// The contraction.
-    pub contraction: ContractionReport,
-    /// The chain between the two, with [`BuildOptions::keep_expanded`].
-    #[serde(skip)]
-    pub expanded: Option<Chain>,
-    /// The states of that chain that were not removed.
-    #[serde(skip)]
-    pub survivors: Vec<Node>,
-}
-
-/// One scope's chain after the last phase.
-#[derive(Debug)]
-pub struct ScopeGraph {
-    observed: Arc<Observations>,
-    scope: usize,
-    table: StateTable,
-    states: Vec<StateId>,
-    chain: Chain,
-    phases: Vec<Phase>,
-}
-
-impl ScopeGraph {
-    /// The workloads, and the layout of the states.
-    pub fn scope(&self) -> &Scope {
-        &self.observed.scopes[self.scope]
-    }
-
-    /// The chain that is walked.
-    pub fn chain(&self) -> &Chain {
-        &self.chain
-    }
-
-    /// Replaces the contents of `out` with the integers of a state.
-    pub fn read_state(&self, node: Node, out: &mut Vec<i64>) {
-        self.table.read(self.states[node as usize], out);
-    }
-
-    /// What each phase did.
-    pub fn phases(&self) -> &[Phase] {
-        &self.phases
+        Self { origin, seed, keep_phases: false, prior: &[], scale: 1.0, progress: &Silent }
     }
 }
 
@@ -110,6 +61,7 @@ pub struct Model {
     config: Arc<Config>,
     observed: Arc<Observations>,
     statistics: Box<dyn Statistics>,
+    walks: Box<dyn Walks>,
     graphs: Vec<ScopeGraph>,
     cast: Cast,
     arrivals: Arrivals,
@@ -129,10 +81,12 @@ impl Model {
         let cast = Cast::new(&observed, options.scale)?;
         let statistics = config.stats.extract(&observed)?;
         let actions = config.actions.prepare(&observed)?;
+        let walks = config.walker.prepare(&observed)?;
         let stages = Stages { config: &config, statistics: &*statistics, actions: &*actions };
         options.progress.begin("building graphs", observed.scopes.len() as u64);
         let build = |scope: &Scope| {
-            let graph = build_graph(&observed, scope, stages, options).map_err(|error| error.within(scope.describe()));
+            let graph = catching(|| build_graph(&observed, scope, stages, options))
+                .map_err(|error| error.within(scope.describe()));
             options.progress.advance(1);
             graph
         };
@@ -141,7 +95,7 @@ impl Model {
         let graphs = graphs.into_iter().collect::<Result<_>>()?;
         let arrivals = Arrivals::learn(&observed, config.arrivals, options.scale);
         let backdrops = passthrough::backdrops(&observed, &arrivals);
-        Ok(Self { config, observed, statistics, graphs, cast, arrivals, backdrops, seed: options.seed })
+        Ok(Self { config, observed, statistics, walks, graphs, cast, arrivals, backdrops, seed: options.seed })
     }
 
     /// The input.
@@ -177,16 +131,24 @@ fn build_graph(
     let config = stages.config;
     let mut explorer = Explorer::new(scope, stages, options.origin);
     let (mut chain, mut phases) = (Chain::new(Vec::new()), Vec::new());
-    for phase in 0..config.phases as usize {
+    for (index, plan) in config.phases.iter().enumerate() {
         options.progress.detail("expanding");
-        let (expanded, expansion) = explorer.expand(&chain)?;
-        let removals = config.contract.removals(expanded.len());
-        let seed = options.seed.derive("ordering", scope.index).derive("phase", phase);
-        let contracted = contract(&expanded, config, removals, seed, options.progress)?;
-        explorer.keep_only(&contracted.survivors);
-        chain = contracted.chain;
-        let expanded = options.keep_expanded.then_some(expanded);
-        phases.push(Phase { expansion, contraction: contracted.report, expanded, survivors: contracted.survivors });
+        let (expanded, expansion) = explorer.expand(&chain, plan.expand)?;
+        let removals = plan.contract.removals(expanded.len());
+        let seed = options.seed.derive("ordering", scope.index).derive("phase", index);
+        let Contracted { chain: contracted, survivors, separators, report } =
+            contract(&expanded, plan, removals, config.max_edges, seed, options.progress)?;
+        let states = options.keep_phases.then(|| explorer.states().to_vec());
+        explorer.keep_only(&survivors);
+        let graphs = states.map(|states| PhaseGraphs {
+            expanded,
+            contracted: contracted.clone(),
+            survivors,
+            separators,
+            states,
+        });
+        phases.push(Phase { expansion, contraction: report, graphs });
+        chain = contracted;
     }
     let (table, states) = explorer.into_states();
     Ok(ScopeGraph { observed: observed.clone(), scope: scope.index, table, states, chain, phases })

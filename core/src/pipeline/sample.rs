@@ -7,7 +7,7 @@ use super::cast::Part;
 use super::passthrough::Backdrop;
 use super::{Model, ScopeGraph};
 use crate::chain::Node;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, catching};
 use crate::options::Seconds;
 use crate::random::Seed;
 use crate::trace::{Catalog, Change, Ending, EventSink, EventSource};
@@ -88,13 +88,20 @@ impl EventSource for Sample<'_> {
             cursor.is_held = if goes_on { !cursor.graph.chain.has_exit(step.node) } else { cursor.is_held };
             Ok(goes_on)
         };
-        walker.walk(&walk, &mut |step| match take(step) {
+        let mut emit = |step| match take(step) {
             Ok(true) => ControlFlow::Continue(()),
             stopped => {
                 fault = stopped.map(|_| ());
                 ControlFlow::Break(())
             }
-        })?;
+        };
+        // A walker that goes on after the break must not undo it.
+        let mut flow = ControlFlow::Continue(());
+        let mut emit_until_break = |step| {
+            flow = if flow.is_continue() { emit(step) } else { flow };
+            flow
+        };
+        catching(|| model.walks.walk(&walk, &mut emit_until_break))?;
         fault?;
         events.advance(i64::MAX)?;
         events.flush()?;

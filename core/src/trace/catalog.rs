@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Spec;
@@ -12,7 +13,7 @@ use super::object::ObjectKey;
 use super::references::retain_references;
 
 /// An object's place in its [`Catalog`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ObjectId(pub u32);
 
 impl ObjectId {
@@ -23,11 +24,11 @@ impl ObjectId {
 }
 
 /// A manifest's place in its [`Catalog`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ManifestId(pub u32);
 
 /// What the ids in a trace stand for.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Catalog {
     objects: IndexSet<ObjectKey>,
     manifests: IndexSet<Arc<Manifest>>,

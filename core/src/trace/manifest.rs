@@ -1,5 +1,6 @@
 //! Splits an object into the numbers that skx models and a manifest of everything else, and joins them again.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::ContainerRequests;
@@ -26,7 +27,7 @@ const SERVER_SET_JOB_LABELS: [&str; 4] =
     ["controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"];
 
 /// How a container's limit relates to its request.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default, Serialize, Deserialize)]
 enum Limit {
     #[default]
     None,
@@ -37,7 +38,7 @@ enum Limit {
     Fixed(i64),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Default)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Default, Serialize, Deserialize)]
 struct ContainerLimits {
     limits: [Limit; 3],
     gpu_name: Option<String>,
@@ -54,7 +55,7 @@ impl ContainerLimits {
 }
 
 /// An object without its name, replicas and requests, and without what the API server sets.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Manifest {
     body: Value,
     containers: Vec<ContainerLimits>,

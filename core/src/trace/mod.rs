@@ -10,6 +10,7 @@ mod resources;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 pub use self::builder::TraceBuilder;
@@ -24,7 +25,7 @@ use crate::error::{Error, Result};
 pub type ContainerRequests = SmallVec<[Requests; 1]>;
 
 /// What an object is at one moment.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Spec {
     /// Everything but the fields below.
     pub manifest: ManifestId,
@@ -45,7 +46,7 @@ impl Spec {
 }
 
 /// An object is applied or deleted.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Change {
     /// Unix seconds.
     pub time: i64,
@@ -56,7 +57,7 @@ pub struct Change {
 }
 
 /// When one pod ran.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Lifecycle {
     /// Unix seconds.
     pub start: i64,
@@ -94,7 +95,7 @@ pub struct Ending {
 }
 
 /// A trace in memory. Every change in it changes something.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Trace {
     catalog: Arc<Catalog>,
     start: i64,

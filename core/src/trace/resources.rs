@@ -78,7 +78,7 @@ impl From<Resource> for Measure {
 }
 
 /// One container's requests, indexed by [`Resource`]. One that is not set is [`ABSENT`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Requests(pub [i64; 3]);
 
 impl Requests {

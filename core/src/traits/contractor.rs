@@ -1,3 +1,5 @@
+use serde::{Deserialize, Serialize};
+
 use crate::chain::{Chain, Node};
 use crate::error::Result;
 use crate::work_graph::WorkGraph;
@@ -28,7 +30,7 @@ pub trait Contraction {
 }
 
 /// What [`Contraction::remove_many`] did, counted as if the states had gone one by one.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fill {
     /// How many states it removed.
     pub removed: usize,

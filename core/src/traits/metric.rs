@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 
-use crate::pipeline::Model;
+use crate::error::{Error, Result, catching};
+use crate::pipeline::ScopeGraph;
 use crate::trace::Trace;
 
 /// Measures synthetic traces against a real one, or the generator that made them.
@@ -14,6 +15,24 @@ pub trait Metric: Send + Sync {
     fn score(&self, comparison: &Comparison<'_>) -> Vec<Score>;
 }
 
+/// The scores of each metric in turn. A number that is not finite, or a name that comes twice, is an error.
+pub fn score_all(metrics: &[Box<dyn Metric>], comparison: &Comparison<'_>) -> Result<Vec<Score>> {
+    let mut scores: Vec<Score> = Vec::new();
+    for metric in metrics {
+        for score in catching(|| Ok(metric.score(comparison)))? {
+            let fault =
+                |cause: &str| Err(Error::plugin(metric.typetag_name(), format!("its score `{}` {cause}", score.name)));
+            if matches!(score.value, ScoreValue::Number(number) | ScoreValue::Never(number) if !number.is_finite()) {
+                return fault("is not a finite number");
+            } else if scores.iter().any(|earlier| earlier.name == score.name) {
+                return fault("has the name of another");
+            }
+            scores.push(score);
+        }
+    }
+    Ok(scores)
+}
+
 /// What a [`Metric`] compares. Each trace's times count from its own start.
 #[derive(Clone, Copy)]
 #[non_exhaustive]
@@ -24,14 +43,14 @@ pub struct Comparison<'a> {
     pub samples: &'a [Trace],
     /// What the generator was given, if that was not `real` itself.
     pub prefix: Option<&'a Trace>,
-    /// The generator, when it is at hand.
-    pub model: Option<&'a Model>,
+    /// The generator's graphs, or none if it has none or is not at hand.
+    pub graphs: &'a [ScopeGraph],
 }
 
 impl<'a> Comparison<'a> {
     /// Compares `samples` with `real`, and knows no more about where they came from.
     pub fn new(real: &'a Trace, samples: &'a [Trace]) -> Self {
-        Self { real, samples, prefix: None, model: None }
+        Self { real, samples, prefix: None, graphs: &[] }
     }
 }
 

@@ -11,12 +11,12 @@ mod walker;
 
 pub use self::actions::{ActionSet, Actions};
 pub use self::contractor::{Contraction, Contractor, Fill};
-pub use self::metric::{Comparison, Metric, Score, ScoreValue};
+pub use self::metric::{Comparison, Metric, Score, ScoreValue, score_all};
 pub use self::ordering::{FixedOrder, OrderingHeuristic, RemovalQueue};
 pub use self::resampler::Resampler;
 pub use self::source::{Recordings, Source, SourceRequest};
 pub use self::stats::{Context, Move, Statistics, StatsExtractor, Transition};
-pub use self::walker::{Clock, SteadyClock, Step, Walk, WalkStart, Walker};
+pub use self::walker::{Clock, SteadyClock, Step, Walk, WalkStart, Walker, Walks};
 use crate::registry::{PluginKind, PluginTrait};
 
 macro_rules! plugin_kinds {

@@ -23,26 +23,44 @@ pub trait RemovalQueue {
     /// Hears that `node` is gone, and that the edges of `neighbours` have changed.
     fn removed(&mut self, _graph: &WorkGraph, _node: Node, _neighbours: &[Node]) {}
 
-    /// Whether the order is the same whatever happens to the graph. The pipeline may then pop all states at once.
+    /// Whether the order is the same whatever happens to the graph. The pipeline may then pop all states at once,
+    /// and does not call `removed`.
     fn is_fixed(&self) -> bool {
         false
+    }
+
+    /// The states whose loss would split the graph, if the order is built on any. Pictures of the graph mark them.
+    fn separators(&self) -> &[Node] {
+        &[]
     }
 }
 
 /// The queue of a heuristic that decides everything at the start.
 #[derive(Debug)]
-pub struct FixedOrder(std::vec::IntoIter<Node>);
+pub struct FixedOrder {
+    order: std::vec::IntoIter<Node>,
+    separators: Vec<Node>,
+}
 
 impl FixedOrder {
     /// Removes states in the order of the list.
     pub fn queue(order: Vec<Node>) -> Box<dyn RemovalQueue> {
-        Box::new(Self(order.into_iter()))
+        Self::with_separators(order, Vec::new())
+    }
+
+    /// The same, for an order that has [`RemovalQueue::separators`].
+    pub fn with_separators(order: Vec<Node>, separators: Vec<Node>) -> Box<dyn RemovalQueue> {
+        Box::new(Self { order: order.into_iter(), separators })
     }
 }
 
 impl RemovalQueue for FixedOrder {
     fn pop(&mut self, _graph: &WorkGraph) -> Option<Node> {
-        self.0.next()
+        self.order.next()
+    }
+
+    fn separators(&self) -> &[Node] {
+        &self.separators
     }
 
     fn is_fixed(&self) -> bool {

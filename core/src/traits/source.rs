@@ -25,6 +25,8 @@ pub enum Recordings {
     Found {
         /// The recordings.
         traces: Vec<Trace>,
+        /// The files that they were read from.
+        files: Vec<PathBuf>,
         /// What was odd in their files.
         warnings: Vec<String>,
     },

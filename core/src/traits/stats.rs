@@ -1,3 +1,5 @@
+use serde::{Deserialize, Serialize};
+
 use crate::action::Edit;
 use crate::chain::Node;
 use crate::error::Result;
@@ -28,6 +30,13 @@ pub struct Transition<'a> {
     pub proposed: bool,
 }
 
+impl<'a> Transition<'a> {
+    /// A transition with these fields.
+    pub fn new(state: &'a [i64], edits: &'a [Edit], times_seen: u32, proposed: bool) -> Self {
+        Self { state, edits, times_seen, proposed }
+    }
+}
+
 /// What a [`StatsExtractor`] learned.
 ///
 /// # Laws
@@ -46,13 +55,14 @@ pub trait Statistics: Send + Sync {
     }
 
     /// The memory of one walk in one scope, for statistics in which the next move depends on more than the state.
+    /// A scope has the same graph in every call.
     fn context<'a>(&'a self, _graph: &'a ScopeGraph, _start: &WalkStart) -> Option<Box<dyn Context + 'a>> {
         None
     }
 }
 
 /// A change of state, and when it happens.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Move {
     /// A state of the scope's chain. The same state means that nothing happens until then, and to ask again.
     pub target: Node,

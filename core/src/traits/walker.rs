@@ -1,5 +1,7 @@
 use std::ops::ControlFlow;
 
+use serde::{Deserialize, Serialize};
+
 use crate::chain::Node;
 use crate::error::Result;
 use crate::observations::{Observations, Origin};
@@ -8,14 +10,20 @@ use crate::random::Seed;
 use crate::traits::Statistics;
 
 /// Walks all scopes and merges them in time.
+#[typetag::serde(tag = "type")]
+pub trait Walker: Send + Sync {
+    /// Looks at the input once, for all the walks of one [`Model`](crate::Model).
+    fn prepare(&self, observed: &Observations) -> Result<Box<dyn Walks>>;
+}
+
+/// A [`Walker`] that has seen its input.
 ///
 /// # Laws
 /// - Steps come in time order, after the walk's start. A scope takes one step a second at most.
 /// - Each step leads to another state of its scope's chain.
 /// - The walk goes on until `emit` breaks, or no scope is expected to move before the end.
 /// - The walk's seed fixes every step.
-#[typetag::serde(tag = "type")]
-pub trait Walker: Send + Sync {
+pub trait Walks: Send + Sync {
     /// Makes one walk.
     fn walk(&self, walk: &Walk<'_>, emit: &mut dyn FnMut(Step) -> ControlFlow<()>) -> Result<()>;
 }
@@ -36,8 +44,21 @@ pub struct Walk<'a> {
     pub seed: Seed,
 }
 
+impl<'a> Walk<'a> {
+    #[doc(hidden)]
+    pub fn new(
+        graphs: &'a [&'a ScopeGraph],
+        observed: &'a Observations,
+        statistics: &'a dyn Statistics,
+        start: WalkStart,
+        seed: Seed,
+    ) -> Self {
+        Self { graphs, observed, statistics, start, seed }
+    }
+}
+
 /// Where and when a walk begins.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct WalkStart {
     /// The input trace that it sets out from.
@@ -82,7 +103,7 @@ impl WalkStart {
 }
 
 /// One scope changes its state.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Step {
     /// Unix seconds.
     pub time: i64,

@@ -58,7 +58,7 @@ skx_core::register!(Source, Simulation);
 impl Source for Simulation {
     fn load(&self, _request: &SourceRequest) -> Result<Recordings> {
         let traces = (0..self.runs.get().into()).into_par_iter().map(|run| self.run(run)).collect::<Result<_>>()?;
-        Ok(Recordings::Found { traces, warnings: Vec::new() })
+        Ok(Recordings::Found { traces, files: Vec::new(), warnings: Vec::new() })
     }
 }
 

@@ -101,7 +101,8 @@ impl Source for Import {
     fn load(&self, request: &SourceRequest) -> Result<Recordings> {
         match locate(&self.files, request) {
             Ok(files) => Ok(Recordings::Found {
-                traces: vec![Self { files, ..self.clone() }.read()?.trace],
+                traces: vec![Self { files: files.clone(), ..self.clone() }.read()?.trace],
+                files,
                 warnings: Vec::new(),
             }),
             Err(missing) => Ok(Recordings::Missing(missing)),

@@ -1,6 +1,6 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::{Comparison, Metric, Model, Phase, ScopeGraph, Score};
+use skx_core::{Comparison, Metric, Phase, ScopeGraph, Score};
 
 use crate::history::mean;
 
@@ -24,11 +24,9 @@ skx_core::register!(Metric, ContractionFigures);
 #[typetag::serde(name = "contraction")]
 impl Metric for ContractionFigures {
     fn score(&self, comparison: &Comparison<'_>) -> Vec<Score> {
-        let model = comparison.model.filter(|model| !model.graphs().is_empty()).ok_or("there is no graph to look at");
-        let model = model.map_err(str::to_owned);
-        let figures = |of: fn(&[Phase]) -> f64| {
-            model.clone().map(|model| model.graphs().iter().map(move |graph| of(graph.phases())))
-        };
+        let graphs = graphs_of(comparison);
+        let figures =
+            |of: fn(&[Phase]) -> f64| graphs.clone().map(|graphs| graphs.iter().map(move |graph| of(graph.phases())));
         let total = |name: &str, of| Score::new(name, figures(of).map(Iterator::sum));
         let average = |name: &str, of| Score::new(name, figures(of).map(mean));
         vec![
@@ -40,7 +38,7 @@ impl Metric for ContractionFigures {
             }),
             Score::new(
                 "visit_mass",
-                model.clone().and_then(|model| visit_mass(model, comparison.real.duration() as f64)),
+                graphs.clone().and_then(|graphs| visit_mass(graphs, comparison.real.duration() as f64)),
             ),
             average("mass_moved", |phases| {
                 1.0 - phases.iter().map(|phase| 1.0 - phase.contraction.mass_moved).product::<f64>()
@@ -50,9 +48,13 @@ impl Metric for ContractionFigures {
     }
 }
 
-fn visit_mass(model: &Model, span: f64) -> Result<f64, String> {
+pub(crate) fn graphs_of<'a>(comparison: &Comparison<'a>) -> Result<&'a [ScopeGraph], String> {
+    if comparison.graphs.is_empty() { Err("there is no graph to look at".to_owned()) } else { Ok(comparison.graphs) }
+}
+
+fn visit_mass(graphs: &[ScopeGraph], span: f64) -> Result<f64, String> {
     let (mut kept, mut all) = (0.0, 0.0);
-    for graph in model.graphs() {
+    for graph in graphs {
         let (events, share) = kept_arrivals(graph, span).ok_or("the graphs before contraction were not kept")?;
         kept += events * share;
         all += events;
@@ -62,10 +64,11 @@ fn visit_mass(model: &Model, span: f64) -> Result<f64, String> {
 
 /// The events that a scope is expected to have, and the share of them that end at surviving states.
 fn kept_arrivals(graph: &ScopeGraph, span: f64) -> Option<(f64, f64)> {
-    let events = graph.phases().first()?.expanded.as_ref()?.event_rate(1) * span;
+    let events = graph.phases().first()?.graphs.as_ref()?.expanded.event_rate(1) * span;
     let mut share = 1.0;
     for phase in graph.phases() {
-        let arrivals = phase.expanded.as_ref()?.expected_arrivals(events.round().clamp(1.0, MAX_STEPS) as usize);
+        let phase = phase.graphs.as_ref()?;
+        let arrivals = phase.expanded.expected_arrivals(events.round().clamp(1.0, MAX_STEPS) as usize);
         share *=
             phase.survivors.iter().map(|&node| arrivals[node as usize]).sum::<f64>() / arrivals.iter().sum::<f64>();
     }

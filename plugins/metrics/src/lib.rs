@@ -11,6 +11,9 @@ mod divergence;
 mod forecast;
 mod history;
 mod likelihood;
+mod portrait;
+mod reach;
 mod shape;
 
 pub use self::activity::{ActionCount, Activity, WorkloadActivity};
+pub use self::portrait::portray;

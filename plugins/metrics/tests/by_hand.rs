@@ -13,7 +13,7 @@ fn trace(workloads: &[(&str, &[(i64, u32)])]) -> Trace {
 fn scores(real: &Trace, samples: &[Trace], prefix: Option<&Trace>) -> Vec<Score> {
     let mut comparison = Comparison::new(real, samples);
     comparison.prefix = prefix;
-    let metrics = plugins().iter().filter(|plugin| plugin.kind == PluginKind::Metric);
+    let metrics = plugins().into_iter().filter(|plugin| plugin.kind == PluginKind::Metric);
     metrics
         .flat_map(|plugin| build_plugin::<dyn Metric>(&plugin.name.clone().into()).unwrap().score(&comparison))
         .collect()

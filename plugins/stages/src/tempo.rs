@@ -1,6 +1,6 @@
 //! The time scales of an input, which the contextual statistics and the shared clock both work in.
 
-use skx_core::{Observations, ObservedPath};
+use skx_core::{Observations, Scope, Trace};
 
 pub const DAY: i64 = 86_400;
 /// The cycle is looked for in this many samples of each workload's replicas.
@@ -21,7 +21,7 @@ impl Tempo {
     pub fn of(observed: &Observations) -> Self {
         let duration = (observed.duration() / observed.traces.len() as i64).max(1);
         let tick = observed.traces.iter().map(|trace| trace.sampling_step()).min().unwrap_or(1);
-        let mut gaps: Vec<i64> = member_changes(observed)
+        let mut gaps: Vec<i64> = all_changes(observed)
             .flat_map(|(_, changes)| changes.windows(2).map(|pair| pair[1].0 - pair[0].0).collect::<Vec<_>>())
             .collect();
         gaps.sort_unstable();
@@ -34,12 +34,12 @@ impl Tempo {
         let spacing = (self.duration / CYCLE_SAMPLES as i64 / self.tick + 1) * self.tick;
         let samples = (self.duration / spacing) as usize;
         let (mut correlations, mut series) = (vec![0.0; samples / 2 + 2], 0.0);
-        for (path, changes) in member_changes(observed)
-            .filter(|(path, changes)| changes.len() >= 8 && path.end - path.start >= self.duration)
+        for (trace, changes) in
+            all_changes(observed).filter(|(trace, changes)| changes.len() >= 8 && trace.duration() >= self.duration)
         {
             let level = |index: usize| {
-                changes[changes.partition_point(|change| change.0 <= path.start + index as i64 * spacing).max(1) - 1].1
-                    as f64
+                changes[changes.partition_point(|change| change.0 <= trace.start() + index as i64 * spacing).max(1) - 1]
+                    .1 as f64
             };
             let levels: Vec<f64> = (0..samples).map(level).collect();
             let mean = levels.iter().sum::<f64>() / samples as f64;
@@ -64,18 +64,20 @@ impl Tempo {
     }
 }
 
-/// For each workload in each trace, the time of each change and the replicas after it.
-pub fn member_changes(observed: &Observations) -> impl Iterator<Item = (&ObservedPath, Vec<(i64, i64)>)> {
-    observed.scopes.iter().flat_map(|scope| scope.paths.iter().map(move |path| (scope, path))).flat_map(
-        |(scope, path)| {
-            let (mut state, mut changes) = (path.opening.clone(), vec![Vec::new(); scope.members.len()]);
-            for step in &path.steps {
-                step.edits.iter().for_each(|edit| state[edit.field] = edit.to);
-                for (member, _) in scope.by_member(&step.edits) {
-                    changes[member].push((step.time, state[scope.members[member].replicas_field()]));
-                }
+fn all_changes(observed: &Observations) -> impl Iterator<Item = (&Trace, Vec<(i64, i64)>)> {
+    let traces = observed.traces.iter().enumerate();
+    traces.flat_map(|(index, trace)| member_changes(observed, index).map(move |changes| (trace, changes)))
+}
+
+/// For each workload in one input trace, the time of each change and the replicas after it.
+pub fn member_changes(observed: &Observations, trace: usize) -> impl Iterator<Item = Vec<(i64, i64)>> {
+    observed.scopes.iter().flat_map(move |scope: &Scope| {
+        let mut changes = vec![Vec::new(); scope.members.len()];
+        scope.paths[trace].replay(|step, state| {
+            for (member, _) in scope.by_member(&step.edits) {
+                changes[member].push((step.time, state[scope.members[member].replicas_field()]));
             }
-            changes.into_iter().map(move |changes| (path, changes))
-        },
-    )
+        });
+        changes
+    })
 }

@@ -24,11 +24,11 @@ impl Source for SimKubeFiles {
             Ok(paths) => paths,
             Err(missing) => return Ok(Recordings::Missing(missing)),
         };
-        for path in paths {
-            let reading = super::read(&path)?;
+        for path in &paths {
+            let reading = super::read(path)?;
             warnings.extend(reading.warnings().map(|finding| format!("{}: {finding}", path.display())));
             traces.push(reading.trace);
         }
-        Ok(Recordings::Found { traces, warnings })
+        Ok(Recordings::Found { traces, files: paths, warnings })
     }
 }

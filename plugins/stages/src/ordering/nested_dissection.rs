@@ -33,7 +33,8 @@ impl OrderingHeuristic for NestedDissection {
         }
         let mut order: Vec<Node> = chain.nodes().rev().collect();
         order.sort_by_key(|&node| (heights[node as usize], graph.neighbours(node as usize).len()));
-        Ok(FixedOrder::queue(order))
+        let top = tree.iter().filter(|piece| piece.parent.is_none()).flat_map(|piece| &piece.separator);
+        Ok(FixedOrder::with_separators(order, top.map(|&vertex| vertex as Node).collect()))
     }
 }
 

@@ -2,7 +2,7 @@ use std::ops::ControlFlow;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::{Clock, Observations, Origin, Result, SteadyClock, Step, Stream, Walk, Walker};
+use skx_core::{Clock, Observations, Origin, Result, SteadyClock, Step, Stream, Walk, Walker, Walks};
 
 use super::merge::walk_all;
 use crate::tempo::{DAY, Tempo, member_changes};
@@ -36,8 +36,18 @@ skx_core::register!(Walker, Clocked);
 
 #[typetag::serde(name = "clocked")]
 impl Walker for Clocked {
+    fn prepare(&self, observed: &Observations) -> Result<Box<dyn Walks>> {
+        let slot = Tempo::of(observed).slot;
+        Ok(Box::new(Rhythms((0..observed.traces.len()).map(|trace| self.rhythm(observed, trace, slot)).collect())))
+    }
+}
+
+/// One for each input trace that shows any.
+struct Rhythms(Vec<Option<Rhythm>>);
+
+impl Walks for Rhythms {
     fn walk(&self, walk: &Walk<'_>, emit: &mut dyn FnMut(Step) -> ControlFlow<()>) -> Result<()> {
-        let Some(rhythm) = self.rhythm(walk.observed, walk.start.trace) else {
+        let Some(rhythm) = self.0[walk.start.trace] else {
             walk_all(walk, &mut SteadyClock, emit);
             return Ok(());
         };
@@ -52,6 +62,7 @@ impl Walker for Clocked {
     }
 }
 
+#[derive(Clone, Copy)]
 struct Rhythm {
     slot: i64,
     by_hour: [f64; 24],
@@ -67,14 +78,12 @@ fn hour_of(time: i64) -> usize {
 }
 
 impl Clocked {
-    fn rhythm(&self, observed: &Observations, trace: usize) -> Option<Rhythm> {
-        let (slot, input) = (Tempo::of(observed).slot, &observed.traces[trace]);
-        let own_paths =
-            member_changes(observed).filter(|(path, _)| (path.start, path.end) == (input.start(), input.end()));
-        let wakings = |(_, changes): (_, Vec<(i64, i64)>)| {
+    fn rhythm(&self, observed: &Observations, trace: usize, slot: i64) -> Option<Rhythm> {
+        let input = &observed.traces[trace];
+        let wakings = |changes: Vec<(i64, i64)>| {
             changes.windows(2).filter(|pair| pair[1].0 - pair[0].0 > slot).map(|pair| pair[1].0).collect::<Vec<_>>()
         };
-        let wakings: Vec<i64> = own_paths.flat_map(wakings).collect();
+        let wakings: Vec<i64> = member_changes(observed, trace).flat_map(wakings).collect();
         let mut counts = vec![0.0; (input.duration() / slot) as usize];
         wakings.iter().for_each(|time| {
             counts.get_mut(((input.end() - time) / slot) as usize).into_iter().for_each(|count| *count += 1.0)

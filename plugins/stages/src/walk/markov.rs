@@ -2,7 +2,7 @@ use std::ops::ControlFlow;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::{Result, SteadyClock, Step, Walk, Walker};
+use skx_core::{Observations, Result, SteadyClock, Step, Walk, Walker, Walks};
 
 use super::merge::walk_all;
 
@@ -21,6 +21,12 @@ skx_core::register!(Walker, Markov);
 
 #[typetag::serde(name = "markov")]
 impl Walker for Markov {
+    fn prepare(&self, _observed: &Observations) -> Result<Box<dyn Walks>> {
+        Ok(Box::new(Self {}))
+    }
+}
+
+impl Walks for Markov {
     fn walk(&self, walk: &Walk<'_>, emit: &mut dyn FnMut(Step) -> ControlFlow<()>) -> Result<()> {
         walk_all(walk, &mut SteadyClock, emit);
         Ok(())

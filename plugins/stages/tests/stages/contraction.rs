@@ -7,8 +7,8 @@ use skx_core::*;
 use crate::support::*;
 
 fn run(chain: &Chain, ordering: Value, contractor: Value, removals: usize, seed: u64) -> Contracted {
-    contract(chain, &config(json!({ "ordering": ordering, "contract": contractor })), removals, Seed(seed), &Silent)
-        .unwrap()
+    let config = config(json!({ "ordering": ordering, "contract": contractor }));
+    contract(chain, &config.phases[0], removals, config.max_edges, Seed(seed), &Silent).unwrap()
 }
 
 fn indices(nodes: &[Node]) -> Vec<usize> {
@@ -248,7 +248,8 @@ fn every_pair_of_plugins_keeps_a_lawful_chain() {
 #[test]
 fn max_edges_ends_a_contraction_and_names_what_helps() {
     let config = config(json!({ "max_edges": 3000, "contract": "exact" }));
-    let error = contract(&random_chain(1, 400, 4..6, &[0]), &config, 300, Seed(1), &Silent).unwrap_err();
+    let error = contract(&random_chain(1, 400, 4..6, &[0]), &config.phases[0], 300, config.max_edges, Seed(1), &Silent)
+        .unwrap_err();
     assert!(
         matches!(&error, Error::Limit(text) if ["scope", "pruned", "fraction"].iter().all(|help| text.contains(help)))
     );
@@ -258,8 +259,8 @@ fn max_edges_ends_a_contraction_and_names_what_helps() {
 fn min_fill_always_takes_a_least_product() {
     let chain = random_chain(5, 80, 1..5, &[0]);
     let (config, mut graph) = (config(json!({ "ordering": "min-fill" })), WorkGraph::new(&chain));
-    let mut queue = config.ordering.start(&chain, &graph, Seed(1)).unwrap();
-    let mut contraction = config.contract.contractor.start(&chain).unwrap();
+    let mut queue = config.phases[0].ordering.start(&chain, &graph, Seed(1)).unwrap();
+    let mut contraction = config.phases[0].contract.contractor.start(&chain).unwrap();
     while let Some(node) = queue.pop(&graph) {
         let into = |to: Node| graph.remaining().filter(|&from| from != to && graph.edge(from, to).is_some()).count();
         let product = |node: Node| into(node) * graph.exits(node).count();

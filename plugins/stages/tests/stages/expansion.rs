@@ -53,6 +53,16 @@ fn max_states_keeps_the_most_probable_and_says_so() {
 }
 
 #[test]
+fn a_tight_budget_is_spent_around_the_start() {
+    let steps: Vec<(i64, u32)> = (0..10).map(|step| (10 * i64::from(step), 10 + 10 * step)).collect();
+    let config =
+        std::sync::Arc::new(config(json!({ "stats": "uniform", "expand": { "depth": 100, "max_states": 14 } })));
+    let trace = replica_trace(&[("a", &steps)], 100).unwrap();
+    let model = Model::build(vec![trace], config, BuildOptions::new(Origin::LastState, Seed(1))).unwrap();
+    assert_eq!(replicas_of(&model)[9..], [98, 99, 100, 101, 102]);
+}
+
+#[test]
 fn frequency_counts_types_and_repeats() {
     let trace = replica_trace(&[("a", &[(0, 2), (10, 5), (20, 2), (30, 5), (40, 6)])], 100).unwrap();
     let model = model(trace, json!({ "stats": { "type": "frequency", "prior": 0.5 }, "expand": { "depth": 1 } }));

@@ -45,7 +45,7 @@ pub fn model(trace: Trace, changes: Value) -> Model {
 }
 
 pub fn names(kind: PluginKind) -> impl Iterator<Item = &'static str> {
-    plugins().iter().filter(move |plugin| plugin.kind == kind).map(|plugin| plugin.name.as_str())
+    plugins().into_iter().filter(move |plugin| plugin.kind == kind).map(|plugin| plugin.name.as_str())
 }
 
 /// Each row lists (target, weight, mean wait).

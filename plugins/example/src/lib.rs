@@ -1,0 +1,17 @@
+//! A plugin library: the plugins that `skx plugin new` starts from, and one that fails on request.
+
+#[path = "../../sdk/templates/actions.rs"]
+mod actions;
+#[path = "../../sdk/templates/contract.rs"]
+mod contract;
+mod faulty;
+#[path = "../../sdk/templates/metric.rs"]
+mod metric;
+#[path = "../../sdk/templates/ordering.rs"]
+mod ordering;
+#[path = "../../sdk/templates/stats.rs"]
+mod stats;
+#[path = "../../sdk/templates/walker.rs"]
+mod walker;
+
+skx_sdk::export!();

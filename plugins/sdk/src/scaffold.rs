@@ -1,0 +1,84 @@
+//! The files of a new plugin crate.
+
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::path::{Path, PathBuf};
+
+use include_dir::{Dir, DirEntry, include_dir};
+use skx_core::{Error, PluginKind, Result, plugins};
+
+static SOURCES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src");
+static TEMPLATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
+
+/// The crates that a plugin depends on or that Rust has, whose names its own crate cannot have.
+const TAKEN_NAMES: [&str; 12] = [
+    "alloc",
+    "core",
+    "crate",
+    "schemars",
+    "self",
+    "serde",
+    "serde-json",
+    "skx-core",
+    "skx-sdk",
+    "std",
+    "test",
+    "typetag",
+];
+
+/// The paths and contents of a crate with one plugin, a test, and an experiment that sets it beside the built-in ones.
+///
+/// The crate has its own copy of the SDK, so it builds wherever skx was installed from, and stays as it is when skx
+/// is upgraded.
+pub fn new_crate(kind: PluginKind, name: &str) -> Result<Vec<(PathBuf, String)>> {
+    let is_word =
+        |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
+    if !name.starts_with(|first: char| first.is_ascii_lowercase()) || !name.split('-').all(is_word) {
+        return Err(Error::Input(format!(
+            "`{name}` cannot name a plugin; use lower-case words joined by `-`, such as my-order"
+        )));
+    }
+    let rivals: Vec<&str> = plugins()
+        .into_iter()
+        .filter(|plugin| plugin.kind == kind && plugin.library.is_none())
+        .map(|plugin| &*plugin.name)
+        .collect();
+    if rivals.contains(&name) || TAKEN_NAMES.contains(&name) {
+        return Err(Error::Input(format!("the name `{name}` is taken")));
+    }
+    let template = |file: &str| {
+        let text = TEMPLATES.get_file(file).and_then(|file| file.contents_utf8());
+        text.ok_or_else(|| Error::Input(format!("a {} plugin cannot come from a library", kind.key())))
+    };
+    let code = template(&format!("{}.rs", kind.key()))?.replace(&format!("example-{}", kind.key()), name);
+    let experiment = if kind == PluginKind::Metric { "metric-experiment.toml" } else { "experiment.toml" };
+    let choices: Vec<String> = [name].iter().chain(&rivals).map(|name| format!("\"{name}\"")).collect();
+    let fill = |text: &str| {
+        text.replace("{{name}}", name)
+            .replace("{{kind}}", kind.key())
+            .replace("{{choices}}", &choices.join(", "))
+            .replace("{{library}}", &format!("target/release/{DLL_PREFIX}{}{DLL_SUFFIX}", name.replace('-', "_")))
+            .replace("{{version}}", env!("CARGO_PKG_VERSION"))
+    };
+    let mut files = vec![
+        ("Cargo.toml".into(), fill(template("plugin.toml")?)),
+        ("experiment.toml".into(), fill(template(experiment)?)),
+        ("src/lib.rs".into(), code + template("lib-ending.txt")?),
+        (".gitignore".into(), "/target\n/runs\n".to_owned()),
+        ("sdk/core/Cargo.toml".into(), fill(template("core.toml")?)),
+        ("sdk/sdk/Cargo.toml".into(), fill(template("sdk.toml")?)),
+    ];
+    copy(&skx_core::SOURCES, Path::new("sdk/core/src"), &mut files);
+    copy(&SOURCES, Path::new("sdk/sdk/src"), &mut files);
+    Ok(files)
+}
+
+fn copy(folder: &Dir<'_>, root: &Path, files: &mut Vec<(PathBuf, String)>) {
+    for entry in folder.entries() {
+        match entry {
+            DirEntry::Dir(inner) => copy(inner, root, files),
+            DirEntry::File(file) => {
+                files.extend(file.contents_utf8().map(|text| (root.join(file.path()), text.to_owned())))
+            }
+        }
+    }
+}

@@ -1,0 +1,243 @@
+//! The oracle for the C interface is the same plugin, called directly.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use skx_core::*;
+use skx_sdk::{LIBRARY_KINDS, Library, conformance};
+use {skx_metrics as _, skx_stages as _};
+
+/// Breaks a law of each trait that it implements.
+#[derive(Default, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(default)]
+struct Broken {}
+
+register!(StatsExtractor, Broken);
+register!(ActionSet, Broken);
+register!(OrderingHeuristic, Broken);
+register!(Contractor, Broken);
+register!(Walker, Broken);
+register!(Metric, Broken);
+
+#[typetag::serde(name = "broken")]
+impl StatsExtractor for Broken {
+    fn extract(&self, _: &Observations) -> Result<Box<dyn Statistics>> {
+        Ok(Box::new(Self {}))
+    }
+}
+
+impl Statistics for Broken {
+    fn weight(&self, _: &Scope, _: &Transition<'_>) -> f64 {
+        1.0
+    }
+
+    fn mean_wait(&self, _: &Scope, _: &Transition<'_>) -> f64 {
+        1.0
+    }
+
+    fn draw_wait(&self, _: &Scope, _: f64, _: &mut Stream) -> f64 {
+        panic!("no wait")
+    }
+}
+
+#[typetag::serde(name = "broken")]
+impl ActionSet for Broken {
+    fn prepare(&self, _: &Observations) -> Result<Box<dyn Actions>> {
+        Ok(Box::new(Self {}))
+    }
+}
+
+impl Actions for Broken {
+    fn list(&self, _: &Scope, _: &[i64], out: &mut ActionList) {
+        out.push(&[Edit { field: 999, from: 0, to: 1 }]);
+    }
+}
+
+#[typetag::serde(name = "broken")]
+impl OrderingHeuristic for Broken {
+    fn start(&self, chain: &Chain, _: &WorkGraph, _: Seed) -> Result<Box<dyn RemovalQueue>> {
+        Ok(FixedOrder::queue(chain.nodes().take(1).collect()))
+    }
+}
+
+#[typetag::serde(name = "broken")]
+impl Contractor for Broken {
+    fn start(&self, _: &Chain) -> Result<Box<dyn Contraction>> {
+        Ok(Box::new(Self {}))
+    }
+}
+
+impl Contraction for Broken {
+    fn bypass(&mut self, graph: &mut WorkGraph, _: Node) {
+        graph.remove(0);
+    }
+}
+
+#[typetag::serde(name = "broken")]
+impl Walker for Broken {
+    fn prepare(&self, _: &Observations) -> Result<Box<dyn Walks>> {
+        Ok(Box::new(Self {}))
+    }
+}
+
+impl Walks for Broken {
+    fn walk(&self, _: &Walk<'_>, emit: &mut dyn FnMut(Step) -> std::ops::ControlFlow<()>) -> Result<()> {
+        (0..2).for_each(|_| _ = emit(Step { time: 5, scope: 0, node: Node::MAX }));
+        Ok(())
+    }
+}
+
+#[typetag::serde(name = "broken")]
+impl Metric for Broken {
+    fn score(&self, _: &Comparison<'_>) -> Vec<Score> {
+        vec![Score::new("nothing", Ok(f64::NAN))]
+    }
+}
+
+/// Two services with requests, busy enough for a context and a clock to be learned.
+fn input() -> Trace {
+    let (requests, mut stream) = (json!({ "requests": { "cpu": "1" } }), Seed(1).stream());
+    let object = |step: i64| {
+        let time = if step < 2 { 0 } else { step * step / 8 + 1 + stream.below(40) as i64 };
+        (time, fixtures::deployment("n", ["a", "b"][step as usize % 2], 1 + stream.below(5) as u32, &requests))
+    };
+    fixtures::trace_of((0..400).map(object), 21_000).unwrap()
+}
+
+fn config(changes: &Value) -> Config {
+    let mut settings = json!({
+        "scope": "cluster", "stats": "context", "actions": "atomic", "ordering": "min-fill", "walker": "clocked",
+        "expand": { "depth": 1 }, "contract": "exact", "phases": 2,
+    });
+    settings.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    Config::from_settings(settings).unwrap()
+}
+
+/// Replaces the plugins of these kinds with the same ones, reached through the C interface.
+fn across(mut config: Config, kinds: &[PluginKind]) -> Config {
+    fn cross<T: PluginTrait + ?Sized>(plugin: &mut Box<T>, kinds: &[PluginKind]) {
+        if kinds.contains(&T::KIND) {
+            *plugin = Library::of_this_program().unwrap().build(&json!(plugin)).unwrap();
+        }
+    }
+    cross(&mut config.stats, kinds);
+    cross(&mut config.actions, kinds);
+    cross(&mut config.walker, kinds);
+    for phase in &mut config.phases {
+        cross(&mut phase.ordering, kinds);
+        cross(&mut phase.contract.contractor, kinds);
+    }
+    config
+}
+
+fn generate(config: Config) -> Result<(Model, Vec<Trace>)> {
+    let mut options = BuildOptions::new(Origin::LastState, Seed(7));
+    options.keep_phases = true;
+    let model = Model::build(vec![input()], Arc::new(config), options)?;
+    let samples = (0..2).map(|index| Trace::collect(&model.sample(index, Length::AsInput)?)).collect::<Result<_>>()?;
+    Ok((model, samples))
+}
+
+fn offered(is_broken: bool) -> impl Iterator<Item = &'static PluginInfo> {
+    plugins()
+        .into_iter()
+        .filter(move |plugin| LIBRARY_KINDS.contains(&plugin.kind) && (plugin.name == "broken") == is_broken)
+}
+
+#[test]
+fn every_stage_gives_the_same_through_the_interface() {
+    for plugin in offered(false).filter(|plugin| plugin.kind != PluginKind::Metric) {
+        // A fixed order lets a contractor remove many states at once.
+        let order = if plugin.kind == PluginKind::Contract { "random" } else { "min-fill" };
+        let mut changes = json!({ "ordering": order });
+        changes[plugin.kind.key()] = json!(plugin.name);
+        let (model, samples) = generate(config(&changes)).unwrap();
+        assert!(samples[0].events().count() > 10, "{changes}");
+        for kinds in [&[plugin.kind], LIBRARY_KINDS] {
+            let crossing = across(config(&changes), kinds);
+            assert_eq!(json!(crossing), json!(config(&changes)));
+            let (other_model, others) = generate(crossing).unwrap();
+            let figures = |model: &Model| (model.graphs()[0].chain().clone(), json!(model.graphs()[0].phases()));
+            assert!(figures(&model) == figures(&other_model), "{changes} across {kinds:?}");
+            assert!(
+                samples.iter().map(Trace::changes).eq(others.iter().map(Trace::changes)),
+                "{changes} across {kinds:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn every_metric_gives_the_same_through_the_interface() {
+    let (real, (model, samples)) = (input(), generate(config(&json!({ "scope": "workload" }))).unwrap());
+    let mut comparison = Comparison::new(&real, &samples);
+    (comparison.prefix, comparison.graphs) = (Some(&real), model.graphs());
+    for plugin in offered(false).filter(|plugin| plugin.kind == PluginKind::Metric) {
+        let options = json!({ "type": plugin.name });
+        let (direct, crossing) =
+            (build_plugin::<dyn Metric>(&options), Library::of_this_program().unwrap().build::<dyn Metric>(&options));
+        let scores = direct.unwrap().score(&comparison);
+        assert!(matches!(scores[0].value, ScoreValue::Number(_) | ScoreValue::Never(_)), "{scores:?}");
+        assert_eq!(crossing.unwrap().score(&comparison), scores);
+    }
+}
+
+#[test]
+fn a_configuration_is_read_back_as_it_is_written() {
+    for plugin in offered(false).filter(|plugin| plugin.kind != PluginKind::Metric) {
+        let written = json!(config(&json!({ plugin.kind.key(): plugin.name })));
+        assert_eq!(json!(Config::from_settings(written.clone()).unwrap()), written);
+    }
+}
+
+#[test]
+fn every_built_in_plugin_passes_the_suite_and_each_broken_one_fails() {
+    offered(false).for_each(|plugin| conformance::check(plugin).unwrap());
+    assert_eq!(offered(true).count(), LIBRARY_KINDS.len());
+    for plugin in offered(true) {
+        assert!(
+            conformance::check(plugin).unwrap_err().to_string().starts_with("plugin `broken`: "),
+            "{:?}",
+            plugin.kind
+        );
+    }
+}
+
+#[test]
+fn a_fault_is_laid_to_its_plugin_even_through_another_library() {
+    let faults = [
+        ("stats", "it panicked: no wait"),
+        ("actions", "it proposed"),
+        ("ordering", "it gave only 1 of the"),
+        ("contract", "it removed other states"),
+        ("walker", "it took the invalid"),
+    ];
+    for (stage, cause) in faults {
+        let error = generate(across(config(&json!({ stage: "broken" })), LIBRARY_KINDS)).err().unwrap().to_string();
+        assert!(
+            error.contains(&format!("plugin `broken`: {cause}")) && error.matches("plugin `").count() == 1,
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn a_patch_that_would_break_the_graph_is_refused() {
+    let mut chain = Chain::new(vec![0]);
+    (0..3).for_each(|_| chain.push_row(&mut []));
+    let apply = |rows: Value, removed: Value| {
+        let patch = serde_json::from_value(json!({ "rows": rows, "removed": removed, "edges_added": 0 })).unwrap();
+        WorkGraph::new(&chain).apply(patch)
+    };
+    assert_eq!(apply(json!([[0, [[1, 0.5, 1.0], [2, 0.5, 1.0]]]]), json!([1])), Ok(()));
+    for rows in [
+        json!([[3, []]]),
+        json!([[0, [[3, 1.0, 1.0]]]]),
+        json!([[0, [[1, -1.0, 1.0]]]]),
+        json!([[0, [[2, 0.5, 1.0], [1, 0.5, 1.0]]]]),
+    ] {
+        assert!(apply(rows.clone(), json!([])).is_err(), "{rows}");
+    }
+    assert!(apply(json!([]), json!([3])).is_err());
+}
