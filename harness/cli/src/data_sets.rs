@@ -7,8 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use skx_core::{Error, Result};
-
-use crate::output::OutputFile;
+use skx_lab::OutputFile;
 
 #[derive(Serialize, Deserialize)]
 pub struct DataSet {

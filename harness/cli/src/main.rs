@@ -3,10 +3,12 @@
 mod commands;
 mod data_sets;
 mod output;
-mod shipped;
+mod program;
+mod report_folder;
 mod terminal;
 
 use std::num::NonZeroU16;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -15,12 +17,13 @@ use skx_core::Error;
 use skx_stages as _;
 
 use self::commands::Command;
+use self::program::PROGRAM;
 use self::terminal::Terminal;
 
 /// Turns one real Kubernetes trace into any number of synthetic ones for SimKube, and measures their realism.
 #[derive(Parser)]
 #[command(
-    version,
+    version = PROGRAM.version,
     after_help = "Exit status: 0 done, 1 findings or failed trials, 2 bad input or usage, 3 a limit was reached."
 )]
 struct Arguments {
@@ -29,9 +32,12 @@ struct Arguments {
     /// Print one JSON document instead of text
     #[arg(long, global = true, display_order = 100)]
     json: bool,
-    /// Threads to use [default: all cores]. The output does not depend on it
+    /// Threads, or trials, to run at once [default: all cores]. The output does not depend on it
     #[arg(long, global = true, value_name = "N", display_order = 100)]
     jobs: Option<NonZeroU16>,
+    /// Load a plugin library, which runs its code
+    #[arg(long = "plugin", global = true, value_name = "LIBRARY", display_order = 100)]
+    plugins: Vec<PathBuf>,
 }
 
 /// How a command ended.
@@ -49,9 +55,11 @@ fn main() -> ExitCode {
     let threads = arguments.jobs.map_or(0, |jobs| jobs.get().into());
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(threads)
+        .use_current_thread()
         .build_global()
         .map_err(|error| Error::input("--jobs", error));
-    let status = pool.and_then(|()| arguments.command.run(&terminal)).unwrap_or_else(|error| {
+    let ready = pool.and_then(|()| arguments.plugins.iter().try_for_each(|library| (PROGRAM.load_library)(library)));
+    let status = ready.and_then(|()| arguments.command.run(arguments.jobs, &terminal)).unwrap_or_else(|error| {
         terminal.error(&error);
         if matches!(error, Error::Limit(_)) { Status::LimitReached } else { Status::BadInput }
     });

@@ -1,70 +1,17 @@
-//! Writes files: whole or not at all, and never over one that skx did not write.
+//! Writes traces.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use serde::Serialize;
-use skx_core::{Ending, Error, EventSource, Progress, Result};
+use skx_core::{Ending, EventSource, Progress, Result};
 use skx_formats::simkube;
+use skx_lab::OutputFile;
 
 use crate::terminal::Terminal;
 
-/// A path that may be written.
-pub struct OutputFile {
-    path: PathBuf,
-}
-
-impl OutputFile {
-    /// Checks that `path` is free, or holds an earlier output, which begins with `signature`, and is none of `inputs`.
-    pub fn claim(path: PathBuf, signature: &[u8], inputs: &[PathBuf]) -> Result<Self> {
-        let refuse = |cause: &dyn std::fmt::Display| Err(Error::input(path.display(), cause));
-        let mut start = Vec::new();
-        match File::open(&path).and_then(|file| file.take(signature.len() as u64).read_to_end(&mut start)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self { path }),
-            Err(error) => refuse(&error),
-            Ok(_) if inputs.iter().any(|input| input.canonicalize().ok() == path.canonicalize().ok()) => {
-                refuse(&"this is also an input; choose another --out")
-            }
-            Ok(_) if start != signature => {
-                refuse(&"skx did not write this file and will not replace it; choose another --out")
-            }
-            Ok(_) => Ok(Self { path }),
-        }
-    }
-
-    /// Checks that there is no file at `path`.
-    pub fn claim_new(path: PathBuf) -> Result<Self> {
-        if path.exists() {
-            Err(Error::input(path.display(), "this is not the published file, and skx will not replace it"))
-        } else {
-            Ok(Self { path })
-        }
-    }
-
-    pub fn write_text(&self, text: &str) -> Result<()> {
-        self.write(|out| out.write_all(text.as_bytes()).map_err(|error| Error::Input(error.to_string())))
-    }
-
-    pub fn write_trace(&self, trace: &dyn EventSource) -> Result<Ending> {
-        self.write(|out| simkube::write(trace, out))
-    }
-
-    pub fn write<T>(&self, fill: impl FnOnce(&mut BufWriter<&File>) -> Result<T>) -> Result<T> {
-        let failed = |error: io::Error| Error::input(self.path.display(), error);
-        let folder = self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        fs::create_dir_all(folder).map_err(failed)?;
-        // Made like any other file, because a temporary one would be readable by its owner alone.
-        let temporary =
-            tempfile::Builder::new().prefix(".skx-").make_in(folder, |path| File::create_new(path)).map_err(failed)?;
-        let mut out = BufWriter::with_capacity(1 << 16, temporary.as_file());
-        let result = fill(&mut out).map_err(|error| error.within(self.path.display()))?;
-        out.flush().map_err(failed)?;
-        drop(out);
-        temporary.persist(&self.path).map_err(|error| failed(error.error))?;
-        Ok(result)
-    }
+pub fn write_trace(file: &OutputFile, trace: &dyn EventSource) -> Result<Ending> {
+    file.write(|out| simkube::write(trace, out))
 }
 
 /// `trace-000.sktrace` and so on, in one folder.
@@ -99,9 +46,9 @@ impl TraceFolder {
     ) -> Result<Vec<WrittenTrace>> {
         terminal.begin("writing traces", self.files.len() as u64);
         let write = |(index, file): (usize, &OutputFile)| {
-            let Ending { events, held_scopes, .. } = file.write_trace(&make(index)?)?;
+            let Ending { events, held_scopes, .. } = write_trace(file, &make(index)?)?;
             terminal.advance(1);
-            Ok(WrittenTrace { file: file.path.display().to_string(), events, held_scopes })
+            Ok(WrittenTrace { file: file.path().display().to_string(), events, held_scopes })
         };
         let written = self.files.par_iter().enumerate().map(write).collect::<Result<_>>()?;
         let next = Self::path(&self.folder, self.files.len());

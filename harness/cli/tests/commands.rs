@@ -70,12 +70,15 @@ fn configurations_layer() {
     };
     let plain = config("");
     assert_eq!(
-        (&plain["scope"], &plain["stats"]["prior"], &plain["expand"]["depth"]),
+        (&plain["scope"], &plain["stats"]["prior"], &plain["phases"][0]["expand"]["depth"]),
         (&json!("workload"), &json!(2.0), &json!(1))
     );
-    assert_eq!(config("--set contract.type=exact")["contract"], json!({ "type": "exact", "fraction": 0.5 }));
     assert_eq!(
-        config("--set contract.keep=3")["contract"],
+        config("--set contract.type=exact")["phases"][0]["contract"],
+        json!({ "type": "exact", "fraction": 0.5 })
+    );
+    assert_eq!(
+        config("--set contract.keep=3")["phases"][0]["contract"],
         json!({ "type": "shortcut", "witness_edges": 9, "keep": 3 })
     );
     assert_eq!(config("--set stats=uniform")["stats"], json!({ "type": "uniform" }));

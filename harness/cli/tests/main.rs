@@ -3,9 +3,15 @@
 mod bad_input;
 mod cluster;
 mod commands;
+mod dask;
 mod data;
 mod experiments;
+mod graphs;
 mod kinds;
+mod libraries;
 mod recorded;
 mod replayable;
+mod store;
 mod support;
+mod tutorial;
+mod viewers;

@@ -21,7 +21,9 @@ fn the_published_tables_have_not_moved() {
     let experiments = Path::new(env!("CARGO_MANIFEST_DIR")).join("experiments");
     for file in experiments.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
         let name = file.file_stem().unwrap().to_str().unwrap();
-        assert_eq!(sandbox.ok(&format!("run {name} --out {name}")).stderr, "");
+        let warnings = sandbox.ok(&format!("run {name} --out {name}")).stderr;
+        // The budget of states is what that experiment is about.
+        assert_eq!(warnings.lines().count(), usize::from(name == "multi-phase"), "{warnings}");
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("results").join(name);
         insta::with_settings!({ snapshot_path => folder, prepend_module_to_snapshot => false, omit_expression => true }, {
             insta::assert_binary_snapshot!("table.md", sandbox.read(&format!("{name}/table.md")).into_bytes());

@@ -1,6 +1,8 @@
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -16,6 +18,46 @@ pub struct Output {
     pub status: i32,
     pub stdout: String,
     pub stderr: String,
+}
+
+impl Output {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Self { status: output.status.code().unwrap(), stdout, stderr }
+    }
+
+    #[track_caller]
+    pub fn succeeded(self) -> Self {
+        assert_eq!(self.status, 0, "{}{}", self.stdout, self.stderr);
+        self
+    }
+}
+
+/// A process that is killed when the test ends.
+pub struct Background(pub Child);
+
+impl Background {
+    pub fn start(command: &mut Command) -> Self {
+        Self(command.stdout(Stdio::null()).spawn().unwrap_or_else(|error| panic!("{command:?}: {error}")))
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
+}
+
+/// The deadline only keeps a broken test from hanging.
+#[track_caller]
+pub fn wait_until(mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(180);
+    while !holds() {
+        assert!(Instant::now() < deadline, "it never happened");
+        std::thread::sleep(Duration::from_millis(2));
+    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -52,17 +94,35 @@ impl Sandbox {
         self.folder.path().join(name)
     }
 
-    /// Runs skx with the words of `line`.
+    /// A program that will run in the folder.
+    pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.folder).env("SKX_DATA_DIR", &self.data).env_remove("RUST_BACKTRACE");
+        command
+    }
+
+    /// skx with the words of `line`.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = self.program(env!("CARGO_BIN_EXE_skx"));
+        command.args(line.split_whitespace());
+        command
+    }
+
     pub fn run(&self, line: &str) -> Output {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_skx"));
-        let output = command
-            .args(line.split_whitespace())
-            .current_dir(&self.folder)
-            .env("SKX_DATA_DIR", &self.data)
-            .output()
-            .unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Output { status: output.status.code().unwrap(), stdout, stderr }
+        Output::of(&mut self.command(line))
+    }
+
+    /// With the example plugin library as `example.so`.
+    pub fn with_library(self) -> Self {
+        let name = format!("{}skx_example{}", std::env::consts::DLL_PREFIX, std::env::consts::DLL_SUFFIX);
+        std::fs::copy(std::env::current_exe().unwrap().with_file_name(name), self.path("example.so")).unwrap();
+        self
+    }
+
+    /// How many trials the run in `folder` has stored.
+    pub fn stored(&self, folder: &str) -> usize {
+        let entries = self.path(folder).join("store").read_dir().into_iter().flatten().flatten();
+        entries.filter(|entry| entry.path().extension().is_some_and(|ending| ending == "json")).count()
     }
 
     #[track_caller]

@@ -4,11 +4,11 @@ use std::path::Path;
 use std::str::FromStr;
 
 use serde_json::{Map, Value};
-use skx_core::{Config, Error, Result};
+use skx_core::{Config, Error, Mistake, Result};
 
 use crate::document::{Document, Shipped, leaves, report};
 
-const STAGES: [&str; 5] = ["stats", "actions", "ordering", "contract", "walker"];
+const STAGES: [&str; 6] = ["stats", "actions", "ordering", "contract", "walker", "resampler"];
 /// The keys of `contract` that say where to stop, whichever contractor there is.
 const STOPS: [&str; 2] = ["fraction", "keep"];
 const MAX_EXTENDS: usize = 16;
@@ -19,11 +19,25 @@ pub struct Setting {
     pub(crate) path: Vec<String>,
     pub(crate) value: Value,
     pub(crate) place: String,
+    /// Where the things inside the value were written, by their keys from it.
+    pub(crate) places: Vec<(Vec<String>, String)>,
 }
 
 impl Setting {
     pub(crate) fn new(key: &str, value: Value, place: String) -> Self {
-        Self { path: key.split('.').map(|part| part.trim().to_owned()).collect(), value, place }
+        Self { path: key.split('.').map(|part| part.trim().to_owned()).collect(), value, place, places: Vec::new() }
+    }
+
+    fn place_of(&self, keys: &[String]) -> String {
+        let around = self.places.iter().filter(|(known, _)| keys.starts_with(known));
+        around.max_by_key(|(known, _)| known.len()).map_or(&self.place, |(_, place)| place).clone()
+    }
+
+    /// The same key with `value`, which is what stands at `keys` inside its own.
+    pub(crate) fn narrowed(&self, keys: &[String], value: Value) -> Self {
+        let inside =
+            self.places.iter().filter_map(|(known, place)| Some((known.strip_prefix(keys)?.to_vec(), place.clone())));
+        Self { path: self.path.clone(), value, place: self.place_of(keys), places: inside.collect() }
     }
 
     /// The same as settings of plain values. A stage that is given only a name gets it as its `type`.
@@ -33,7 +47,7 @@ impl Setting {
             if matches!(&path[..], [stage] if STAGES.contains(&stage.as_str())) {
                 path.push("type".to_owned());
             }
-            Self { path, value, place: self.place.clone() }
+            Self { path, ..self.narrowed(&keys, value) }
         })
     }
 
@@ -122,15 +136,19 @@ impl Configuration {
 
     /// Builds the plugins. The error has a line for each mistake, with the place where it was written.
     pub fn resolve(&self) -> Result<Config> {
+        self.resolve_with(Config::from_settings)
+    }
+
+    pub(crate) fn resolve_with<T>(&self, read: impl FnOnce(Value) -> Result<T, Vec<Mistake>>) -> Result<T> {
         let mut tree = Value::Object(Map::new());
         self.settings.iter().for_each(|setting| insert(&mut tree, setting));
         let place = |path: &[String]| {
             let written = |path: &[String]| self.settings.iter().rfind(|setting| setting.overlaps(path));
-            written(path)
-                .or(written(&path[..path.len().min(1)]))
-                .map_or("configuration".to_owned(), |setting| setting.place.clone())
+            written(path).or(written(&path[..path.len().min(1)])).map_or("configuration".to_owned(), |setting| {
+                setting.place_of(path.strip_prefix(&setting.path[..]).unwrap_or_default())
+            })
         };
-        Config::from_settings(tree).map_err(|mistakes| report(&mistakes, place))
+        read(tree).map_err(|mistakes| report(&mistakes, place))
     }
 }
 

@@ -8,6 +8,8 @@ use toml::de::{DeTable, DeValue};
 
 use crate::configuration::Setting;
 
+const MAX_SYNTAX_ERRORS: usize = 30;
+
 /// The files that are built into the program, as (name, TOML) pairs.
 #[derive(Debug, Clone, Copy)]
 pub struct Shipped {
@@ -23,7 +25,7 @@ pub(crate) struct Document {
     /// The folder that relative paths in it start from.
     pub folder: Option<PathBuf>,
     pub value: Value,
-    text: String,
+    pub text: String,
     /// The keys to each value, and its offset in the text.
     offsets: Vec<(Vec<String>, usize)>,
 }
@@ -51,10 +53,20 @@ impl Document {
     fn parse(label: String, folder: Option<PathBuf>, text: &str) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
         let mut document = Self { label, folder, value: Value::Null, text: text.to_owned(), offsets: Vec::new() };
-        let parsed = toml::from_str(text).and_then(|value| Ok((value, DeTable::parse(text)?)));
-        let (value, table) = parsed.map_err(|error| {
-            Error::input(document.position(error.span().map_or(0, |span| span.start)), error.message().trim())
-        })?;
+        let located = |error: &toml::de::Error| {
+            format!("{}: {}", document.position(error.span().map_or(0, |span| span.start)), error.message().trim())
+        };
+        let (table, mut errors) = DeTable::parse_recoverable(text);
+        // One slip often sets off several errors on its line.
+        let line =
+            |error: &toml::de::Error| error.span().and_then(|span| Some(text.get(..span.start)?.matches('\n').count()));
+        errors.truncate(MAX_SYNTAX_ERRORS);
+        errors.sort_by_key(line);
+        errors.dedup_by_key(|error| line(error));
+        if !errors.is_empty() {
+            return Err(Error::Input(errors.iter().map(located).collect::<Vec<_>>().join("\n")));
+        }
+        let value = toml::from_str(text).map_err(|error| Error::Input(located(&error)))?;
         if table.get_ref().is_empty() {
             return Err(Error::input(&document.label, "the file has no settings"));
         }
@@ -90,7 +102,11 @@ impl Document {
         let mut leaves = table.map(leaves).unwrap_or_default();
         leaves.sort_by_key(|(keys, _)| self.offset(&[&root[..], keys].concat()));
         let setting = |(keys, value): (Vec<String>, Value)| {
-            Setting::new(&keys.join("."), value, self.place(&[&root[..], &keys].concat()))
+            let path = [&root[..], &keys].concat();
+            let inside =
+                self.offsets.iter().filter_map(|(known, offset)| Some((known.strip_prefix(&path[..])?, offset)));
+            let places = inside.map(|(inner, offset)| (inner.to_vec(), self.position(*offset))).collect();
+            Setting { places, ..Setting::new(&keys.join("."), value, self.place(&path)) }
         };
         leaves.into_iter().map(setting).collect()
     }

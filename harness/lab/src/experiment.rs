@@ -3,46 +3,62 @@
 use std::collections::BTreeSet;
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use skx_core::{
-    Baseline, Config, Cut, Error, Metric, Mistake, Result, SettingsReader, Source, build_plugin, unknown_name,
+    Baseline, Comparison, Config, Cut, Error, Metric, Mistake, PluginKind, Resampler, Result, SettingsReader, Source,
+    build_plugin, fixtures, plugins, score_all, unknown_name,
 };
 
 use crate::configuration::{Configuration, Setting, insert};
 use crate::document::{Document, Shipped, report};
+use crate::program::Program;
+use crate::trial::{Generator, Limits};
 use crate::variants::{Variant, read_group};
 
 /// The keys of the file that `--set` can change. Any other key is a generator's.
-const OWN_KEYS: [&str; 9] =
-    ["config", "cuts", "pool_cuts", "tail", "seeds", "samples", "metrics", "columns", "baseline"];
+const OWN_KEYS: [&str; 12] = [
+    "config",
+    "cuts",
+    "pool_cuts",
+    "tail",
+    "seeds",
+    "samples",
+    "metrics",
+    "columns",
+    "baseline",
+    "plugins",
+    "time_limit",
+    "memory_limit",
+];
 
 /// Data sets, generators and metrics, checked and ready to run.
 pub struct Experiment {
     pub(crate) name: String,
-    pub(crate) label: String,
+    pub(crate) document: Document,
+    pub(crate) overrides: Vec<Setting>,
     pub(crate) description: String,
-    pub(crate) folder: Option<PathBuf>,
     pub(crate) samples: usize,
     /// Whether a data set has one table, with the mean over its cuts.
     pub(crate) pool_cuts: bool,
+    pub(crate) limits: Limits,
     pub(crate) metrics: Vec<Box<dyn Metric>>,
-    /// The scores that tables show, each with the place where it is named. Empty shows all.
-    pub(crate) columns: Vec<(String, String)>,
+    /// The scores that tables show. Empty shows all.
+    pub(crate) columns: Vec<String>,
     pub(crate) datasets: Vec<Dataset>,
     pub(crate) variants: Vec<Variant>,
 }
 
 pub(crate) struct Dataset {
     pub name: String,
+    /// `file:line:column`.
+    pub place: String,
     pub source: Box<dyn Source>,
     /// Whether the experiment goes on if its files are missing.
     pub optional: bool,
     pub protocol: Protocol,
-    set: Vec<Setting>,
-    /// One for each variant.
-    pub configs: Vec<Arc<Config>>,
+    /// One for each variant, with the kind and name of each plugin in it.
+    pub generators: Vec<(Generator, Vec<(PluginKind, &'static str)>)>,
 }
 
 /// The keys that a data set takes from the experiment unless it has its own.
@@ -54,8 +70,13 @@ pub(crate) struct Protocol {
 
 impl Protocol {
     fn read(reader: &mut SettingsReader, inherited: &Self) -> Self {
-        let cuts: Option<Vec<Cut>> = reader.value("cuts");
-        cuts.iter().for_each(|cuts| check_distinct(reader, "cuts", cuts.iter().map(Cut::to_string)));
+        let mut is_whole = true;
+        let cuts: Option<Vec<Cut>> = reader.list("cuts", |_, cut| {
+            serde_json::from_value(cut).map_err(|error| vec![Mistake::at(&[], error)]).inspect_err(|_| is_whole = false)
+        });
+        cuts.iter()
+            .filter(|_| is_whole)
+            .for_each(|cuts| check_distinct(reader, "cuts", cuts.iter().map(Cut::to_string)));
         let seeds = reader.with("seeds", read_seeds);
         seeds.iter().for_each(|seeds| check_distinct(reader, "seeds", seeds.iter().map(u64::to_string)));
         Self {
@@ -67,22 +88,39 @@ impl Protocol {
 }
 
 impl Experiment {
-    /// Opens a shipped experiment by name, or a file. `overrides` change its own keys, or every variant's.
-    pub fn open(name: &str, overrides: &[Setting], shipped: Shipped) -> Result<Self> {
-        let mut document = Document::open(name, None, "experiment", shipped.experiments)?;
-        let (own, generator): (Vec<_>, Vec<_>) =
+    /// Opens a shipped experiment by name, or a file, and loads the libraries that it names. `overrides` change its
+    /// own keys, or every variant's. The error has a line for each mistake.
+    pub fn open(name: &str, overrides: &[Setting], program: &Program) -> Result<Self> {
+        let mut document = Document::open(name, None, "experiment", program.shipped.experiments)?;
+        let (own, for_variants): (Vec<_>, Vec<_>) =
             overrides.iter().cloned().partition(|setting| OWN_KEYS.contains(&&*setting.path[0]));
+        let (for_variants, unknown): (Vec<_>, Vec<_>) =
+            for_variants.into_iter().partition(|setting| Config::KEYS.contains(&&*setting.path[0]));
         own.iter().for_each(|setting| insert(&mut document.value, setting));
-        let place = |path: &[String]| match own.iter().rfind(|setting| path.starts_with(&setting.path)) {
-            Some(setting) => setting.place.clone(),
-            None => document.place(path),
-        };
-        let stem = Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let (mut experiment, config) =
-            Self::read(stem, &document, &place).map_err(|mistakes| report(&mistakes, place))?;
-        let shared = document.settings(&["set"]);
-        experiment.configure(&config, &shared, &generator, shipped)?;
-        Ok(experiment)
+        let place =
+            |document: &Document, path: &[String]| match own.iter().rfind(|setting| path.starts_with(&setting.path)) {
+                Some(setting) => setting.place.clone(),
+                None => document.place(path),
+            };
+        let libraries = document.value["plugins"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        for (index, library) in libraries.enumerate() {
+            let path = document.folder.as_deref().unwrap_or(Path::new("")).join(library);
+            (program.load_library)(&path)
+                .map_err(|error| error.within(place(&document, &["plugins".into(), index.to_string()])))?;
+        }
+
+        let name = Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let (mut experiment, mistakes) = Self::read(name, document, overrides);
+        let document = &experiment.document;
+        let config = document.value["config"].as_str().unwrap_or("default");
+        let config = Setting::new("config", config.into(), place(document, &["config".into()]));
+        let mut errors = vec![report(&mistakes, |path| place(document, path))];
+        let known = || OWN_KEYS.iter().chain(Config::KEYS);
+        errors.extend(
+            unknown.iter().map(|setting| Error::input(&setting.place, unknown_name("key", &setting.path[0], known()))),
+        );
+        errors.extend(experiment.configure(&config, &for_variants, program.shipped));
+        experiment.all_at_once(&errors).map(|()| experiment)
     }
 
     /// The file's name, without its folder and ending.
@@ -90,96 +128,153 @@ impl Experiment {
         &self.name
     }
 
-    /// Gives the experiment without its generators, and the configuration that they start from.
-    fn read(
-        name: String,
-        document: &Document,
-        place: &dyn Fn(&[String]) -> String,
-    ) -> Result<(Self, String), Vec<Mistake>> {
+    /// Joins the lines of `errors`, each once, in the order of the file.
+    pub(crate) fn all_at_once(&self, errors: &[Error]) -> Result<()> {
+        let position = |line: &str| {
+            let mut numbers = line.strip_prefix(&self.document.label)?.split(':').skip(1).map(str::parse::<usize>);
+            numbers.next()?.ok().zip(numbers.next()?.ok())
+        };
+        let texts: Vec<String> = errors.iter().map(Error::to_string).collect();
+        let lines: BTreeSet<_> =
+            texts.iter().flat_map(|text| text.lines()).map(|line| (position(line), line)).collect();
+        let lines: Vec<&str> = lines.into_iter().map(|(_, line)| line).collect();
+        if lines.is_empty() { Ok(()) } else { Err(Error::Input(lines.join("\n"))) }
+    }
+
+    /// Reads all but the generators. What is wrong is left out, so that the rest can still be checked.
+    fn read(name: String, document: Document, overrides: &[Setting]) -> (Self, Vec<Mistake>) {
         let mut reader = SettingsReader::new(document.value.clone());
         reader.require(&["datasets", "variants"]);
         let description = reader.value("description").unwrap_or_default();
-        let config = reader.value("config").unwrap_or("default".to_owned());
+        reader.value::<String>("config");
+        reader.value::<Vec<PathBuf>>("plugins");
         reader.value::<Map<String, Value>>("set");
         let usual = Protocol { cuts: vec![Cut::Share(0.5)], tail: None, seeds: (1..=5).collect() };
         let protocol = Protocol::read(&mut reader, &usual);
         let samples = reader.value("samples").map_or(16, NonZeroU16::get).into();
         let pool_cuts = reader.value("pool_cuts").unwrap_or(false);
-        let metrics = reader.list("metrics", |metric| build_plugin(&metric)).unwrap_or_else(every_metric);
-        let columns: Vec<String> = reader.value("columns").unwrap_or_default();
-        let columns =
-            columns.into_iter().enumerate().map(|(index, name)| (name, place(&["columns".into(), index.to_string()])));
-        let baseline: Option<String> = reader.value("baseline");
-        let mut index = 0..;
-        let datasets =
-            reader.list("datasets", |entry| read_dataset(document, index.next().unwrap_or(0), entry, &protocol));
-        let mut index = 0..;
-        let mut variants = reader
-            .list("variants", |entry| read_group(document, index.next().unwrap_or(0), entry))
-            .map(|groups| groups.concat());
-
-        if let Some(datasets) = &datasets {
-            check_distinct(&mut reader, "datasets", datasets.iter().map(|dataset| dataset.name.clone()));
+        let limits = Limits::read(&mut reader);
+        let (metrics, columns) = read_scores(&mut reader, &document.value["metrics"]);
+        let datasets = reader.list("datasets", |index, entry| read_dataset(&document, index, entry, &protocol));
+        let entries = document.value["datasets"].as_array().into_iter().flatten();
+        let dataset_names: Vec<String> =
+            entries.map(|entry| entry["name"].as_str().unwrap_or_default().to_owned()).collect();
+        if datasets.is_some() {
+            check_distinct(&mut reader, "datasets", dataset_names.iter().cloned());
         }
-        check_distinct(&mut reader, "metrics", metrics.iter().map(|metric| serde_json::json!(metric).to_string()));
-        if let Some(variants) = &mut variants {
-            check_distinct(&mut reader, "variants", variants.iter().map(|variant| variant.name.clone()));
-            let names: Vec<&String> = datasets.iter().flatten().map(|dataset| &dataset.name).collect();
-            let mut wanted = variants.iter().flat_map(|variant| variant.only.iter().flatten());
-            if let Some(unknown) = wanted.find(|name| datasets.is_some() && !names.contains(name)) {
-                reader.refuse(&["variants"], unknown_name("data set", unknown, &names));
-            }
-            if let Err(cause) = assign_baseline(variants, baseline) {
-                reader.refuse(&["baseline"], cause);
-            }
-        }
-        let (label, folder, columns) = (document.label.clone(), document.folder.clone(), columns.collect());
-        reader.finish(|| {
-            let (datasets, variants) = (datasets?, variants?);
-            Some((
-                Self { name, label, description, folder, samples, pool_cuts, metrics, columns, datasets, variants },
-                config,
-            ))
-        })
+        let variants = read_variants(&mut reader, &document, &dataset_names);
+        let (overrides, datasets) = (overrides.to_vec(), datasets.unwrap_or_default());
+        let experiment = Self {
+            name,
+            document,
+            overrides,
+            description,
+            samples,
+            pool_cuts,
+            limits,
+            metrics,
+            columns,
+            datasets,
+            variants,
+        };
+        (experiment, reader.into_mistakes())
     }
 
     /// Later layers win: the configuration, the experiment's `set`, the data set's, the variant's, the command line.
-    fn configure(&mut self, config: &str, shared: &[Setting], overrides: &[Setting], shipped: Shipped) -> Result<()> {
-        let mut errors: Vec<String> = Vec::new();
-        let mut note = |error: Error| {
-            let lines: Vec<String> =
-                error.to_string().lines().map(str::to_owned).filter(|line| !errors.contains(line)).collect();
-            errors.extend(lines);
-        };
+    fn configure(&mut self, config: &Setting, overrides: &[Setting], shipped: Shipped) -> Vec<Error> {
+        let (document, mut errors) = (&self.document, Vec::new());
+        let shared = document.settings(&["set"]);
+        let entries = 0..document.value["datasets"].as_array().map_or(0, Vec::len).max(1);
+        let dataset_sets: Vec<_> =
+            entries.map(|index| document.settings(&["datasets", &index.to_string(), "set"])).collect();
         for variant in &self.variants {
             let defining: Vec<Setting> =
                 variant.set.iter().chain(&variant.swept).flat_map(Setting::flattened).collect();
             // The table would show a variant's name over another generator's figures.
-            for clash in overrides
+            let clashes = overrides
                 .iter()
                 .flat_map(Setting::flattened)
-                .filter(|new| defining.iter().any(|own| own.overlaps(&new.path)))
-            {
-                note(Error::input(&clash.place, "the variants set this key, so change it in the experiment file"));
-            }
-            let name = variant.config.as_deref().unwrap_or(config);
-            let base = Configuration::open_from(name, self.folder.as_deref(), shipped)
-                .map_err(|error| error.within(&self.label))?;
-            for dataset in &mut self.datasets {
-                let layers = [shared, &dataset.set, &variant.set, &variant.swept, overrides];
-                match layers.into_iter().fold(base.clone(), Configuration::with).resolve() {
-                    Ok(config) => dataset.configs.push(Arc::new(config)),
-                    Err(error) => note(error),
+                .filter(|new| defining.iter().any(|own| own.overlaps(&new.path)));
+            errors.extend(clashes.map(|clash| {
+                Error::input(&clash.place, "the variants set this key, so change it in the experiment file")
+            }));
+            let config = variant.config.as_ref().unwrap_or(config);
+            let base = Configuration::open_from(
+                config.value.as_str().unwrap_or_default(),
+                document.folder.as_deref(),
+                shipped,
+            );
+            let base = base.or_else(|error| {
+                errors.push(error.within(&config.place));
+                Configuration::open("default", shipped)
+            });
+            for (index, dataset_set) in dataset_sets.iter().enumerate() {
+                let layers = [&shared, dataset_set, &variant.set, &variant.swept, overrides];
+                let generator = if variant.is_resampler {
+                    resampler_of(variant)
+                } else {
+                    base.clone().and_then(|base| pipeline_of(base, &layers))
+                };
+                // A data set is missing only after a mistake, and then no generator is used.
+                match (generator, self.datasets.get_mut(index)) {
+                    (Ok(generator), Some(dataset)) => dataset.generators.push(generator),
+                    (generator, _) => errors.extend(generator.err()),
                 }
             }
         }
-        if errors.is_empty() { Ok(()) } else { Err(Error::Input(errors.join("\n"))) }
+        errors
     }
 }
 
-fn every_metric() -> Vec<Box<dyn Metric>> {
-    let metrics = skx_core::plugins().iter().filter(|plugin| plugin.kind == skx_core::PluginKind::Metric);
-    metrics.filter_map(|plugin| build_plugin(&plugin.name.clone().into()).ok()).collect()
+fn pipeline_of(base: Configuration, layers: &[&[Setting]]) -> Result<(Generator, Vec<(PluginKind, &'static str)>)> {
+    let config = layers.iter().copied().fold(base, Configuration::with).resolve()?;
+    Ok((Generator::Config(json!(config)), config.plugin_names()))
+}
+
+fn resampler_of(variant: &Variant) -> Result<(Generator, Vec<(PluginKind, &'static str)>)> {
+    let resampler = Configuration::default().with(&variant.set).with(&variant.swept).resolve_with(|settings| {
+        let mut reader = SettingsReader::new(settings);
+        let resampler = reader.plugin::<dyn Resampler>("resampler");
+        reader.finish(|| resampler)
+    })?;
+    Ok((Generator::Resampler(json!(resampler)), Vec::new()))
+}
+
+/// The metrics, and the columns that are picked from their scores.
+fn read_scores(reader: &mut SettingsReader, written: &Value) -> (Vec<Box<dyn Metric>>, Vec<String>) {
+    let known = || plugins().into_iter().filter(|plugin| plugin.kind == PluginKind::Metric);
+    let every_metric = || known().filter_map(|plugin| build_plugin(&plugin.name.as_str().into()).ok()).collect();
+    let metrics: Vec<Box<dyn Metric>> =
+        reader.list("metrics", |_, metric| build_plugin(&metric)).unwrap_or_else(every_metric);
+    let columns: Vec<String> = reader.value("columns").unwrap_or_default();
+    if !columns.is_empty() {
+        check_distinct(reader, "columns", columns.iter().cloned());
+    }
+    if written.as_array().is_some_and(|written| written.len() > metrics.len()) {
+        return (metrics, columns);
+    }
+    check_distinct(reader, "metrics", metrics.iter().map(|metric| json!(metric).to_string()));
+    // A library's code may crash, so it runs only in trials, and its columns are checked after them.
+    let is_built_in = |name: &str| known().any(|plugin| plugin.name == name && plugin.library.is_none());
+    if metrics.iter().all(|metric| is_built_in(metric.typetag_name())) {
+        match score_names(&metrics) {
+            Err(error) => reader.refuse(&["metrics"], error),
+            Ok(names) => {
+                let unknown = columns.iter().enumerate().filter(|(_, column)| !names.contains(column));
+                unknown.for_each(|(index, column)| {
+                    reader.refuse(&["columns", &index.to_string()], unknown_name("score", column, &names))
+                });
+            }
+        }
+    }
+    (metrics, columns)
+}
+
+/// A metric gives the same names for any comparison.
+fn score_names(metrics: &[Box<dyn Metric>]) -> Result<Vec<String>> {
+    let still = fixtures::replica_trace(&[("still", &[(0, 1)])], 1)?;
+    let scores = score_all(metrics, &Comparison::new(&still, std::slice::from_ref(&still)))?;
+    Ok(scores.into_iter().map(|score| score.name).collect())
 }
 
 /// A count, which means 1 to that number, or a list.
@@ -202,8 +297,35 @@ fn read_dataset(
     let optional = reader.value("optional").unwrap_or(false);
     let protocol = Protocol::read(&mut reader, inherited);
     reader.value::<Map<String, Value>>("set");
-    let set = document.settings(&["datasets", &index.to_string(), "set"]);
-    reader.finish(|| Some(Dataset { name: name?, source: source?, optional, protocol, set, configs: Vec::new() }))
+    let place = document.place(&["datasets".into(), index.to_string(), "source".into()]);
+    reader.finish(|| Some(Dataset { name: name?, place, source: source?, optional, protocol, generators: Vec::new() }))
+}
+
+fn read_variants(reader: &mut SettingsReader, document: &Document, datasets: &[String]) -> Vec<Variant> {
+    let baseline: Option<String> = reader.value("baseline");
+    let Some(groups) = reader.list("variants", |index, entry| Ok(read_group(document, index, entry))) else {
+        return Vec::new();
+    };
+    let (mut variants, mut is_whole) = (Vec::new(), true);
+    for (index, (group, mut mistakes)) in groups.into_iter().enumerate() {
+        is_whole &= mistakes
+            .iter()
+            .all(|mistake| mistake.path.first().is_some_and(|key| !["name", "sweep", "resampler"].contains(&&**key)));
+        let unknown = group
+            .iter()
+            .take(1)
+            .flat_map(|variant| variant.only.iter().flatten())
+            .filter(|name| !datasets.contains(name));
+        mistakes.extend(unknown.map(|name| Mistake::at(&["only"], unknown_name("data set", name, datasets))));
+        reader.note(&["variants", &index.to_string()], mistakes);
+        variants.extend(group);
+    }
+    // After a mistake in one of those keys, the names may not be those that were meant.
+    if is_whole {
+        check_distinct(reader, "variants", variants.iter().map(|variant| variant.name.clone()));
+        assign_baseline(&mut variants, baseline).unwrap_or_else(|cause| reader.refuse(&["baseline"], cause));
+    }
+    variants
 }
 
 fn check_distinct(reader: &mut SettingsReader, key: &str, names: impl Iterator<Item = String>) {

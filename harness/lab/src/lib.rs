@@ -1,13 +1,33 @@
-//! Configuration and experiment files, their trials, and the comparison of their results.
+//! Configuration and experiment files, their trials, the result store, and the comparison of results.
+//!
+//! An [`Experiment`] and its data make a [`Plan`]. An [`Executor`] runs the trials that the [`Store`] lacks, each in a
+//! process of its own. The plan's [`Manifest`] and the store then give the results.
 
 mod comparison;
 mod configuration;
+mod digest;
 mod document;
+mod executor;
 mod experiment;
-mod trials;
+mod manifest;
+mod output;
+mod plan;
+mod program;
+mod schedule;
+mod statistics;
+mod store;
+mod trial;
 mod variants;
+mod worker;
 
 pub use self::configuration::{Configuration, Setting};
 pub use self::document::Shipped;
+pub use self::executor::{Dask, Executor, Local};
 pub use self::experiment::Experiment;
-pub use self::trials::{Outcome, Timing};
+pub use self::manifest::{Manifest, Outcome, Timing};
+pub use self::output::OutputFile;
+pub use self::plan::Plan;
+pub use self::program::Program;
+pub use self::schedule::{Pending, Standing, check_in_isolation};
+pub use self::store::Store;
+pub use self::worker::serve;

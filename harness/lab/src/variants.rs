@@ -1,9 +1,7 @@
 //! The `[[variants]]` of an experiment, and the sweeps that multiply them.
 
-use std::sync::Arc;
-
 use serde_json::{Map, Value};
-use skx_core::{Baseline, Mistake, Resampler, SettingsReader};
+use skx_core::{Baseline, Mistake, SettingsReader};
 
 use crate::configuration::Setting;
 use crate::document::Document;
@@ -14,10 +12,10 @@ const MAX_VARIANTS: usize = 10_000;
 #[derive(Clone)]
 pub(crate) struct Variant {
     pub name: String,
-    /// The configuration that it starts from, if not the experiment's.
-    pub config: Option<String>,
-    /// A baseline that stands in place of the pipeline.
-    pub resampler: Option<Arc<dyn Resampler>>,
+    /// Names the configuration that it starts from, if not the experiment's.
+    pub config: Option<Setting>,
+    /// Whether it is a baseline in place of the pipeline. Its settings are then those of `resampler`.
+    pub is_resampler: bool,
     /// The data sets that it runs on, if not all.
     pub only: Option<Vec<String>>,
     pub set: Vec<Setting>,
@@ -31,13 +29,16 @@ impl Variant {
     }
 }
 
-/// The variants that the entry at `index` stands for.
-pub(crate) fn read_group(document: &Document, index: usize, entry: Value) -> Result<Vec<Variant>, Vec<Mistake>> {
+/// The variants that the entry at `index` stands for, as far as they can be made out, and its mistakes.
+pub(crate) fn read_group(document: &Document, index: usize, entry: Value) -> (Vec<Variant>, Vec<Mistake>) {
     let mut reader = SettingsReader::new(entry);
-    let resampler: Option<Arc<dyn Resampler>> = reader.plugin("resampler").map(Arc::from);
-    let name =
-        reader.value::<String>("name").or(resampler.as_ref().map(|resampler| resampler.typetag_name().to_owned()));
-    let (config, only): (Option<String>, Option<Vec<String>>) = (reader.value("config"), reader.value("only"));
+    let own = document.settings(&["variants", &index.to_string()]);
+    let under = |key: &'static str| own.iter().filter(move |setting| setting.path[0] == key).cloned();
+    let resampler = reader.value::<Value>("resampler");
+    let resampler_name = resampler.as_ref().and_then(|resampler| resampler.as_str().or(resampler["type"].as_str()));
+    let name = reader.value::<String>("name").or(resampler_name.map(str::to_owned));
+    let config = reader.value::<String>("config").and(under("config").next());
+    let only: Option<Vec<String>> = reader.value("only");
     let [set, sweep, baseline] = ["set", "sweep", "baseline"].map(|key| {
         let is_table = reader.value::<Map<String, Value>>(key).is_some();
         if is_table { document.settings(&["variants", &index.to_string(), key]) } else { Vec::new() }
@@ -47,13 +48,17 @@ pub(crate) fn read_group(document: &Document, index: usize, entry: Value) -> Res
         match axis.value.as_array().filter(|values| !values.is_empty()) {
             Some(values) if points.len() * values.len() <= MAX_VARIANTS => {
                 let along = |point: &Vec<Setting>| {
-                    let with =
-                        |value: &Value| [&point[..], &[Setting { value: value.clone(), ..axis.clone() }]].concat();
-                    values.iter().map(with).collect::<Vec<_>>()
+                    let with = |(index, value): (usize, &Value)| {
+                        [&point[..], &[axis.narrowed(&[index.to_string()], value.clone())]].concat()
+                    };
+                    values.iter().enumerate().map(with).collect::<Vec<_>>()
                 };
                 points = points.iter().flat_map(along).collect();
             }
-            Some(_) => reader.refuse(&["sweep"], format!("this makes more than {MAX_VARIANTS} variants")),
+            Some(_) => {
+                reader.refuse(&["sweep"], format!("this makes more than {MAX_VARIANTS} variants"));
+                return (Vec::new(), reader.into_mistakes());
+            }
             None => reader.refuse(&["sweep"], format!("`{}` needs a list of values", axis.path.join("."))),
         }
     }
@@ -66,9 +71,11 @@ pub(crate) fn read_group(document: &Document, index: usize, entry: Value) -> Res
                 .refuse(&["baseline"], format!("the sweep does not have `{}` = {}", fixed.path.join("."), fixed.value));
         }
     }
-    if resampler.is_some() && (config.is_some() || !set.is_empty() || !sweep.is_empty()) {
-        reader.refuse(&["resampler"], "a resampler has no configuration to set or sweep");
+    let is_resampler = resampler.is_some() || sweep.iter().any(|axis| axis.path[0] == "resampler");
+    if is_resampler && (config.is_some() || !set.is_empty()) {
+        reader.refuse(&["resampler"], "a resampler has no configuration to start from or to set");
     }
+    let set: Vec<Setting> = if is_resampler { under("resampler").collect() } else { set };
     if name.is_none() && sweep.is_empty() {
         reader.refuse(&[], "a variant needs a `name` or a `sweep`");
     }
@@ -85,17 +92,18 @@ pub(crate) fn read_group(document: &Document, index: usize, entry: Value) -> Res
             contrast: format!("{} vs {}", differing(&point), differing(&reference)),
         };
         let name = full_name(&point);
+        let (swept_config, swept): (Vec<_>, _) = point.into_iter().partition(|setting| setting.path == ["config"]);
         Variant {
             against: (against.variant != name).then_some(against),
             name,
-            config: config.clone(),
+            config: swept_config.into_iter().next().or(config.clone()),
             only: only.clone(),
-            resampler: resampler.clone(),
+            is_resampler,
             set: set.clone(),
-            swept: point,
+            swept,
         }
     };
-    reader.finish(|| Some(points.into_iter().map(variant).collect()))
+    (points.into_iter().map(variant).collect(), reader.into_mistakes())
 }
 
 fn label(setting: &Setting) -> String {

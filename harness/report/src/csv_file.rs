@@ -4,11 +4,10 @@ use serde::Serialize;
 use skx_core::{Error, Estimate, Result, Results, Verdict};
 
 /// The first line of `results.csv`.
-pub const RESULTS_HEADER: &str =
-    "dataset,variant,metric,mean,ci_low,ci_high,n,cut,simulated,against,difference,p_value,verdict,note";
+pub(crate) const RESULTS_HEADER: &str = "dataset,variant,metric,mean,ci_low,ci_high,n,cut,simulated,against,difference,difference_low,difference_high,effect_size,p_value,verdict,note";
 
 /// A row for each data set, cut, variant and score. What cannot be measured is empty, with its reason in `note`.
-pub fn results_csv(results: &Results) -> Result<String> {
+pub(crate) fn results_csv(results: &Results) -> Result<String> {
     let mut lines = vec![RESULTS_HEADER.split(',').map(str::to_owned).collect::<Vec<_>>()];
     for (table, row) in results.tables.iter().flat_map(|table| table.rows.iter().map(move |row| (table, row))) {
         let failed = |cause: &String| {
@@ -34,6 +33,9 @@ pub fn results_csv(results: &Results) -> Result<String> {
                 table.simulated.to_string(),
                 row.against.as_ref().map(|against| against.variant.clone()).unwrap_or_default(),
                 number(difference.map(|difference| difference.mean)),
+                number(difference.map(|difference| difference.interval.0)),
+                number(difference.map(|difference| difference.interval.1)),
+                number(difference.and_then(|difference| difference.effect_size)),
                 number(difference.map(|difference| difference.p_value)),
                 verdict.to_owned(),
                 estimate.note.clone(),

@@ -2,17 +2,21 @@
 
 use skx_core::{Estimate, ResultTable, Results, VariantResult, Verdict};
 
-use crate::number::with_margin;
+use crate::number::{with_ends, with_margin};
 use crate::table::{Table, markdown_text};
 
 /// The first line of `table.md`.
-pub const MARKDOWN_HEADER: &str = "<!-- Written by skx run. -->";
+pub(crate) const MARKDOWN_HEADER: &str = "<!-- Written by skx run. -->";
 
-const LEGEND: &str = "Cells are means with 95% intervals. Against the variant in the last column, ↓ is lower, ↑ is higher \
+pub(crate) const LEGEND: &str = "Cells are means with 95% bootstrap intervals. Against the variant in the last column, ↓ is lower, ↑ is higher \
                       and ≈ is within noise (paired t-test at 5%, with Holm's correction over each column of each table).";
+const DIFFERENCES_LEGEND: &str = "Each cell is the variant less its baseline, with its 95% bootstrap interval, Hedges' g of the paired \
+                                  differences, and the corrected p-value. The intervals are not corrected.";
+/// With fewer units, a bootstrap interval misses far more often than it says.
+const MIN_UNITS: usize = 5;
 
-/// `table.md`: the summaries first.
-pub fn results_markdown(results: &Results) -> String {
+/// `table.md`: the summaries first, and the differences last.
+pub(crate) fn results_markdown(results: &Results) -> String {
     let mut parts = vec![format!("{MARKDOWN_HEADER}\n# {}\n", markdown_text(&results.name))];
     let description = results.description.split_whitespace().collect::<Vec<_>>().join(" ");
     parts.extend(
@@ -21,14 +25,23 @@ pub fn results_markdown(results: &Results) -> String {
             .filter(|text| !text.is_empty())
             .map(|text| text + "\n"),
     );
-    parts.extend(summaries(results).chain(details(results)).map(|table| table.to_markdown()));
+    let means = results.tables.iter().map(|table| means(results, table, with_ends));
+    let differences = results.tables.iter().filter_map(|table| differences(results, table));
+    parts.extend(summaries(results).chain(means).chain(differences).map(|table| table.to_markdown()));
     parts.join("\n")
 }
 
-/// The same tables as plain text: the summaries last, where the eye falls.
+/// The tables as plain text: narrower, and with the summaries last, where the eye falls.
 pub fn results_terminal(results: &Results) -> String {
-    let tables = details(results).chain(summaries(results)).map(|table| table.to_terminal());
-    tables.chain([format!("{LEGEND}\n")]).collect::<Vec<_>>().join("\n")
+    let longer_side = |mean: f64, (low, high): (f64, f64)| with_margin(mean, (mean - low).max(high - mean));
+    let means = results.tables.iter().map(|table| means(results, table, longer_side));
+    let tables = means.chain(summaries(results)).map(|table| table.to_terminal());
+    tables
+        .chain([format!(
+            "{LEGEND}\n± is the longer side of an interval; the files have both ends, and effect sizes.\n"
+        )])
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn mark(verdict: Verdict) -> char {
@@ -39,43 +52,73 @@ fn mark(verdict: Verdict) -> char {
     }
 }
 
-fn find<'a>(row: &'a VariantResult, metric: &str) -> Option<&'a Estimate> {
+pub(crate) fn find<'a>(row: &'a VariantResult, metric: &str) -> Option<&'a Estimate> {
     row.estimates.iter().find(|estimate| estimate.metric == metric)
 }
 
-fn details(results: &Results) -> impl Iterator<Item = Table> {
-    results.tables.iter().map(|source| {
-        let title =
-            format!("{}{}, cut at {}", source.dataset, if source.simulated { " (simulated)" } else { "" }, source.cut);
-        let mut table = Table::new(
-            title,
-            ["variant"].into_iter().chain(results.columns.iter().map(String::as_str)).chain(["against"]),
-        );
-        table.notes.push(units(source));
-        for row in &source.rows {
-            let estimates: Vec<_> = results.columns.iter().map(|metric| find(row, metric)).collect();
-            let against = row.against.as_ref().map(|against| against.variant.clone()).unwrap_or_default();
-            let cells = estimates.iter().map(|estimate| estimate.map_or("failed".to_owned(), cell));
-            table.rows.push([row.variant.clone()].into_iter().chain(cells).chain([against]).collect());
-            let notes = estimates.into_iter().flatten().flat_map(notes);
-            for note in notes.chain(row.failure.iter().map(|cause| format!("{} failed: {cause}", row.variant))) {
-                if !table.notes.contains(&note) {
-                    table.notes.push(note);
-                }
+pub(crate) fn title(table: &ResultTable) -> String {
+    format!("{}{}, cut at {}", table.dataset, if table.simulated { " (simulated)" } else { "" }, table.cut)
+}
+
+/// A row for each of `rows`, and a column for each score.
+fn grid<'a>(
+    title: String,
+    results: &Results,
+    rows: impl Iterator<Item = &'a VariantResult>,
+    cell: impl Fn(&Estimate) -> String,
+) -> Table {
+    let mut table =
+        Table::new(title, ["variant"].into_iter().chain(results.columns.iter().map(String::as_str)).chain(["against"]));
+    for row in rows {
+        let cells = results.columns.iter().map(|metric| find(row, metric).map_or("failed".to_owned(), &cell));
+        let against = row.against.as_ref().map(|against| against.variant.clone()).unwrap_or_default();
+        table.rows.push([row.variant.clone()].into_iter().chain(cells).chain([against]).collect());
+    }
+    table
+}
+
+/// `spell` writes a mean with its interval.
+pub(crate) fn means(results: &Results, source: &ResultTable, spell: fn(f64, (f64, f64)) -> String) -> Table {
+    let mut table = grid(title(source), results, source.rows.iter(), |estimate| cell(estimate, spell));
+    table.notes.push(units(source));
+    let shown = source.rows.iter().flat_map(|row| results.columns.iter().filter_map(|metric| find(row, metric)));
+    if shown.clone().any(|estimate| (2..MIN_UNITS).contains(&estimate.n)) {
+        table.notes.push(format!("An interval over fewer than {MIN_UNITS} units is too narrow; the tests still hold."));
+    }
+    for row in &source.rows {
+        let notes = results.columns.iter().filter_map(|metric| find(row, metric)).flat_map(notes);
+        for note in notes.chain(row.failure.iter().map(|cause| format!("{} failed: {cause}", row.variant))) {
+            if !table.notes.contains(&note) {
+                table.notes.push(note);
             }
         }
-        table
-    })
+    }
+    table
+}
+
+/// `None` if nothing was compared.
+pub(crate) fn differences(results: &Results, source: &ResultTable) -> Option<Table> {
+    let cell = |estimate: &Estimate| {
+        let Some(difference) = estimate.difference else { return "n/a".to_owned() };
+        let effect = difference.effect_size.map(|size| format!(", g {size:.1}")).unwrap_or_default();
+        let p_value =
+            if difference.p_value < 0.001 { "under 0.001".to_owned() } else { format!("{:.3}", difference.p_value) };
+        format!("{}{effect}, p {p_value}", with_ends(difference.mean, difference.interval))
+    };
+    let compared = source.rows.iter().filter(|row| row.estimates.iter().any(|estimate| estimate.difference.is_some()));
+    let mut table = grid(format!("Differences: {}", title(source)), results, compared, cell);
+    table.notes.push(DIFFERENCES_LEGEND.to_owned());
+    (!table.rows.is_empty()).then_some(table)
 }
 
 fn units(table: &ResultTable) -> String {
     let ResultTable { recordings, seeds, samples, .. } = table;
+    let plural = |count: &usize| if *count == 1 { "" } else { "s" };
+    let each = format!("{seeds} seed{} of {samples} sample{}", plural(seeds), plural(samples));
     match recordings {
-        1 => format!(
-            "One trace, {seeds} seeds of {samples} samples. Intervals are over the seeds, and say nothing of other traces."
-        ),
+        1 => format!("One trace, {each}. Intervals are over the seeds, and say nothing of other traces."),
         _ => {
-            format!("{recordings} traces, each with {seeds} seeds of {samples} samples. Intervals are over the traces.")
+            format!("{recordings} traces, each with {each}. Intervals are over the traces.")
         }
     }
 }
@@ -89,17 +132,17 @@ fn notes(estimate: &Estimate) -> impl Iterator<Item = String> {
     })
 }
 
-fn cell(estimate: &Estimate) -> String {
+fn cell(estimate: &Estimate, spell: fn(f64, (f64, f64)) -> String) -> String {
     let value = match (estimate.mean, estimate.interval) {
         (None, _) => "n/a".to_owned(),
         _ if estimate.never => "never".to_owned(),
-        (Some(mean), interval) => with_margin(mean, interval.map_or(0.0, |(low, high)| (high - low) / 2.0)),
+        (Some(mean), interval) => spell(mean, interval.unwrap_or((mean, mean))),
     };
     estimate.difference.map_or(value.clone(), |difference| format!("{value} {}", mark(difference.verdict)))
 }
 
 /// How often each contrast came out which way, on recorded and on simulated data.
-fn summaries(results: &Results) -> impl Iterator<Item = Table> {
+pub(crate) fn summaries(results: &Results) -> impl Iterator<Item = Table> {
     [(false, "recorded"), (true, "simulated")].into_iter().filter_map(|(simulated, kind)| {
         let rows = results.tables.iter().filter(|table| table.simulated == simulated).flat_map(|table| &table.rows);
         let mut contrasts: Vec<(&str, Vec<&VariantResult>)> = Vec::new();

@@ -1,11 +1,20 @@
-//! Tables for the terminal, Markdown and CSV. Users' text stays text in each.
+//! Tables, figures and pages. It reads results and graphs, and gives text. Users' text stays text in each format.
 
 mod csv_file;
 mod experiment;
+mod figures;
+mod graph;
+mod latex;
 mod number;
+mod page;
+mod run_files;
 mod table;
 
-pub use self::csv_file::{RESULTS_HEADER, records_csv, results_csv};
-pub use self::experiment::{MARKDOWN_HEADER, results_markdown, results_terminal};
+pub use self::csv_file::records_csv;
+pub use self::experiment::results_terminal;
+pub use self::graph::{GraphFormat, GraphPicture, StageSummary};
 pub use self::number::plain_number;
+pub use self::run_files::{
+    FIGURE_SIGNATURE, PAGE, ReportFile, Scored, TABLES, is_figure_name, run_page, run_tables, score_page,
+};
 pub use self::table::{Table, printable};

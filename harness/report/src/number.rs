@@ -19,6 +19,12 @@ pub fn plain_number(value: f64) -> String {
     rounded(value, decimals_for(value))
 }
 
+/// `0.412 [0.381, 0.450]`, or the mean alone if it does not vary.
+pub(crate) fn with_ends(mean: f64, (low, high): (f64, f64)) -> String {
+    let [low_text, high_text] = [low, high].map(|end| rounded(end, decimals_for(mean)));
+    if low == high { with_margin(mean, 0.0) } else { format!("{} [{low_text}, {high_text}]", plain_number(mean)) }
+}
+
 /// `0.412 ± 0.031`, or the mean alone if it does not vary.
 pub(crate) fn with_margin(mean: f64, margin: f64) -> String {
     match margin {

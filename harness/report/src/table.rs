@@ -61,6 +61,15 @@ pub fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
+/// Printable, and with its middle cut out if it has more than `max` characters: names often differ only at the end.
+pub(crate) fn shortened(text: &str, max: usize) -> String {
+    let characters: Vec<char> = printable(text).chars().collect();
+    if characters.len() <= max {
+        return characters.into_iter().collect();
+    }
+    characters[..max / 2].iter().chain(&['…']).chain(&characters[characters.len() - (max - 1) / 2..]).collect()
+}
+
 pub(crate) fn markdown_text(text: &str) -> String {
     let characters: Vec<char> = printable(text).chars().collect();
     let is_word =
@@ -73,6 +82,10 @@ pub(crate) fn markdown_text(text: &str) -> String {
             '&' => escaped.push_str("&amp;"),
             // Inside a word it starts no emphasis.
             '_' if is_word(index.checked_sub(1)) && is_word(Some(index + 1)) => escaped.push('_'),
+            // An interval is no link.
+            '[' | ']' if !text.contains("](") && !text.contains("][") && !text.contains("]:") => {
+                escaped.push(character)
+            }
             '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' => escaped.extend(['\\', character]),
             _ => escaped.push(character),
         }
@@ -88,7 +101,8 @@ mod tests {
     fn names_stay_text() {
         let mut table = Table::new("t", ["name"]);
         table.rows.push(vec!["</script>|_a_b&c\u{1b}[2J\n".into()]);
-        assert!(table.to_markdown().ends_with("| &lt;/script&gt;\\|\\_a_b&amp;c\\\\u{1b}\\[2J\\\\n |\n"));
+        assert!(table.to_markdown().ends_with("| &lt;/script&gt;\\|\\_a_b&amp;c\\\\u{1b}[2J\\\\n |\n"));
+        assert_eq!(markdown_text("[a](b)"), "\\[a\\](b)");
         assert_eq!(table.to_terminal(), "t\nname\n</script>|_a_b&c\\u{1b}[2J\\n\n");
     }
 }

@@ -1,16 +1,13 @@
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::{Args, value_parser};
 use serde_json::json;
 use skx_core::{BuildOptions, ExpansionStop, Length, Model, Origin, Phase, Result, Seconds, Seed};
 use skx_formats::simkube;
-use skx_lab::{Configuration, Setting};
 
-use super::{MAX_SAMPLES, counted, read_trace};
+use super::{ConfigArguments, MAX_SAMPLES, counted, read_trace};
 use crate::Status;
 use crate::output::{TraceFolder, WrittenTrace};
-use crate::shipped::SHIPPED;
 use crate::terminal::Terminal;
 
 /// Make synthetic traces from real ones
@@ -38,12 +35,8 @@ pub struct Generate {
     /// Start from the input's last state and time, not its first
     #[arg(long = "continue")]
     continues: bool,
-    /// A configuration file, or a shipped one: default or paper
-    #[arg(long, value_name = "NAME|FILE", default_value = "default")]
-    config: String,
-    /// Change one key of the configuration, such as expand.depth=2
-    #[arg(long, value_name = "KEY=VALUE")]
-    set: Vec<Setting>,
+    #[command(flatten)]
+    config: ConfigArguments,
     /// Make X times as many workloads and arrivals, each with its own history
     #[arg(long, value_name = "X", default_value_t = 1.0)]
     scale: f64,
@@ -60,7 +53,7 @@ impl Generate {
         if self.continues && self.traces.len() > 1 {
             return Err(skx_core::Error::input("--continue", "it takes one trace, since there is one last state"));
         }
-        let config = Arc::new(Configuration::open(&self.config, SHIPPED)?.with(&self.set).resolve()?);
+        let config = self.config.resolve()?;
         let folder = TraceFolder::claim(&self.out, self.samples, &[&self.traces[..], &self.prior].concat())?;
         let read = |paths: &[PathBuf]| paths.iter().map(|path| read_trace(path, terminal)).collect::<Result<Vec<_>>>();
         let (mut traces, prior) = (read(&self.traces)?, read(&self.prior)?);

@@ -4,10 +4,11 @@ use clap::Args;
 use serde_json::json;
 use skx_core::{Progress, Result};
 use skx_formats::{DateOrder, DecimalMark, Format, TimeUnit, simkube};
+use skx_lab::OutputFile;
 
 use super::{by_name, counted};
 use crate::Status;
-use crate::output::OutputFile;
+use crate::output::write_trace;
 use crate::terminal::Terminal;
 
 /// Make a SimKube trace from CSV, Prometheus or Alibaba files
@@ -53,7 +54,7 @@ impl Import {
         let imported = import.read()?;
         imported.notes.iter().for_each(|note| terminal.note(note));
         let trace = &imported.trace;
-        file.write_trace(trace)?;
+        write_trace(&file, trace)?;
 
         let (objects, workloads) = (trace.catalog().objects().len(), trace.catalog().workloads().count());
         let replicas = |spec: Option<&skx_core::Spec>| spec.map_or(0, |spec| spec.replicas);

@@ -3,20 +3,26 @@
 mod data;
 mod dsb;
 mod generate;
+mod graph;
 mod import;
 mod inspect;
 mod plugin;
+mod report;
 mod run;
 mod score;
 mod validate;
 
-use std::path::Path;
+use std::num::NonZeroU16;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use clap::Subcommand;
-use skx_core::{Result, Trace};
+use clap::{Args, Subcommand};
+use skx_core::{Config, Result, Trace};
 use skx_formats::simkube;
+use skx_lab::{Configuration, Setting};
 
 use crate::Status;
+use crate::program::PROGRAM;
 use crate::terminal::Terminal;
 
 /// The most traces that one command writes.
@@ -25,8 +31,10 @@ const MAX_SAMPLES: i64 = 1_000_000;
 #[derive(Subcommand)]
 pub enum Command {
     Run(run::Run),
+    Report(report::Report),
     Generate(generate::Generate),
     Score(score::Score),
+    Graph(graph::Graph),
     Inspect(inspect::Inspect),
     Validate(validate::Validate),
     Import(import::Import),
@@ -35,12 +43,19 @@ pub enum Command {
     Data(data::Data),
     #[command(subcommand)]
     Plugin(plugin::Plugin),
+    /// Run one trial for `skx run`
+    #[command(hide = true)]
+    Worker {
+        libraries: Vec<PathBuf>,
+    },
 }
 
 impl Command {
-    pub fn run(self, terminal: &Terminal) -> Result<Status> {
+    pub fn run(self, jobs: Option<NonZeroU16>, terminal: &Terminal) -> Result<Status> {
         match self {
-            Self::Run(command) => command.run(terminal),
+            Self::Run(command) => command.run(jobs.map(|jobs| jobs.get().into()), terminal),
+            Self::Report(command) => command.run(terminal),
+            Self::Graph(command) => command.run(terminal),
             Self::Generate(command) => command.run(terminal),
             Self::Score(command) => command.run(terminal),
             Self::Inspect(command) => command.run(terminal),
@@ -49,7 +64,24 @@ impl Command {
             Self::Data(command) => command.run(terminal),
             Self::Dsb(command) => command.run(terminal),
             Self::Plugin(command) => command.run(terminal),
+            Self::Worker { libraries } => Err(skx_lab::serve(&libraries, &PROGRAM)),
         }
+    }
+}
+
+#[derive(Args)]
+struct ConfigArguments {
+    /// A configuration file, or a shipped one: default or paper
+    #[arg(long, value_name = "NAME|FILE", default_value = "default")]
+    config: String,
+    /// Change one key of the configuration, such as expand.depth=2
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<Setting>,
+}
+
+impl ConfigArguments {
+    fn resolve(&self) -> Result<Arc<Config>> {
+        Ok(Arc::new(Configuration::open(&self.config, PROGRAM.shipped)?.with(&self.set).resolve()?))
     }
 }
 

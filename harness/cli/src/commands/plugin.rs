@@ -1,13 +1,18 @@
+use std::path::{Path, PathBuf};
+
 use clap::Subcommand;
-use skx_core::{Error, PluginInfo, Result, plugins, unknown_name};
+use serde_json::json;
+use skx_core::{Error, PluginInfo, PluginKind, Result, Seconds, plugins, unknown_name};
+use skx_lab::{OutputFile, check_in_isolation};
 use skx_report::Table;
+use skx_sdk::{LIBRARY_KINDS, Library};
 
 use crate::Status;
 use crate::terminal::Terminal;
 
 const LINE_WIDTH: usize = 100;
 
-/// List and describe the plugins
+/// List, describe, start and check plugins
 #[derive(Subcommand)]
 pub enum Plugin {
     /// List every plugin
@@ -19,6 +24,27 @@ pub enum Plugin {
         /// Its name, with or without its kind before it
         #[arg(required = true, num_args = 1..=2, value_name = "NAME")]
         words: Vec<String>,
+    },
+    /// Write a crate with a new plugin, a test and an experiment
+    #[command(after_help = "Example:\n  skx plugin new ordering my-order --out my-order")]
+    New {
+        /// stats, actions, ordering, contract, walker or metric
+        #[arg(value_parser = library_kind)]
+        kind: PluginKind,
+        /// Lower-case words joined by `-`
+        name: String,
+        /// The crate's folder [default: NAME]
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+    /// Hold each plugin of a library to the laws of its trait
+    #[command(after_help = "Example:\n  skx plugin check target/release/libmy_order.so")]
+    Check {
+        /// The built library
+        library: PathBuf,
+        /// How long the suite may take for one plugin
+        #[arg(long, value_name = "TIME", default_value = "30s")]
+        time_limit: Seconds,
     },
 }
 
@@ -41,12 +67,51 @@ impl Plugin {
                 };
                 let unknown =
                     || Error::Input(unknown_name("plugin", &wanted, plugins().iter().map(|plugin| &plugin.name)));
-                let plugin = plugins().iter().find(is_wanted).ok_or_else(unknown)?;
+                let plugin = plugins().into_iter().find(is_wanted).ok_or_else(unknown)?;
                 terminal.show(plugin, || describe(plugin))?;
             }
+            Self::New { kind, name, out } => {
+                start_crate(kind, &name, &out.unwrap_or_else(|| name.clone().into()), terminal)?
+            }
+            Self::Check { library, time_limit } => return check(&library, time_limit, terminal),
         }
         Ok(Status::Done)
     }
+}
+
+fn library_kind(name: &str) -> Result<PluginKind, String> {
+    let keys = LIBRARY_KINDS.iter().map(|kind| kind.key());
+    LIBRARY_KINDS.iter().copied().find(|kind| kind.key() == name).ok_or_else(|| unknown_name("kind", name, keys))
+}
+
+fn start_crate(kind: PluginKind, name: &str, folder: &Path, terminal: &Terminal) -> Result<()> {
+    let files = skx_sdk::new_crate(kind, name)?;
+    let claimed: Vec<_> =
+        files.iter().map(|(path, _)| OutputFile::claim_new(folder.join(path))).collect::<Result<_>>()?;
+    claimed.iter().zip(&files).try_for_each(|(file, (_, text))| file.write_text(text))?;
+    let paths: Vec<_> = claimed.iter().map(|file| file.path().display().to_string()).collect();
+    terminal.show(&json!({ "files": paths }), || {
+        format!(
+            "Wrote the crate to {}. The plugin is in src/lib.rs. In that folder:\n\n  cargo build --release\n  skx run experiment.toml\n",
+            folder.display()
+        )
+    })
+}
+
+fn check(path: &Path, time_limit: Seconds, terminal: &Terminal) -> Result<Status> {
+    let library = Library::open(path)?;
+    library.register()?;
+    let (mut table, mut data, mut faults) = (Table::new("", ["kind", "name", "result"]), Vec::new(), Vec::new());
+    for plugin in library.plugins() {
+        let fault = check_in_isolation(plugin, time_limit)?.err();
+        let result = if fault.is_some() { "failed" } else { "passed" };
+        table.rows.push(vec![plugin.kind.key().into(), plugin.name.clone(), result.into()]);
+        data.push(json!({ "kind": plugin.kind, "name": plugin.name, "passed": fault.is_none(), "error": fault.as_ref().map(Error::to_string) }));
+        faults.extend(fault);
+    }
+    terminal.show(&data, || table.to_terminal())?;
+    faults.iter().for_each(|fault| terminal.error(fault));
+    Ok(if faults.is_empty() { Status::Done } else { Status::Findings })
 }
 
 fn describe(plugin: &PluginInfo) -> String {

@@ -1,62 +1,159 @@
 use std::path::{Path, PathBuf};
 
-use clap::Args;
+use clap::{Args, ValueEnum};
+use serde_json::json;
 use skx_core::{Error, Result};
-use skx_lab::{Experiment, Setting};
-use skx_report::{MARKDOWN_HEADER, RESULTS_HEADER, records_csv, results_csv, results_markdown, results_terminal};
+use skx_lab::{Dask, Executor, Experiment, Local, Outcome, Pending, Plan, Setting, Store};
+use skx_report::{Table, results_terminal, run_tables};
 
-use crate::output::OutputFile;
-use crate::shipped::SHIPPED;
+use super::counted;
+use crate::program::PROGRAM;
+use crate::report_folder::{ReportFolder, first_difference};
 use crate::terminal::Terminal;
 use crate::{Status, data_sets};
 
-const TIMINGS_HEADER: &str = "dataset,cut,variant,recording,seed,seconds";
-
-/// Run an experiment, and print its tables
+/// Run an experiment's missing trials, and write its tables and report
 #[derive(Args)]
 #[command(after_help = "Data sets are looked for under SKX_DATA_DIR, or else in the user's cache folder.\n\n\
                         Example:\n  skx run nd-vs-metric")]
 pub struct Run {
-    /// An experiment file, or a shipped one: nd-vs-metric, realism or ablation
+    /// An experiment file, or a shipped one: nd-vs-metric, realism, ablation, multi-phase or contraction-strength
     experiment: String,
-    /// The folder for results.csv, table.md and timings.csv [default: runs/NAME]
+    /// The folder for the tables, the report and the result store [default: runs/NAME]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Change a key of the experiment, such as seeds=10, or of every variant, such as expand.depth=2
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<Setting>,
+    /// Run every trial again, and then drop all others from the store
+    #[arg(long)]
+    fresh: bool,
+    /// Check the file and the data, and list the trials, but run and write nothing
+    #[arg(long, conflicts_with = "check")]
+    dry_run: bool,
+    /// Write nothing, and exit 1 if the tables differ from those that are saved in the folder
+    #[arg(long)]
+    check: bool,
+    /// Where the trials run
+    #[arg(long, value_enum, default_value = "local")]
+    executor: ExecutorName,
+    /// The Dask scheduler, such as tcp://127.0.0.1:8786 [default: DASK_SCHEDULER_ADDRESS]
+    #[arg(long, value_name = "ADDRESS")]
+    scheduler: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum ExecutorName {
+    /// On this machine
+    Local,
+    /// On a Dask cluster whose workers have this skx binary
+    Dask,
 }
 
 impl Run {
-    pub fn run(self, terminal: &Terminal) -> Result<Status> {
-        let experiment = Experiment::open(&self.experiment, &self.set, SHIPPED)?;
-        let out = self.out.unwrap_or_else(|| Path::new("runs").join(experiment.name()));
-        let claim = |name: &str, header: &str| OutputFile::claim(out.join(name), header.as_bytes(), &[]);
-        let files = [
-            claim("results.csv", RESULTS_HEADER)?,
-            claim("table.md", MARKDOWN_HEADER)?,
-            claim("timings.csv", TIMINGS_HEADER)?,
-        ];
-
-        let outcome = experiment.run(data_sets::folder().as_deref(), terminal)?;
-        let texts =
-            [results_csv(&outcome.results)?, results_markdown(&outcome.results), records_csv(&outcome.timings)?];
-        files.iter().zip(texts).try_for_each(|(file, text)| file.write_text(&text))?;
-        terminal.show(&outcome.results, || {
-            format!("{}\nSaved in {}.\n", results_terminal(&outcome.results), out.display())
-        })?;
-
-        outcome.warnings.iter().for_each(|warning| terminal.warn(warning));
-        if !outcome.skipped.is_empty() {
-            terminal.note(how_to_get(&outcome.skipped)?);
+    pub fn run(self, jobs: Option<usize>, terminal: &Terminal) -> Result<Status> {
+        if self.scheduler.is_some() && self.executor != ExecutorName::Dask {
+            return Err(Error::input("--scheduler", "it needs --executor dask"));
         }
-        outcome.failures.iter().for_each(|failure| terminal.error(failure));
-        Ok(match &outcome.failures[..] {
-            [] => Status::Done,
-            failures if failures.iter().all(|failure| matches!(failure, Error::Limit(_))) => Status::LimitReached,
-            _ => Status::Findings,
-        })
+        let experiment = Experiment::open(&self.experiment, &self.set, &PROGRAM)?;
+        let out = self.out.clone().unwrap_or_else(|| Path::new("runs").join(experiment.name()));
+        let folder = if self.check { ReportFolder::to_check(&out)? } else { ReportFolder::for_run(&out)? };
+        let plan = Plan::new(&experiment, data_sets::folder().as_deref(), &PROGRAM)?;
+        let store = if self.check || self.dry_run { Store::read_only(&out)? } else { Store::lock(&out)? };
+        let mut pending = Pending::new(&plan, &store, self.fresh);
+        let (stored, missing) = pending.counts();
+        let status = if self.dry_run {
+            list_trials(&pending, terminal)
+        } else {
+            if missing > 0 {
+                pending.run(&mut *self.executor(jobs, &plan, terminal)?, terminal)?;
+            }
+            let (outcome, ran) = (pending.outcome()?, pending.counts().0 - stored);
+            if self.check {
+                check(&outcome, &out, terminal)
+            } else {
+                folder.write_run(&plan.manifest, &outcome)?;
+                if self.fresh {
+                    pending.drop_others()?;
+                }
+                let ending = format!(
+                    "Ran {} and took {stored} from the store. Saved in {}.",
+                    counted(ran, "trial"),
+                    out.display()
+                );
+                let mut data = json!(outcome.results);
+                data["trials"] = json!({ "ran": ran, "stored": stored });
+                terminal.show(&data, || format!("{}\n{ending}\n", results_terminal(&outcome.results)))?;
+                Ok(tell_of_failures(&outcome, terminal))
+            }
+        };
+        plan.warnings.iter().for_each(|warning| terminal.warn(warning));
+        if !plan.skipped.is_empty() {
+            terminal.note(how_to_get(&plan.skipped)?);
+        }
+        status
     }
+
+    fn executor(&self, jobs: Option<usize>, plan: &Plan, terminal: &Terminal) -> Result<Box<dyn Executor>> {
+        if self.executor == ExecutorName::Local {
+            return Ok(Box::new(Local::new(rayon::current_num_threads())));
+        }
+        let dask = Dask::connect(self.scheduler.as_deref(), jobs, plan)?;
+        if dask.threads() == 0 {
+            terminal.note("the cluster has no worker yet; the trials wait for one");
+        }
+        Ok(Box::new(dask))
+    }
+}
+
+/// Shows the warnings and the failed variants, and gives the status that they make.
+pub fn tell_of_failures(outcome: &Outcome, terminal: &Terminal) -> Status {
+    outcome.warnings.iter().for_each(|warning| terminal.warn(warning));
+    outcome.failures.iter().for_each(|failure| terminal.error(failure));
+    match &outcome.failures[..] {
+        [] => Status::Done,
+        failures if failures.iter().all(|failure| matches!(failure, Error::Limit(_))) => Status::LimitReached,
+        _ => Status::Findings,
+    }
+}
+
+fn list_trials(pending: &Pending<'_>, terminal: &Terminal) -> Result<Status> {
+    let (standings, (stored, missing)) = (pending.standings(), pending.counts());
+    terminal.show(
+        &json!({ "variants": standings, "trials": stored + missing, "stored": stored, "missing": missing }),
+        || {
+            let mut table = Table::new("", ["dataset", "cut", "variant", "trials", "stored"]);
+            for own in &standings {
+                table.rows.push(vec![
+                    own.dataset.into(),
+                    own.cut.clone(),
+                    own.variant.into(),
+                    own.trials.to_string(),
+                    own.stored.to_string(),
+                ]);
+            }
+            format!(
+                "{}\nA run would do {} and take {stored} from the store.\n",
+                table.to_terminal(),
+                counted(missing, "trial")
+            )
+        },
+    )?;
+    Ok(Status::Done)
+}
+
+fn check(outcome: &Outcome, out: &Path, terminal: &Terminal) -> Result<Status> {
+    let (mut compared, mut differences) = (Vec::new(), Vec::new());
+    for table in run_tables(&outcome.results)?.iter().filter(|table| out.join(&table.path).exists()) {
+        differences.extend(first_difference(&out.join(&table.path), &table.text)?);
+        compared.push(table.path.display().to_string());
+    }
+    let verdict = if differences.is_empty() { "are as saved" } else { "differ from those saved" };
+    let data = json!({ "same": differences.is_empty(), "compared": compared, "differences": differences });
+    terminal.show(&data, || format!("The tables {verdict} in {} ({}).\n", out.display(), compared.join(", ")))?;
+    differences.iter().for_each(|difference| terminal.error(&Error::Input(difference.clone())));
+    let status = tell_of_failures(outcome, terminal);
+    Ok(if differences.is_empty() { status } else { Status::Findings })
 }
 
 /// One line on the data sets that were skipped, from their names and missing files.

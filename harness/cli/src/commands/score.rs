@@ -5,11 +5,13 @@ use clap::Args;
 use serde_json::{Map, Value, json};
 use skx_core::{
     Comparison, Cut, Error, Metric, PluginKind, Resampler, Result, ScoreValue, Seed, Trace, build_plugin, plugins,
+    score_all,
 };
-use skx_report::{Table, plain_number};
+use skx_report::{PAGE, Scored, Table, plain_number, score_page};
 
 use super::{counted, read_trace};
 use crate::Status;
+use crate::report_folder::ReportFolder;
 use crate::terminal::Terminal;
 
 /// The metrics that need only traces.
@@ -33,10 +35,14 @@ pub struct Score {
     /// REAL is the tail that follows this trace, from which the synthetic ones were made
     #[arg(long, value_name = "TRACE")]
     prefix: Option<PathBuf>,
+    /// Also write report.html, and its figures as SVG, to this folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
 }
 
 impl Score {
     pub fn run(self, terminal: &Terminal) -> Result<Status> {
+        let folder = self.out.as_deref().map(ReportFolder::for_score).transpose()?;
         let whole = read_trace(&self.real, terminal)?;
         let (prefix, mut real) = match self.cut {
             Some(cut) => cut
@@ -61,22 +67,32 @@ impl Score {
                 samples[0].start() - real.start()
             ));
         }
-        let score = |samples: &[Trace]| {
+        let loaded =
+            plugins().into_iter().filter(|plugin| plugin.kind == PluginKind::Metric && plugin.library.is_some());
+        let names = METRICS.into_iter().chain(loaded.map(|plugin| plugin.name.as_str()));
+        let metrics: Vec<Box<dyn Metric>> = names.filter_map(|name| build_plugin(&json!(name)).ok()).collect();
+        let (mut columns, mut ensembles) = (Vec::new(), Vec::new());
+        let mut add = |name: &'static str, samples: &[Trace]| {
             let mut comparison = Comparison::new(&real, samples);
             comparison.prefix = prefix.as_ref();
-            let metrics = METRICS.iter().filter_map(|name| build_plugin::<dyn Metric>(&json!(name)).ok());
-            metrics.flat_map(|metric| metric.score(&comparison)).collect::<Vec<_>>()
+            let scores = score_all(&metrics, &comparison)?;
+            let copied_and_shape = number(&scores, "copied").zip(number(&scores, "shape"));
+            ensembles.extend(folder.as_ref().map(|_| Scored {
+                name,
+                portrait: skx_metrics::portray(&comparison),
+                copied_and_shape,
+            }));
+            columns.push((name, scores));
+            Ok::<_, Error>(())
         };
-        let mut columns = vec![("synthetic", score(&samples))];
-        for (plugin, prefix) in plugins()
-            .iter()
-            .filter(|plugin| plugin.kind == PluginKind::Resampler)
-            .filter_map(|plugin| Some((plugin, prefix.as_ref()?)))
-        {
-            let Ok(resampler) = build_plugin::<dyn Resampler>(&json!(plugin.name)) else { continue };
+        add("synthetic", &samples)?;
+        for plugin in plugins().into_iter().filter(|plugin| plugin.kind == PluginKind::Resampler) {
+            let (Some(prefix), Ok(resampler)) = (&prefix, build_plugin::<dyn Resampler>(&json!(plugin.name))) else {
+                continue;
+            };
             let made = (0..samples.len())
                 .map(|index| resampler.continuation(prefix, real.duration(), Seed(1).derive("sample", index)));
-            columns.push((&plugin.name, score(&made.collect::<Result<Vec<_>>>()?)));
+            add(&plugin.name, &made.collect::<Result<Vec<_>>>()?)?;
         }
 
         let kind = if real.is_simulated() { " (simulated)" } else { "" };
@@ -94,7 +110,10 @@ impl Score {
             "simulated": real.is_simulated(), "samples": samples.len(), "seconds": real.duration(),
             "metrics": values(&columns[0].1), "undefined": reasons, "baselines": baselines,
         });
-        terminal.show(&data, || table(title, &columns).to_terminal())?;
+        let table = table(title, &columns);
+        folder.iter().try_for_each(|folder| folder.write_page(&score_page(&table, &ensembles)?))?;
+        let saved = self.out.iter().map(|out| format!("\nSaved {}.\n", out.join(PAGE.0).display()));
+        terminal.show(&data, || table.to_terminal() + &saved.collect::<String>())?;
         Ok(Status::Done)
     }
 
@@ -115,6 +134,14 @@ impl Score {
             files.extend(inside);
         }
         Ok(files)
+    }
+}
+
+fn number(scores: &[skx_core::Score], name: &str) -> Option<f64> {
+    if let ScoreValue::Number(number) = scores.iter().find(|score| score.name == name)?.value {
+        Some(number)
+    } else {
+        None
     }
 }
 

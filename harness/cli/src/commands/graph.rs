@@ -1,0 +1,82 @@
+use std::path::PathBuf;
+
+use clap::{Args, value_parser};
+use serde_json::json;
+use skx_core::{BuildOptions, Error, Member, Model, Origin, Result, ScopeGraph, Seed, unknown_name};
+use skx_lab::OutputFile;
+use skx_report::{GraphFormat, GraphPicture, printable};
+
+use super::{ConfigArguments, read_trace};
+use crate::Status;
+use crate::terminal::Terminal;
+
+/// Draw the state graph after each stage
+#[derive(Args)]
+#[command(after_help = "Example:\n  skx graph recording.sktrace --config paper --set scope=group --out graph.html")]
+pub struct Graph {
+    /// A SimKube trace
+    trace: PathBuf,
+    /// The picture: a .html, .svg or .dot file
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    #[command(flatten)]
+    config: ConfigArguments,
+    /// Of several graphs, draw the one with this workload: NAME or NAMESPACE/NAME [default: the one with most changes]
+    #[arg(long, value_name = "NAME")]
+    workload: Option<String>,
+    /// The most states to draw
+    #[arg(long, value_name = "N", default_value_t = 24, value_parser = value_parser!(u16).range(1..=200))]
+    states: u16,
+    /// As for `skx generate`
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+}
+
+impl Graph {
+    pub fn run(self, terminal: &Terminal) -> Result<Status> {
+        let (format, config) = (GraphFormat::of(&self.out)?, self.config.resolve()?);
+        let file =
+            OutputFile::claim(self.out.clone(), format.signature().as_bytes(), std::slice::from_ref(&self.trace))?;
+        let trace = read_trace(&self.trace, terminal)?;
+        let kind = if trace.is_simulated() { " (simulated)" } else { "" };
+        let mut options = BuildOptions::new(Origin::FirstState, Seed(self.seed));
+        (options.keep_phases, options.progress) = (true, terminal);
+        let model = Model::build(vec![trace], config, options)?;
+        let graph = self.pick(model.graphs()).map_err(|error| error.within(self.trace.display()))?;
+
+        let name = self.trace.file_name().unwrap_or_default().display();
+        let mut picture =
+            GraphPicture::new(format!("{name}{kind}: {}", graph.scope().describe()), graph, self.states.into());
+        let others = (model.graphs().len() > 1)
+            .then(|| format!("This is one of {} graphs; --workload picks another.", model.graphs().len()));
+        others.iter().for_each(|line| picture.note(line.clone()));
+        file.write_text(&picture.render(format))?;
+        let data = json!({ "file": self.out.display().to_string(), "scope": graph.scope().describe(), "graphs": model.graphs().len(), "stages": picture.summaries() });
+        terminal.show(&data, || {
+            let lines = picture.summaries().into_iter().map(|stage| stage.describe()).chain(others);
+            lines
+                .chain([format!("Drew {} in {}.", graph.scope().describe(), self.out.display())])
+                .map(|line| printable(&line) + "\n")
+                .collect()
+        })?;
+        Ok(Status::Done)
+    }
+
+    fn pick<'a>(&self, graphs: &'a [ScopeGraph]) -> Result<&'a ScopeGraph> {
+        let keys = |graph: &'a ScopeGraph| {
+            graph.scope().members.iter().map(|member: &Member| graph.scope().catalog.key(member.object))
+        };
+        let is_wanted = |graph: &&'a ScopeGraph| {
+            self.workload
+                .as_ref()
+                .is_none_or(|wanted| keys(graph).any(|key| key.name == *wanted || key.namespaced_name() == *wanted))
+        };
+        let busiest = graphs.iter().filter(is_wanted).rev().max_by_key(|graph| graph.scope().paths[0].steps.len());
+        busiest.ok_or_else(|| match &self.workload {
+            Some(wanted) => {
+                Error::Input(unknown_name("workload", wanted, graphs.iter().flat_map(keys).map(|key| &key.name)))
+            }
+            None => Error::Input("it has no Deployment or StatefulSet, so there is no graph".into()),
+        })
+    }
+}

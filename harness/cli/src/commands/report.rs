@@ -1,0 +1,33 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use skx_core::Result;
+use skx_lab::{Manifest, Store};
+use skx_report::results_terminal;
+
+use super::run::tell_of_failures;
+use crate::Status;
+use crate::report_folder::ReportFolder;
+use crate::terminal::Terminal;
+
+/// Make a run's tables, figures and report again from its store, with no trial, data or plugin
+#[derive(Args)]
+#[command(after_help = "Example:\n  skx report runs/nd-vs-metric")]
+pub struct Report {
+    /// The folder of a finished run
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+}
+
+impl Report {
+    pub fn run(self, terminal: &Terminal) -> Result<Status> {
+        let manifest = Manifest::read(&self.folder)?;
+        let (folder, store) = (ReportFolder::for_run(&self.folder)?, Store::lock(&self.folder)?);
+        let outcome = manifest.outcome(&store)?;
+        folder.write_reports(&manifest, &outcome)?;
+        terminal.show(&outcome.results, || {
+            format!("{}\nSaved in {}.\n", results_terminal(&outcome.results), self.folder.display())
+        })?;
+        Ok(tell_of_failures(&outcome, terminal))
+    }
+}

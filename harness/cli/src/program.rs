@@ -1,0 +1,20 @@
+//! What this program gives the lab: its built-in files, and the crates that the lab does not depend on.
+
+use skx_lab::{Program, Shipped};
+
+macro_rules! embedded {
+    ($folder:literal: $($name:literal),*) => {
+        &[$(($name, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $folder, "/", $name, ".toml")))),*]
+    };
+}
+
+pub const PROGRAM: Program = Program {
+    shipped: Shipped {
+        configs: embedded!("configs": "default", "paper"),
+        experiments: embedded!("experiments": "ablation", "contraction-strength", "multi-phase", "nd-vs-metric", "realism"),
+    },
+    version: concat!(env!("CARGO_PKG_VERSION"), " (", env!("SKX_BUILT_FROM"), ")"),
+    load_library: |path| skx_sdk::Library::open(path)?.register(),
+    check_plugin: skx_sdk::conformance::check,
+    portray: skx_metrics::portray,
+};

@@ -1,0 +1,61 @@
+//! Follows the manual's plugin tutorial, word for word.
+#![cfg(target_os = "linux")]
+
+use crate::support::{Output, Sandbox};
+
+/// Runs shell lines with only a copy of the binary at hand, as after an installation.
+fn shell(sandbox: &Sandbox, script: &str) -> Output {
+    let path = format!("{}:{}", sandbox.path("bin").display(), std::env::var("PATH").unwrap());
+    Output::of(sandbox.program("sh").args(["-ec", script]).env("PATH", path).env_remove("CARGO_TARGET_DIR")).succeeded()
+}
+
+#[test]
+#[ignore = "builds a crate, with dependencies from the registry"]
+fn the_tutorial_leads_from_an_empty_folder_to_a_table() {
+    let sandbox = Sandbox::new();
+    shell(&sandbox, &format!("mkdir bin empty; cp '{}' bin", env!("CARGO_BIN_EXE_skx")));
+    let page = include_str!("../../../docs/plugins.md");
+    let tutorial = page.split("\n## ").find(|section| section.starts_with("Tutorial")).unwrap();
+    let (mut folder, mut tables) = ("empty", Vec::new());
+    for (language, block) in tutorial.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
+        if language == "diff" {
+            let side =
+                |mark: char| block.lines().filter_map(|line| line.strip_prefix(mark)).collect::<Vec<_>>().join("\n");
+            let (file, source) = ("empty/my-order/src/lib.rs", sandbox.read("empty/my-order/src/lib.rs"));
+            assert!(source.contains(&side('-')));
+            sandbox.write(file, source.replace(&side('-'), &side('+')));
+        } else if language == "sh" {
+            let output = shell(&sandbox, &format!("cd {folder}\n{block}"));
+            assert!(!output.stderr.contains("warning"), "{}", output.stderr);
+            tables.push(output.stdout);
+            folder = "empty/my-order";
+        }
+    }
+    let row = |table: &str| {
+        table.lines().rfind(|line| line.starts_with("my-order ") && line.contains('±')).unwrap().to_owned()
+    };
+    assert!(tables.len() == 2 && row(&tables[0]) != row(&tables[1]));
+    assert!(
+        tables[1].contains("1 passed") && tables[1].contains("Ran 16 trials and took 96 from the store"),
+        "{}",
+        tables[1]
+    );
+    let table = sandbox.read("empty/my-order/runs/experiment/table.md");
+    assert!(table.contains("| my-order | 0.") && table.contains("| nested-dissection | 0."));
+
+    // The other kinds are built in the same place, where the dependencies are compiled already.
+    for kind in ["stats", "actions", "contract", "walker", "metric"] {
+        let script = format!(
+            "cd empty; skx plugin new {kind} mine --out {kind}; cd my-order; cp ../{kind}/*.toml .; cp ../{kind}/src/lib.rs src"
+        );
+        let output = shell(
+            &sandbox,
+            &format!("{script}; cargo build --release; skx run experiment.toml --set seeds=1 --set samples=2"),
+        );
+        assert!(
+            output.stdout.lines().any(|line| line.split_whitespace().take(2).any(|word| word == "mine")),
+            "{}",
+            output.stdout
+        );
+    }
+}

@@ -1,0 +1,32 @@
+//! SHA-256, which names builds, libraries, inputs and trials.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use skx_core::{Error, Result};
+
+pub(crate) fn sha256(bytes: &[u8]) -> String {
+    format!("{:x}", Sha256::digest(bytes))
+}
+
+/// A file, and the hash that it had.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct HashedFile {
+    #[serde(serialize_with = "lossy")]
+    pub path: PathBuf,
+    pub sha256: String,
+}
+
+impl HashedFile {
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut hash = Sha256::new();
+        let copied = std::fs::File::open(path).and_then(|mut file| std::io::copy(&mut file, &mut hash));
+        copied.map_err(|error| Error::input(path.display(), error))?;
+        Ok(Self { path: path.to_owned(), sha256: format!("{:x}", hash.finalize()) })
+    }
+}
+
+fn lossy<S: serde::Serializer>(path: &Path, out: S) -> Result<S::Ok, S::Error> {
+    out.collect_str(&path.display())
+}

@@ -1,0 +1,251 @@
+//! Loads an experiment's data, and lists its trials with their keys.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use skx_core::{Cut, Error, PluginInfo, PluginKind, Recordings, Result, SourceRequest, Trace, plugins};
+
+use crate::digest::{HashedFile, sha256};
+use crate::executor::{Input, Job};
+use crate::experiment::{Dataset, Experiment};
+use crate::manifest::{Build, Manifest, TableEntry, VariantEntry, Written};
+use crate::program::{Program, executable};
+use crate::store::FORMAT;
+use crate::trial::Trial;
+use crate::worker::{Request, Work};
+
+const MAX_TRIALS: usize = 1_000_000;
+
+/// An experiment with its data at hand.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Plan {
+    /// What the run will be.
+    pub manifest: Manifest,
+    /// The optional data sets that were not found, each with its missing file.
+    pub skipped: Vec<(String, PathBuf)>,
+    /// What was odd in the data.
+    pub warnings: Vec<String>,
+    /// The trials of each variant in each table, in the order of the manifest.
+    pub(crate) groups: Vec<Group>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Group {
+    /// The plugins from libraries that its trials use.
+    pub suspects: Vec<&'static str>,
+    /// Each with its key.
+    pub jobs: Vec<(String, Job)>,
+}
+
+/// A data set's recordings, each cut at each cut.
+struct Loaded<'a> {
+    dataset: &'a Dataset,
+    simulated: bool,
+    files: Vec<HashedFile>,
+    inputs: Vec<Vec<Arc<Input>>>,
+}
+
+impl Plan {
+    /// Data files are looked for beside the experiment, and then in `data_folder`.
+    pub fn new(experiment: &Experiment, data_folder: Option<&Path>, program: &Program) -> Result<Self> {
+        let mut plan = Self {
+            manifest: describe(experiment, program)?,
+            skipped: Vec::new(),
+            warnings: Vec::new(),
+            groups: Vec::new(),
+        };
+        let mut request = SourceRequest::default();
+        request
+            .folders
+            .extend(experiment.document.folder.clone().into_iter().chain(data_folder.map(Path::to_path_buf)));
+        let (mut found, mut errors) = (Vec::new(), Vec::new());
+        for dataset in &experiment.datasets {
+            match plan.load(dataset, &request) {
+                Ok(loaded) => found.extend(loaded),
+                Err(error) => errors.push(error.within(format!("{}: data set `{}`", dataset.place, dataset.name))),
+            }
+        }
+        experiment.all_at_once(&errors)?;
+        let trials = |loaded: &Loaded<'_>| {
+            loaded.inputs.iter().flatten().count() * loaded.dataset.protocol.seeds.len() * experiment.variants.len()
+        };
+        match found.iter().map(trials).sum::<usize>() {
+            0 => {
+                return Err(Error::input(
+                    &experiment.document.label,
+                    "none of its data sets was found beside it or under SKX_DATA_DIR",
+                ));
+            }
+            count if count > MAX_TRIALS => {
+                return Err(Error::input(
+                    &experiment.document.label,
+                    format!("it has {count} trials; the limit is {MAX_TRIALS}"),
+                ));
+            }
+            _ => {}
+        }
+        for loaded in &found {
+            let cuts: Vec<usize> = (0..loaded.dataset.protocol.cuts.len()).collect();
+            cuts.chunks(if experiment.pool_cuts { usize::MAX } else { 1 })
+                .for_each(|cuts| plan.add_table(experiment, loaded, cuts));
+        }
+        Ok(plan)
+    }
+
+    pub(crate) fn build_hash(&self) -> &str {
+        &self.manifest.build.sha256
+    }
+
+    /// Gives `None` for an optional data set that is not there.
+    fn load<'a>(&mut self, dataset: &'a Dataset, request: &SourceRequest) -> Result<Option<Loaded<'a>>> {
+        let (traces, files) = match dataset.source.load(request)? {
+            Recordings::Found { traces, .. } if traces.is_empty() => {
+                return Err(Error::Input("it has no trace".into()));
+            }
+            Recordings::Found { traces, files, warnings } => {
+                self.warnings.extend(warnings);
+                (traces, files)
+            }
+            Recordings::Missing(file) if dataset.optional => {
+                self.skipped.push((dataset.name.clone(), file));
+                return Ok(None);
+            }
+            Recordings::Missing(file) => {
+                return Err(Error::Input(format!(
+                    "{} is neither beside the experiment nor under SKX_DATA_DIR",
+                    file.display()
+                )));
+            }
+        };
+        let (mut inputs, mut seen) = (Vec::new(), HashSet::new());
+        for (trace, number) in traces.iter().zip(1..) {
+            let encode = |cut: &Cut| {
+                let parts = cut.split(trace, dataset.protocol.tail)?;
+                Ok(Input::new(rmp_serde::to_vec(&parts).map_err(|error| Error::Input(error.to_string()))?))
+            };
+            let place = format!("trace {number} of {}", traces.len());
+            let own: Vec<_> = dataset
+                .protocol
+                .cuts
+                .iter()
+                .map(encode)
+                .collect::<Result<_>>()
+                .map_err(|error| error.within(&place))?;
+            if seen.insert(own[0].sha256.clone()) {
+                inputs.push(own);
+            } else {
+                self.warnings
+                    .push(format!("data set `{}`: {place} equals an earlier one, and is counted once", dataset.name));
+            }
+        }
+        let files = files.iter().map(|file| HashedFile::read(file)).collect::<Result<_>>()?;
+        Ok(Some(Loaded { dataset, simulated: traces.iter().any(Trace::is_simulated), files, inputs }))
+    }
+
+    fn add_table(&mut self, experiment: &Experiment, loaded: &Loaded<'_>, cuts: &[usize]) {
+        let Dataset { name, source, protocol, generators, .. } = loaded.dataset;
+        let mut table = TableEntry {
+            dataset: name.clone(),
+            simulated: loaded.simulated,
+            source: json!(source),
+            files: loaded.files.clone(),
+            cuts: cuts.iter().map(|&cut| protocol.cuts[cut].to_string()).collect(),
+            tail: protocol.tail.map(|tail| tail.to_string()),
+            seeds: protocol.seeds.clone(),
+            inputs: loaded.inputs.iter().map(|own| cuts.iter().map(|&cut| own[cut].sha256.clone()).collect()).collect(),
+            variants: Vec::new(),
+        };
+        let metrics: Arc<[Value]> = self.manifest.metrics.clone().into();
+        for (variant, (generator, names)) in
+            experiment.variants.iter().zip(generators).filter(|(variant, _)| variant.runs_on(name))
+        {
+            let (suspects, libraries) = self.loaded_plugins(experiment, names);
+            let (shared, hashes) = (
+                Arc::new(generator.clone()),
+                libraries.iter().map(|library| library.sha256.clone()).collect::<Vec<_>>(),
+            );
+            let job = |(index, (recording, seed, cut)): (usize, (usize, u64, usize))| {
+                let (generator, metrics, input) =
+                    (shared.clone(), metrics.clone(), loaded.inputs[recording][cuts[cut]].clone());
+                let trial = Trial {
+                    generator,
+                    metrics,
+                    samples: experiment.samples,
+                    seed,
+                    recording,
+                    has_portrait: index == 0,
+                };
+                let key =
+                    sha256(json!([FORMAT, self.build_hash(), hashes, input.sha256, trial]).to_string().as_bytes());
+                let request = Request {
+                    work: Work::Trial(trial),
+                    limits: experiment.limits,
+                    libraries: hashes.clone(),
+                    input_bytes: input.bytes.len(),
+                };
+                (key, Job { request, input, libraries: libraries.clone() })
+            };
+            let jobs: Vec<_> = table.trials().enumerate().map(job).collect();
+            let trials = jobs.iter().map(|(key, _)| key.clone()).collect();
+            table.variants.push(VariantEntry {
+                name: variant.name.clone(),
+                against: variant.against.clone(),
+                generator: generator.clone(),
+                trials,
+            });
+            self.groups.push(Group { suspects, jobs });
+        }
+        self.manifest.tables.push(table);
+    }
+
+    /// The plugins of a generator, and the metrics, that come from libraries, and those libraries.
+    fn loaded_plugins(
+        &self,
+        experiment: &Experiment,
+        names: &[(PluginKind, &str)],
+    ) -> (Vec<&'static str>, Vec<HashedFile>) {
+        let is_used = |plugin: &&PluginInfo| {
+            let is_metric = plugin.kind == PluginKind::Metric
+                && experiment.metrics.iter().any(|metric| metric.typetag_name() == plugin.name);
+            plugin.library.is_some() && (is_metric || names.contains(&(plugin.kind, &plugin.name)))
+        };
+        let used: Vec<_> = plugins().into_iter().filter(is_used).collect();
+        let is_needed =
+            |library: &&HashedFile| used.iter().any(|plugin| plugin.library.as_ref() == Some(&library.path));
+        (
+            used.iter().map(|plugin| plugin.name.as_str()).collect(),
+            self.manifest.libraries.iter().filter(is_needed).cloned().collect(),
+        )
+    }
+}
+
+/// The manifest without its tables.
+fn describe(experiment: &Experiment, program: &Program) -> Result<Manifest> {
+    let paths: HashSet<&PathBuf> = plugins().into_iter().filter_map(|plugin| plugin.library.as_ref()).collect();
+    let mut libraries: Vec<_> = paths.into_iter().map(|path| HashedFile::read(path)).collect::<Result<_>>()?;
+    libraries.sort_by(|a, b| a.sha256.cmp(&b.sha256));
+    Ok(Manifest {
+        skx_store_format: FORMAT,
+        build: Build {
+            version: program.version.to_owned(),
+            platform: format!("{} {}", std::env::consts::ARCH, std::env::consts::OS),
+            sha256: HashedFile::read(&executable()?)?.sha256,
+        },
+        experiment: Written {
+            name: experiment.name.clone(),
+            file: experiment.document.label.clone(),
+            text: experiment.document.text.clone(),
+            overrides: experiment.overrides.iter().map(|setting| setting.place.clone()).collect(),
+        },
+        libraries,
+        description: experiment.description.clone(),
+        samples: experiment.samples,
+        limits: experiment.limits,
+        metrics: experiment.metrics.iter().map(|metric| json!(metric)).collect(),
+        columns: experiment.columns.clone(),
+        tables: Vec::new(),
+    })
+}

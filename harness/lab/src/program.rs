@@ -1,0 +1,32 @@
+//! What the lab needs from the program that it is part of.
+
+use std::path::{Path, PathBuf};
+
+use skx_core::{Comparison, Error, PluginInfo, Portrait, Result};
+
+use crate::document::Shipped;
+
+/// The lab reaches plugins through the registry, and all else through this.
+#[derive(Debug, Clone, Copy)]
+pub struct Program {
+    /// The files that are built in.
+    pub shipped: Shipped,
+    /// The version, the commit if it is known, and the compiler.
+    pub version: &'static str,
+    /// Adds the plugins of a library to the registry.
+    pub load_library: fn(&Path) -> Result<()>,
+    /// Holds a plugin to the laws of its trait.
+    pub check_plugin: fn(&PluginInfo) -> Result<()>,
+    /// Gives the numbers behind a trial's figures.
+    pub portray: fn(&Comparison<'_>) -> Portrait,
+}
+
+/// The running program's file. On Linux it stays the same even if skx is rebuilt during a run.
+pub(crate) fn executable() -> Result<PathBuf> {
+    let own = Path::new("/proc/self/exe");
+    if own.exists() {
+        Ok(own.to_owned())
+    } else {
+        std::env::current_exe().map_err(|error| Error::input("skx's own file", error))
+    }
+}

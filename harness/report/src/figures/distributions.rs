@@ -1,0 +1,52 @@
+//! Real and synthetic distributions, side by side.
+
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+use skx_core::{Histogram, Portrait, Result};
+
+use super::{Area, BLUE, Drawn, Figure, INK, axes, canvas, font, panel};
+
+const PANEL: (u32, u32) = (400, 170);
+
+pub(crate) fn distributions(title: &str, portraits: &[(&str, &Portrait)]) -> Result<Option<Figure>> {
+    let rows: Vec<_> = portraits.iter().filter(|(_, portrait)| !portrait.histograms.is_empty()).collect();
+    let Some(columns) = rows.iter().map(|(_, portrait)| portrait.histograms.len()).max() else { return Ok(None) };
+    let legend = [("real", INK.into()), ("synthetic", BLUE.into())];
+    let svg = canvas(title, &legend, (PANEL.0 * columns as u32, PANEL.1 * rows.len() as u32), |area| {
+        for ((name, portrait), areas) in rows.iter().zip(area.split_evenly((rows.len(), columns)).chunks(columns)) {
+            for (column, (histogram, area)) in portrait.histograms.iter().zip(areas).enumerate() {
+                let alike = rows.iter().filter_map(|(_, other)| other.histograms.get(column));
+                let top = alike.flat_map(percentages).flatten().fold(1.0, f64::max);
+                draw(area, if column == 0 { name } else { "" }, histogram, top)?;
+            }
+        }
+        Ok(())
+    })?;
+    let caption = "Changes of replicas in the real tail, and in all samples together.".to_owned();
+    Ok(Some(Figure { name: "distributions", heading: "Distributions", caption, svg }))
+}
+
+/// Each bin's share of the real count, and of the synthetic one.
+fn percentages(histogram: &Histogram) -> Vec<[f64; 2]> {
+    let counts = || histogram.bins.iter().map(|(_, real, synthetic)| [*real as f64, *synthetic as f64]);
+    let totals = [0, 1].map(|side| counts().map(|pair| pair[side]).sum::<f64>().max(1.0));
+    counts().map(|pair| [0, 1].map(|side| 100.0 * pair[side] / totals[side])).collect()
+}
+
+fn draw(area: &Area<'_>, name: &str, histogram: &Histogram, top: f64) -> Drawn {
+    let mut chart = panel(area, name, 0.0..histogram.bins.len().max(1) as f64, 0.0..1.05 * top)?;
+    axes(&mut chart, &histogram.name, "%", 0)?;
+    let label_style = font(12).pos(Pos::new(HPos::Center, VPos::Top));
+    for (index, (shares, (label, ..))) in percentages(histogram).into_iter().zip(&histogram.bins).enumerate() {
+        let middle = index as f64 + 0.5;
+        let bars = shares.into_iter().zip([(-0.38, INK), (0.38, BLUE)]).filter(|(share, _)| *share > 0.0);
+        chart.draw_series(
+            bars.map(|(share, (side, colour))| {
+                Rectangle::new([(middle, 0.0), (middle + side, share)], colour.filled())
+            }),
+        )?;
+        let ((x, y), (left, upper)) = (chart.backend_coord(&(middle, 0.0)), area.get_base_pixel());
+        area.draw_text(label, &label_style, (x - left, y - upper + 6))?;
+    }
+    Ok(())
+}
