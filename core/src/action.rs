@@ -35,8 +35,9 @@ pub struct ActionList {
 
 impl ActionList {
     /// Adds an action. Its edits must be in the order of their fields.
+    #[inline]
     pub fn push(&mut self, edits: &[Edit]) {
-        self.edits.extend_from_slice(edits);
+        edits.iter().for_each(|edit| self.edits.push(*edit));
         self.ends.push(self.edits.len());
     }
 
@@ -48,10 +49,12 @@ impl ActionList {
 
     /// Each action's edits.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[Edit]> {
-        (0..self.ends.len()).map(|index| self.get(index))
+        let mut start = 0;
+        self.ends.iter().map(move |&end| &self.edits[std::mem::replace(&mut start, end)..end])
     }
 
     /// The edits of the action at `index`.
+    #[inline]
     pub fn get(&self, index: usize) -> &[Edit] {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
         &self.edits[start..self.ends[index]]

@@ -47,9 +47,10 @@ impl Edge {
 }
 
 /// States, the edges out of each, and where walks start. Each row is sorted by target and sums to 1.
+/// It holds fewer than 2^32 edges.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Chain {
-    row_starts: Vec<usize>,
+    row_starts: Vec<u32>,
     edges: Vec<Edge>,
     starts: Vec<Node>,
 }
@@ -70,7 +71,7 @@ impl Chain {
         if row.is_empty() {
             self.edges.push(Edge::hold(self.len() as Node));
         }
-        self.row_starts.push(self.edges.len());
+        self.row_starts.push(self.edges.len() as u32);
     }
 
     /// The number of states.
@@ -94,8 +95,9 @@ impl Chain {
     }
 
     /// The edges out of a state.
+    #[inline]
     pub fn row(&self, node: Node) -> &[Edge] {
-        &self.edges[self.row_starts[node as usize]..self.row_starts[node as usize + 1]]
+        &self.edges[self.row_starts[node as usize] as usize..self.row_starts[node as usize + 1] as usize]
     }
 
     /// Where walks begin: one state for each input trace.

@@ -1,6 +1,6 @@
 //! A generator's configuration: the plugin of each stage, and the budgets.
 
-use std::num::{NonZeroU32, NonZeroUsize};
+use std::num::{NonZeroI32, NonZeroU32};
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -120,7 +120,9 @@ impl Config {
         let mut reader = SettingsReader::new(settings);
         reader.require(&["scope", "stats", "actions", "walker"]);
         let scope = reader.value("scope");
-        let max_edges = reader.value("max_edges").map(NonZeroUsize::get);
+        let max_edges = reader.value::<NonZeroI32>("max_edges").map(|max| max.get().try_into());
+        let max_edges =
+            max_edges.and_then(|max| max.inspect_err(|_| reader.refuse(&["max_edges"], "it must be above 0")).ok());
         let arrivals = reader.value("arrivals");
         let stats = reader.plugin("stats");
         let actions = reader.plugin("actions");

@@ -169,6 +169,7 @@ impl Scope {
     }
 
     /// The manifest of a member in `state`, if it exists.
+    #[inline]
     pub fn manifest(&self, member: &Member, state: &[i64]) -> Option<&Manifest> {
         member.exists(state).then(|| &**self.catalog.manifest(ManifestId(state[member.fields.start] as u32)))
     }

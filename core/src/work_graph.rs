@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::chain::{Chain, Edge, Node};
+use crate::error::Error;
 
 /// A chain from which states are being removed. Rows stay sorted by target, but need not sum to 1 until the end.
 #[derive(Debug, Clone)]
@@ -16,6 +17,7 @@ pub struct WorkGraph {
     edges_added: usize,
     scratch: Vec<Edge>,
     changed: Changed,
+    pub(crate) max_edges: usize,
 }
 
 /// The states whose rows have changed, each once.
@@ -53,6 +55,7 @@ impl WorkGraph {
             edges: 0,
             edges_added: 0,
             scratch: Vec::new(),
+            max_edges: usize::MAX,
             changed: Changed { list: Vec::new(), is_listed: vec![false; chain.len()] },
         };
         graph.keep_only(chain.nodes().map(|node| (node, chain.row(node).to_vec())).collect());
@@ -71,6 +74,7 @@ impl WorkGraph {
     }
 
     /// The edges out of a state, a self-loop included.
+    #[inline]
     pub fn row(&self, node: Node) -> &[Edge] {
         &self.rows[node as usize]
     }
@@ -86,11 +90,13 @@ impl WorkGraph {
     }
 
     /// The other states with an edge to this one, in no fixed order.
+    #[inline]
     pub fn predecessors(&self, node: Node) -> &[Node] {
         &self.predecessors[node as usize]
     }
 
     /// The edge from one state to another.
+    #[inline]
     pub fn edge(&self, from: Node, to: Node) -> Option<Edge> {
         let row = self.row(from);
         row.binary_search_by_key(&to, |edge| edge.target).ok().map(|index| row[index])
@@ -143,6 +149,16 @@ impl WorkGraph {
                 self.predecessors[fresh.target as usize].push(from);
             }
         }
+        // Removing one hub could fill all memory. The margin is for the edges that are about to go with it.
+        self.check_size(2 * self.rows.len()).unwrap_or_else(|error| error.raise());
+    }
+
+    #[inline]
+    pub(crate) fn check_size(&self, margin: usize) -> Result<(), Error> {
+        if self.edges.saturating_sub(margin) <= self.max_edges {
+            return Ok(());
+        }
+        Err(too_many_edges(self.max_edges, self.rows.len() - self.states, self.rows.len()))
     }
 
     /// Lets `keep` change each edge of a row, but not its target, and drops those for which it says no.
@@ -226,6 +242,14 @@ impl WorkGraph {
         self.edges_added = edges_added;
         Ok(())
     }
+}
+
+#[cold]
+fn too_many_edges(max_edges: usize, removed: usize, states: usize) -> Error {
+    Error::Limit(format!(
+        "contraction passed max_edges = {max_edges} after removing {removed} of {states} states; set scope = \"workload\" or \
+         contract.type = \"pruned\", lower contract.fraction, or raise max_edges"
+    ))
 }
 
 fn forget(list: &mut Vec<Node>, node: Node) {

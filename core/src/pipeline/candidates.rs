@@ -1,12 +1,12 @@
 //! The ways out of one state: those that the input took, and those that the action set proposes.
 
-use std::collections::HashMap;
+use hashbrown::HashMap;
 
 use super::Stages;
 use crate::action::{ActionList, Edit};
 use crate::error::{Error, Result};
 use crate::scope::{Role, Scope};
-use crate::states::{Fingerprint, StateId, StateTable};
+use crate::states::{StateId, StateIndex};
 use crate::trace::{ABSENT, ManifestId};
 use crate::traits::Transition;
 
@@ -16,7 +16,8 @@ pub(super) type ObservedExits<'a> = HashMap<StateId, Vec<(&'a [Edit], u32)>>;
 /// A way out whose weight is positive.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Candidate {
-    pub target: Fingerprint,
+    /// `None` if the state has never been seen.
+    pub target: Option<StateId>,
     pub weight: f64,
     action: usize,
     times_seen: u32,
@@ -29,46 +30,60 @@ pub(super) struct Candidates {
     pub list: Vec<Candidate>,
     state: Vec<i64>,
     actions: ActionList,
+    /// By action. Empty for a state that the input never left.
+    times_seen: Vec<u32>,
+    targets: Vec<Option<StateId>>,
+}
+
+/// What the candidates of any state come from.
+#[derive(Clone, Copy)]
+pub(super) struct Sources<'a> {
+    pub scope: &'a Scope,
+    pub stages: Stages<'a>,
+    pub index: &'a StateIndex,
+    pub observed: &'a ObservedExits<'a>,
 }
 
 impl Candidates {
-    pub fn gather(
-        &mut self,
-        scope: &Scope,
-        stages: Stages<'_>,
-        table: &StateTable,
-        observed: &ObservedExits<'_>,
-        state: StateId,
-    ) -> Result<()> {
-        table.read(state, &mut self.state);
+    /// Of the candidates that lead to states never seen, it lists `max_unseen` at most, and does not weigh the rest.
+    pub fn gather(&mut self, sources: Sources<'_>, state: StateId, max_unseen: usize) -> Result<()> {
+        let Sources { scope, stages, index, observed } = sources;
+        index.table.read(state, &mut self.state);
         self.actions.clear();
         stages.actions.list(scope, &self.state, &mut self.actions);
-        let here = table.fingerprint(state);
+        let proposals = self.actions.iter().len();
+        self.times_seen.clear();
+        for &(edits, times_seen) in observed.get(&state).into_iter().flatten() {
+            let action =
+                self.actions.iter().position(|proposed| proposed == edits).unwrap_or(self.actions.iter().len());
+            if action >= proposals {
+                self.actions.push(edits);
+            }
+            self.times_seen.resize(self.actions.iter().len(), 0);
+            self.times_seen[action] = times_seen;
+        }
         self.list.clear();
-        for (action, edits) in self.actions.iter().enumerate() {
-            if !is_lawful(scope, &self.state, edits) {
+        index.find_after(state, &self.actions, &mut self.targets);
+        let mut unseen = 0;
+        for (action, &target) in self.targets.iter().enumerate() {
+            if target.is_none() && unseen == max_unseen {
+                continue;
+            }
+            let edits = self.actions.get(action);
+            let (proposed, times_seen) = (action < proposals, self.times_seen.get(action).copied().unwrap_or(0));
+            if proposed && !is_lawful(scope, &self.state, edits) {
                 let cause = format!("it proposed {edits:?}, which is no valid change of the state {:?}", self.state);
                 return Err(Error::plugin(stages.config.actions.typetag_name(), cause));
             }
-            self.list.push(Candidate { target: here.after(edits), weight: 0.0, action, times_seen: 0, proposed: true });
-        }
-        for &(edits, times_seen) in observed.get(&state).into_iter().flatten() {
-            let target = here.after(edits);
-            if let Some(candidate) = self.list.iter_mut().find(|candidate| candidate.target == target) {
-                candidate.times_seen = times_seen;
-            } else {
-                self.list.push(Candidate { target, weight: 0.0, action: self.list.len(), times_seen, proposed: false });
-                self.actions.push(edits);
-            }
-        }
-        for index in 0..self.list.len() {
-            let weight = stages.statistics.weight(scope, &self.transition(&self.list[index]));
+            let weight =
+                stages.statistics.weight(scope, &Transition { state: &self.state, edits, times_seen, proposed });
             if !(weight >= 0.0 && weight.is_finite()) {
                 return Err(Error::plugin(stages.config.stats.typetag_name(), format!("it gave the weight {weight}")));
+            } else if weight > 0.0 {
+                self.list.push(Candidate { target, weight, action, times_seen, proposed });
+                unseen += usize::from(target.is_none());
             }
-            self.list[index].weight = weight;
         }
-        self.list.retain(|candidate| candidate.weight > 0.0);
         Ok(())
     }
 

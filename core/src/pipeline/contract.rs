@@ -33,6 +33,13 @@ pub struct ContractionReport {
     pub event_rate_ratio: f64,
 }
 
+impl ContractionReport {
+    pub(super) fn unchanged(chain: &Chain) -> Self {
+        let (states, edges) = (chain.len(), chain.edge_count());
+        Self { states, edges, edges_added: 0, peak_edges: edges, mass_moved: 0.0, event_rate_ratio: 1.0 }
+    }
+}
+
 /// The result of [`contract`].
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -71,9 +78,7 @@ fn remove_states(
 ) -> Result<Contracted> {
     let ordering_fault = |cause: String| Error::plugin(plan.ordering.typetag_name(), cause);
     let contractor_fault = |cause: String| Error::plugin(plan.contract.contractor.typetag_name(), cause);
-    let (states, edges) = (chain.len(), chain.edge_count());
-    let mut report =
-        ContractionReport { states, edges, edges_added: 0, peak_edges: edges, mass_moved: 0.0, event_rate_ratio: 1.0 };
+    let (states, mut report) = (chain.len(), ContractionReport::unchanged(chain));
     if removals == 0 {
         return Ok(Contracted {
             chain: chain.clone(),
@@ -84,6 +89,7 @@ fn remove_states(
     }
     progress.detail(&format!("ordering {states} states"));
     let mut graph = WorkGraph::new(chain);
+    graph.max_edges = max_edges;
     let mut queue = plan.ordering.start(chain, &graph, seed)?;
     let mut contraction = plan.contract.contractor.start(chain)?;
     let (is_fixed, mut separators) = (queue.is_fixed(), queue.separators().to_vec());
@@ -139,25 +145,20 @@ fn remove_states(
         }
         graph.forget_changes();
         report.peak_edges = report.peak_edges.max(graph.edge_count());
-        if graph.edge_count() > max_edges {
-            return Err(Error::Limit(format!(
-                "contraction passed max_edges = {max_edges} after removing {removed} of {states} states; set scope = \
-                 \"workload\" or contract.type = \"pruned\", lower contract.fraction, or raise max_edges"
-            )));
-        }
+        graph.check_size(0)?;
         if removed % 1024 == 0 {
             progress.detail(&format!("removed {removed} of {removals} states"));
         }
     }
     let survivors: Vec<Node> = graph.remaining().collect();
     let (contracted, mass_moved) = freeze(&graph, &survivors, chain).map_err(contractor_fault)?;
-    let rate_before = chain.event_rate(RATE_STEPS);
+    let (rate_before, rate_after) = rayon::join(|| chain.event_rate(RATE_STEPS), || contracted.event_rate(RATE_STEPS));
     let report = ContractionReport {
         states: contracted.len(),
         edges: contracted.edge_count(),
         edges_added: report.edges_added + graph.edges_added(),
         mass_moved,
-        event_rate_ratio: if rate_before > 0.0 { contracted.event_rate(RATE_STEPS) / rate_before } else { 1.0 },
+        event_rate_ratio: if rate_before > 0.0 { rate_after / rate_before } else { 1.0 },
         ..report
     };
     Ok(Contracted { chain: contracted, survivors, separators, report })

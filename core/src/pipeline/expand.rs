@@ -10,19 +10,19 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Stages;
-use super::candidates::{Candidates, ObservedExits};
+use super::candidates::{Candidates, ObservedExits, Sources};
 use crate::chain::{Chain, Edge, Node};
 use crate::config::ExpandBudget;
 use crate::error::{Error, Result};
 use crate::observations::Origin;
 use crate::scope::Scope;
-use crate::states::{StateId, StateTable};
+use crate::states::{StateId, StateIndex, StateTable};
 
 const NO_NODE: Node = Node::MAX;
 /// The probability given to a state with no known path from a start. It is expanded after those that have one.
 const UNREACHED: f64 = 1e-150;
 /// Rows are made in parallel batches, so that `max_edges` is checked before memory runs out.
-const ROWS_PER_BATCH: usize = 16_384;
+const ROWS_PER_BATCH: usize = 4096;
 
 /// Why an expansion stopped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,13 +54,9 @@ pub struct ExpansionReport {
 struct Record {
     node: Node,
     /// The phase in which it last entered the graph, from 1.
-    entered: u32,
+    entered: u16,
     /// The last finished phase whose expanded graph had it, or 0.
-    last_present: u32,
-    /// The total weight of the actions that its row stands for.
-    wired_weight: f64,
-    /// Whether it has an action that its row does not stand for.
-    on_frontier: bool,
+    last_present: u16,
 }
 
 /// How the search has reached a state so far.
@@ -81,35 +77,50 @@ struct Row {
 pub(super) struct Explorer<'a> {
     scope: &'a Scope,
     stages: Stages<'a>,
-    table: StateTable,
+    index: StateIndex,
     observed: ObservedExits<'a>,
     starts: Vec<StateId>,
     records: Vec<Record>,
+    /// By state, whether it has an action that its row does not stand for.
+    on_frontier: Vec<bool>,
+    /// By state, the total weight of the actions that its row stands for. Only later phases need it.
+    wired_weights: Vec<f64>,
     /// The state of each node of the current graph.
     states: Vec<StateId>,
-    phase: u32,
+    phase: u16,
 }
 
 impl<'a> Explorer<'a> {
     /// Starts with the states that the input passed through.
     pub fn new(scope: &'a Scope, stages: Stages<'a>, origin: Origin) -> Self {
-        let mut table = StateTable::new(scope.fields.len());
+        let mut index = StateIndex::new(scope.fields.len());
         let (mut observed, mut starts) = (ObservedExits::new(), Vec::new());
         for path in &scope.paths {
-            let first = table.intern(&path.opening);
+            let first = index.intern(&path.opening);
             let last = path.steps.iter().fold(first, |state, step| {
                 let exits = observed.entry(state).or_default();
                 match exits.iter_mut().find(|(edits, _)| *edits == step.edits) {
                     Some((_, times_seen)) => *times_seen += 1,
                     None => exits.push((&step.edits, 1)),
                 }
-                table.intern_after(state, &step.edits)
+                index.intern_after(state, &step.edits)
             });
             starts.push(if origin == Origin::FirstState { first } else { last });
         }
         let (records, states) = (Vec::new(), Vec::new());
-        let mut explorer = Self { scope, stages, table, observed, starts, records, states, phase: 1 };
-        (0..explorer.table.len()).for_each(|state| explorer.admit(state as StateId));
+        let mut explorer = Self {
+            scope,
+            stages,
+            index,
+            observed,
+            starts,
+            records,
+            on_frontier: Vec::new(),
+            wired_weights: Vec::new(),
+            states,
+            phase: 1,
+        };
+        (0..explorer.index.table.len()).for_each(|state| explorer.admit(state as StateId));
         explorer
     }
 
@@ -121,7 +132,7 @@ impl<'a> Explorer<'a> {
         self.phase += 1;
         let stop = match complete {
             false => ExpansionStop::MaxStates,
-            true if self.states.iter().any(|&state| self.record(state).on_frontier) => ExpansionStop::Depth,
+            true if self.states.iter().any(|&state| self.on_frontier[state as usize]) => ExpansionStop::Depth,
             true => ExpansionStop::Exhausted,
         };
         let report = ExpansionReport { states: chain.len(), edges: chain.edge_count(), stop };
@@ -140,7 +151,11 @@ impl<'a> Explorer<'a> {
     }
 
     pub fn into_states(self) -> (StateTable, Vec<StateId>) {
-        (self.table, self.states)
+        (self.index.table, self.states)
+    }
+
+    fn sources(&self) -> Sources<'_> {
+        Sources { scope: self.scope, stages: self.stages, index: &self.index, observed: &self.observed }
     }
 
     fn record(&self, state: StateId) -> &Record {
@@ -149,11 +164,14 @@ impl<'a> Explorer<'a> {
 
     fn admit(&mut self, state: StateId) {
         let node = self.states.len() as Node;
-        let fresh = Record { node, entered: self.phase, last_present: 0, wired_weight: 0.0, on_frontier: true };
+        let fresh = Record { node, entered: self.phase, last_present: 0 };
         match self.records.get_mut(state as usize) {
             Some(record) => *record = Record { last_present: record.last_present, ..fresh },
             None => self.records.push(fresh),
         }
+        self.on_frontier.resize(self.records.len(), true);
+        self.on_frontier[state as usize] = true;
+        self.wired_weights.get_mut(state as usize).into_iter().for_each(|weight| *weight = 0.0);
         self.states.push(state);
     }
 
@@ -170,7 +188,8 @@ impl<'a> Explorer<'a> {
         let mut reach: Vec<Reach> = known.into_iter().map(begin).collect();
         // The bits of a positive float sort as the float does. Ties go to the older state.
         let entry = |probability: f64, node: Node| (probability.to_bits(), std::cmp::Reverse(node));
-        let frontier = self.states.iter().map(|&state| self.record(state)).filter(|record| record.on_frontier);
+        let frontier =
+            self.states.iter().filter(|&&state| self.on_frontier[state as usize]).map(|&state| self.record(state));
         let mut queue: BinaryHeap<_> = frontier
             .filter(|_| budget.depth > 0)
             .map(|record| entry(reach[record.node as usize].probability, record.node))
@@ -181,11 +200,11 @@ impl<'a> Explorer<'a> {
                 continue;
             }
             let (state, here) = (self.states[node as usize], reach[node as usize]);
-            candidates.gather(self.scope, self.stages, &self.table, &self.observed, state)?;
+            candidates.gather(self.sources(), state, usize::MAX)?;
             candidates.list.sort_by(|a, b| b.weight.total_cmp(&a.weight));
             let total: f64 = candidates.list.iter().map(|candidate| candidate.weight).sum();
             for candidate in &candidates.list {
-                let known = self.table.find(candidate.target);
+                let known = candidate.target;
                 if known.is_some_and(|target| self.row_stands_for(state, target)) {
                     continue;
                 }
@@ -194,8 +213,14 @@ impl<'a> Explorer<'a> {
                     if self.states.len() >= budget.max_states {
                         return Ok(false);
                     }
+                    let found = self.index.intern_after(state, candidates.transition(candidate).edits);
+                    if self.records.get(found as usize).is_some_and(|record| record.node != NO_NODE) {
+                        return Err(Error::plugin(
+                            self.stages.config.actions.typetag_name(),
+                            "it listed an action twice",
+                        ));
+                    }
                     target = self.states.len() as Node;
-                    let found = self.table.intern_after(state, candidates.transition(candidate).edits);
                     self.admit(found);
                     reach.push(Reach { depth: u32::MAX, probability: 0.0, expanded: false });
                 }
@@ -209,7 +234,8 @@ impl<'a> Explorer<'a> {
                         probability: probability.max(best.probability),
                         expanded,
                     };
-                    if best.depth < budget.depth && !expanded && self.record(self.states[target as usize]).on_frontier {
+                    if best.depth < budget.depth && !expanded && self.on_frontier[self.states[target as usize] as usize]
+                    {
                         queue.push(entry(best.probability, target));
                     }
                 }
@@ -221,14 +247,17 @@ impl<'a> Explorer<'a> {
     fn wire(&mut self, contracted: &Chain) -> Result<Chain> {
         let max_edges = self.stages.config.max_edges;
         let mut chain = Chain::new(self.starts.iter().map(|&state| self.record(state).node).collect());
+        let is_last = usize::from(self.phase) == self.stages.config.phases.len();
+        self.wired_weights.resize(if is_last { self.wired_weights.len() } else { self.records.len() }, 0.0);
         while chain.len() < self.states.len() {
             let batch = chain.len()..self.states.len().min(chain.len() + ROWS_PER_BATCH);
             let row_of = |candidates: &mut Candidates, node: usize| self.row(node as Node, contracted, candidates);
-            let rows: Vec<_> = batch.into_par_iter().with_min_len(256).map_init(Candidates::default, row_of).collect();
+            let rows: Vec<_> = batch.into_par_iter().with_min_len(128).map_init(Candidates::default, row_of).collect();
             for row in rows {
                 let mut row = row?;
-                let record = &mut self.records[self.states[chain.len()] as usize];
-                (record.wired_weight, record.on_frontier) = (row.weight, row.on_frontier);
+                let state = self.states[chain.len()] as usize;
+                self.on_frontier[state] = row.on_frontier;
+                self.wired_weights.get_mut(state).into_iter().for_each(|weight| *weight = row.weight);
                 chain.push_row(&mut row.edges);
             }
             if chain.edge_count() > max_edges {
@@ -244,18 +273,20 @@ impl<'a> Explorer<'a> {
     /// A state's edges into the graph, with weights for probabilities.
     fn row(&self, node: Node, contracted: &Chain, candidates: &mut Candidates) -> Result<Row> {
         let state = self.states[node as usize];
-        let record = self.record(state);
-        let mut row = Row { weight: record.wired_weight, ..Row::default() };
-        if record.wired_weight > 0.0 {
-            let reweighted = |edge: &Edge| Edge { probability: edge.probability * record.wired_weight, ..*edge };
+        let weight = self.wired_weights.get(state as usize).copied().unwrap_or(0.0);
+        let mut row = Row { weight, ..Row::default() };
+        if weight > 0.0 {
+            let reweighted = |edge: &Edge| Edge { probability: edge.probability * weight, ..*edge };
             row.edges.extend(contracted.row(node).iter().map(reweighted).filter(|edge| edge.probability > 0.0));
         }
-        if !record.on_frontier {
+        if !self.on_frontier[state as usize] {
             return Ok(row);
         }
-        candidates.gather(self.scope, self.stages, &self.table, &self.observed, state)?;
+        // One way out of the graph is enough to know that the state is on the frontier.
+        candidates.gather(self.sources(), state, 1)?;
+        row.edges.reserve_exact(candidates.list.len());
         for candidate in &candidates.list {
-            match self.table.find(candidate.target) {
+            match candidate.target {
                 Some(target) if self.row_stands_for(state, target) => {}
                 Some(target) if self.record(target).node != NO_NODE => {
                     let mean_wait = self.stages.statistics.mean_wait(self.scope, &candidates.transition(candidate));

@@ -9,7 +9,7 @@ use crate::action::Edit;
 use crate::chain::{Chain, Node};
 use crate::observations::Observations;
 use crate::scope::Scope;
-use crate::states::{StateId, StateTable};
+use crate::states::{StateId, StateIndex, StateTable};
 
 /// What one expansion and contraction did to one scope.
 #[derive(Debug, Clone, Serialize)]
@@ -121,15 +121,15 @@ impl GraphRecord {
 
     pub fn restore(self, observed: Arc<Observations>) -> ScopeGraph {
         let first = &observed.scopes[self.scope].paths[0].opening;
-        let mut table = StateTable::new(first.len());
-        let first = table.intern(first);
-        self.table.iter().for_each(|edits| _ = table.intern_after(first, edits));
+        let mut index = StateIndex::new(first.len());
+        let first = index.intern(first);
+        self.table.iter().for_each(|edits| _ = index.intern_after(first, edits));
         let phases =
             self.phases.into_iter().map(|(expansion, contraction, graphs)| Phase { expansion, contraction, graphs });
         ScopeGraph {
             observed,
             scope: self.scope,
-            table,
+            table: index.table,
             states: self.states,
             chain: self.chain,
             phases: phases.collect(),

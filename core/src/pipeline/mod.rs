@@ -136,9 +136,15 @@ fn build_graph(
         let (expanded, expansion) = explorer.expand(&chain, plan.expand)?;
         let removals = plan.contract.removals(expanded.len());
         let seed = options.seed.derive("ordering", scope.index).derive("phase", index);
+        let states = options.keep_phases.then(|| explorer.states().to_vec());
+        if removals == 0 && states.is_none() {
+            // A copy of the chain would double the peak of memory.
+            phases.push(Phase { expansion, contraction: ContractionReport::unchanged(&expanded), graphs: None });
+            chain = expanded;
+            continue;
+        }
         let Contracted { chain: contracted, survivors, separators, report } =
             contract(&expanded, plan, removals, config.max_edges, seed, options.progress)?;
-        let states = options.keep_phases.then(|| explorer.states().to_vec());
         explorer.keep_only(&survivors);
         let graphs = states.map(|states| PhaseGraphs {
             expanded,

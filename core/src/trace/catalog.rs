@@ -83,6 +83,7 @@ impl Catalog {
     }
 
     /// A manifest of this catalog.
+    #[inline]
     pub fn manifest(&self, manifest: ManifestId) -> &Arc<Manifest> {
         &self.manifests[manifest.0 as usize]
     }

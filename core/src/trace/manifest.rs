@@ -130,6 +130,7 @@ impl Manifest {
     }
 
     /// The limit that a request must stay within. `None` if there is no limit, or if it follows the request.
+    #[inline]
     pub fn ceiling(&self, container: usize, resource: Resource) -> Option<i64> {
         match self.containers.get(container)?.limits[resource as usize] {
             Limit::Fixed(limit) => Some(limit),

@@ -7,7 +7,6 @@ use skx_lab::{Manifest, Outcome, OutputFile};
 use skx_report::{FIGURE_SIGNATURE, PAGE, ReportFile, TABLES, is_figure_name, records_csv, run_page, run_tables};
 
 const TIMINGS: (&str, &str) = ("timings.csv", "dataset,cut,variant,recording,seed,seconds");
-const MANIFEST: (&str, &str) = (Manifest::FILE, Manifest::SIGNATURE);
 
 pub struct ReportFolder(PathBuf);
 
@@ -15,8 +14,8 @@ impl ReportFolder {
     /// Checks, before any trial, that no file of the user's is in the way.
     pub fn for_run(path: &Path) -> Result<Self> {
         let folder = Self(path.to_owned());
-        TABLES.into_iter().chain([PAGE, TIMINGS, MANIFEST]).try_for_each(|file| folder.claim(file).map(drop))?;
-        Ok(folder)
+        TABLES.into_iter().chain([PAGE, TIMINGS]).try_for_each(|file| folder.claim(file).map(drop))?;
+        folder.claim_manifest().map(|_| folder)
     }
 
     pub fn to_check(path: &Path) -> Result<Self> {
@@ -40,11 +39,17 @@ impl ReportFolder {
     }
 
     fn claim(&self, (name, signature): (impl AsRef<Path>, &str)) -> Result<OutputFile> {
-        OutputFile::claim(self.0.join(name), signature.as_bytes(), &[])
+        // git may have changed the line's ending.
+        OutputFile::claim(self.0.join(name), signature.trim_end().as_bytes(), &[])
+    }
+
+    /// A manifest that can be read is skx's, however an editor has laid it out.
+    fn claim_manifest(&self) -> Result<OutputFile> {
+        self.claim((Manifest::FILE, if Manifest::read(&self.0).is_ok() { "" } else { Manifest::SIGNATURE }))
     }
 
     pub fn write_run(&self, manifest: &Manifest, outcome: &Outcome) -> Result<()> {
-        self.claim(MANIFEST)?.write_text(&manifest.to_json()?)?;
+        self.claim_manifest()?.write_text(&manifest.to_json()?)?;
         self.write_reports(manifest, outcome)
     }
 

@@ -40,6 +40,9 @@ fn two_workers_give_the_local_results_though_one_is_killed() {
         workers.push(Background::start(command.env("SKX_BINARY", place.path("skx"))));
     }
 
+    let await_both = format!("from distributed import Client; Client('{address}').wait_for_workers(2, timeout=180)");
+    Output::of(cluster.program("python3").args(["-c", &await_both])).succeeded();
+
     let on_dask = format!("{run} --out dask --executor dask --scheduler {address}");
     let mut driver = Background::start(&mut sandbox.command(&on_dask));
     // A worker has a folder for as long as it has a trial.

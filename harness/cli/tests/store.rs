@@ -100,6 +100,10 @@ fn a_report_needs_only_the_manifest_and_the_store() {
     std::fs::remove_dir_all(sandbox.path("lab")).unwrap();
     sandbox.ok("report out");
     assert!(read_all() == saved);
+    for file in ["out/manifest.json", "out/figures/1--1-1-tail.svg"] {
+        sandbox.write(file, sandbox.read(file).replace('\n', "\r\n"));
+    }
+    sandbox.ok("report out");
 
     sandbox.write("out/store/format", "2\n");
     sandbox.fails("report out", 2, &["out/store/format: its format is version 2"]);

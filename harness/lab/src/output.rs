@@ -66,7 +66,8 @@ impl OutputFile {
             .prefix(TEMPORARY_PREFIX)
             .make_in(folder, |path| File::create_new(path))
             .map_err(failed)?;
-        let mut out = BufWriter::with_capacity(1 << 16, temporary.as_file());
+        // The kernel takes large writes several times as fast as small ones.
+        let mut out = BufWriter::with_capacity(1 << 20, temporary.as_file());
         let result = fill(&mut out).map_err(|error| error.within(self.path.display()))?;
         out.flush().map_err(failed)?;
         drop(out);

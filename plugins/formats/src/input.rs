@@ -10,6 +10,7 @@ const GZIP: &[u8] = b"\x1f\x8b";
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 /// Enough for a tar header, and for the title and first rows of a table.
 const HEAD: usize = 1 << 16;
+const BUFFER: usize = 1 << 19;
 
 /// A buffered stream that knows how far it has been read.
 pub struct Input<'a> {
@@ -38,12 +39,18 @@ impl<'a> Input<'a> {
     pub fn new(mut reader: impl Read + 'a) -> io::Result<Self> {
         let mut head = Vec::new();
         reader.by_ref().take(HEAD as u64).read_to_end(&mut head)?;
-        Ok(Self { reader: BufReader::with_capacity(HEAD, Box::new(Cursor::new(head).chain(reader))), offset: 0 })
+        Ok(Self { reader: BufReader::with_capacity(BUFFER, Box::new(Cursor::new(head).chain(reader))), offset: 0 })
     }
 
     /// The next bytes; none at the end.
     pub fn peek(&mut self) -> io::Result<&[u8]> {
         self.reader.fill_buf()
+    }
+
+    /// Passes over bytes that `peek` has shown.
+    pub fn consume(&mut self, count: usize) {
+        self.reader.consume(count);
+        self.offset += count as u64;
     }
 
     pub fn offset(&self) -> u64 {

@@ -275,3 +275,45 @@ fn a_misspelt_workload_kind_is_not_passed_through_in_silence() {
         ["event 0: `deployment` is no kind of apps/v1, and is passed through"]
     );
 }
+
+/// Events of known objects are not decoded in msgpack. In JSON all are, so that is the oracle.
+#[test]
+fn repeated_objects_read_as_if_each_were_decoded() {
+    let mut stream = Seed(1).stream();
+    let object = |stream: &mut skx_core::Stream| {
+        let cpu = json!({ "requests": { "cpu": 1 + stream.below(2) } });
+        let mut object = deployment("a", ["x", "y", "z"][stream.below(3)], 1 << stream.below(20), &cpu);
+        match stream.below(12) {
+            0 => object["status"] = json!({ "replicas": 1.5 }),
+            1 => object["kind"] = json!("ReplicaSet"),
+            2 => object["spec"]["replicas"] = Value::Null,
+            3 => object["spec"]["template"]["spec"]["serviceAccountName"] = json!("absent"),
+            _ => {}
+        }
+        object
+    };
+    let mut any_event = |time: i64| {
+        let applied: Vec<Value> = (0..stream.below(3)).map(|_| object(&mut stream)).collect();
+        event(time / 2, &applied, &[stub("apps/v1", "Deployment", "x")][..stream.below(10) / 9])
+    };
+    // Over a megabyte, so that events lie across the ends of the buffer.
+    let mut events: Vec<Value> = (0..6000).map(&mut any_event).collect();
+    let (packed, plain) =
+        (read(&document(&events)).unwrap(), read_bytes(document(&events).to_string().as_bytes()).unwrap());
+    assert!(packed.trace.changes() == plain.trace.changes() && bytes_of(&packed.trace) == bytes_of(&plain.trace));
+    assert!(packed.findings.len() > 5 && packed.findings == plain.findings[1..]);
+
+    let known = |replicas: Value| {
+        let mut object = deployment("a", "x", 1, &json!({ "requests": { "cpu": 1 } }));
+        object["spec"]["replicas"] = replicas;
+        object
+    };
+    for (last, cause) in [
+        (event(5, &[known(json!(1))], &[]), "time goes backwards"),
+        (event(9000, &[known(json!(-1))], &[]), "`replicas` is -1"),
+    ] {
+        events.truncate(6000);
+        events.push(last);
+        assert!(error(&document(&events)).contains("event 6000: ") && error(&document(&events)).contains(cause));
+    }
+}

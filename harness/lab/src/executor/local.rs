@@ -6,7 +6,7 @@ use skx_core::{Error, Result};
 
 use super::{Executor, Exit, Job};
 use crate::program::executable;
-use crate::worker::REPLY_MARK;
+use crate::worker::{REPLY_MARK, Work};
 
 type Ended = (usize, io::Result<Exit>);
 
@@ -31,7 +31,9 @@ impl Executor for Local {
 
     fn submit(&mut self, id: usize, job: &Job) -> Result<()> {
         let mut command = Command::new(executable()?);
-        command.args(["worker", "--jobs=1", "--"]).args(job.libraries.iter().map(|library| &library.path));
+        // The main thread is one of the pool's. The conformance suite has it wait for another thread, which needs the pool.
+        let threads = if matches!(job.request.work, Work::Conformance(..)) { "--jobs=2" } else { "--jobs=1" };
+        command.args(["worker", threads, "--"]).args(job.libraries.iter().map(|library| &library.path));
         let (job, ended) = (job.clone(), self.ended.0.clone());
         std::thread::Builder::new().spawn(move || ended.send((id, run(command, &job)))).map(drop).map_err(failed)
     }

@@ -1,10 +1,10 @@
 //! Turns the decoded parts of a file into a trace, and notes what is odd about them.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::fmt::Display;
+use std::fmt::{Display, Write};
 
 use serde::de::IgnoredAny;
-use skx_core::{Lifecycle, ManifestId, ObjectId, ObjectKey, TraceBuilder};
+use skx_core::{Lifecycle, ManifestId, ObjectId, ObjectKey, Spec, TraceBuilder};
 
 use super::Reading;
 use super::decode::{Event, Owner, PodHash, PodLife, PodLifecycles, TracerConfig};
@@ -65,10 +65,24 @@ impl Assembler {
         self.indexed = Some(keys.collect());
     }
 
-    pub fn event(&mut self, number: usize, event: Event) -> Result<(), String> {
+    pub fn enter_event(&mut self, number: usize) {
+        self.place.clear();
+        _ = write!(self.place, "event {number}");
+    }
+
+    /// Takes an event that only applies workloads that [`Assembler::event`] has found faultless.
+    pub fn repeat(&mut self, time: i64, objects: &[(ObjectId, Spec)]) -> Result<(), String> {
+        self.builder.advance(time)?;
+        objects.iter().for_each(|(object, spec)| self.builder.set(*object, Some(spec.clone())));
+        objects.iter().for_each(|(object, spec)| self.check_references(*object, spec.manifest));
+        Ok(())
+    }
+
+    /// Gives what each applied object has become, if it is a workload with nothing wrong in it.
+    pub fn event(&mut self, number: usize, event: Event) -> Result<Vec<Option<(ObjectId, Spec)>>, String> {
         if !self.started && event.ts == 0 {
             self.held.push((number, event));
-            return Ok(());
+            return Ok(Vec::new());
         }
         self.release_held(Some(event.ts))?;
         self.take(number, event)
@@ -85,13 +99,13 @@ impl Assembler {
             held.retain(|(_, event)| !event.applied_objs.is_empty());
             held.iter_mut().for_each(|(_, event)| event.ts = next - 1);
         }
-        held.into_iter().try_for_each(|(number, event)| self.take(number, event))
+        held.into_iter().try_for_each(|(number, event)| self.take(number, event).map(drop))
     }
 
-    fn take(&mut self, number: usize, event: Event) -> Result<(), String> {
-        self.place = format!("event {number}");
+    fn take(&mut self, number: usize, event: Event) -> Result<Vec<Option<(ObjectId, Spec)>>, String> {
+        self.enter_event(number);
         self.builder.advance(event.ts)?;
-        let mut applied = Vec::new();
+        let (mut applied, mut faultless) = (Vec::new(), Vec::new());
         for (position, object) in event.applied_objs.into_iter().enumerate() {
             let server_set = server_set_fields(&object);
             let (object, spec) =
@@ -110,6 +124,7 @@ impl Assembler {
                 );
             }
             applied.push((object, spec.manifest));
+            faultless.push((key.is_workload() && server_set.is_none() && causes.is_empty()).then_some((object, spec)));
         }
         for (position, object) in event.deleted_objs.iter().enumerate() {
             let key = ObjectKey::of(object).map_err(|cause| format!("deleted object {position}: {cause}"))?;
@@ -121,7 +136,7 @@ impl Assembler {
             }
         }
         applied.into_iter().for_each(|(object, manifest)| self.check_references(object, manifest));
-        Ok(())
+        Ok(faultless)
     }
 
     fn live(&self, key: &ObjectKey) -> Option<ObjectId> {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::assemble::Assembler;
+use super::repeats::Repeats;
 
 #[derive(Deserialize)]
 pub struct Event {
@@ -86,7 +87,7 @@ impl<'de, K: Deserialize<'de>, V: Deserialize<'de>> Deserialize<'de> for Pairs<K
 }
 
 /// A whole file: the map of v2, or the array of v1.
-pub struct Document<'a>(pub &'a mut Assembler);
+pub struct Document<'a>(pub &'a mut Assembler, pub Option<Repeats<'a>>);
 
 impl<'de> DeserializeSeed<'de> for Document<'_> {
     type Value = ();
@@ -104,7 +105,7 @@ impl<'de> Visitor<'de> for Document<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        let Self(assembler) = self;
+        let Self(assembler, mut repeats) = self;
         let mut missing = vec!["version", "config", "events", "index", "pod_lifecycles"];
         while let Some(key) = map.next_key::<String>()? {
             assembler.place = format!("`{key}`");
@@ -117,7 +118,7 @@ impl<'de> Visitor<'de> for Document<'_> {
                     }
                 },
                 "config" => assembler.config(map.next_value()?),
-                "events" => map.next_value_seed(Events(assembler))?,
+                "events" => map.next_value_seed(Events(assembler, repeats.as_mut()))?,
                 "index" => assembler.index(map.next_value()?),
                 "pod_lifecycles" => assembler.lifecycles = Some(map.next_value()?),
                 _ => drop(map.next_value::<IgnoredAny>()?),
@@ -132,12 +133,12 @@ impl<'de> Visitor<'de> for Document<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut parts: A) -> Result<(), A::Error> {
-        let Self(assembler) = self;
+        let Self(assembler, mut repeats) = self;
         let too_short = || A::Error::custom("the array ends too soon for a version 1 trace");
         assembler.note_layout("version 1");
         assembler.place = "`config`".into();
         assembler.config(parts.next_element()?.ok_or_else(too_short)?);
-        parts.next_element_seed(Events(assembler))?.ok_or_else(too_short)?;
+        parts.next_element_seed(Events(assembler, repeats.as_mut()))?.ok_or_else(too_short)?;
         assembler.place = "`index`".into();
         parts.next_element::<IgnoredAny>()?;
         assembler.place = "`pod_lifecycles`".into();
@@ -147,9 +148,9 @@ impl<'de> Visitor<'de> for Document<'_> {
     }
 }
 
-struct Events<'a>(&'a mut Assembler);
+struct Events<'a, 'b>(&'a mut Assembler, Option<&'a mut Repeats<'b>>);
 
-impl<'de> DeserializeSeed<'de> for Events<'_> {
+impl<'de> DeserializeSeed<'de> for Events<'_, '_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -157,19 +158,37 @@ impl<'de> DeserializeSeed<'de> for Events<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for Events<'_> {
+impl<'de> Visitor<'de> for Events<'_, '_> {
     type Value = ();
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str("a list of events")
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut events: A) -> Result<(), A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut events: A) -> Result<(), A::Error> {
         for number in 0.. {
-            self.0.place = format!("event {number}");
-            let Some(event) = events.next_element()? else { break };
-            self.0.event(number, event).map_err(A::Error::custom)?;
+            self.0.enter_event(number);
+            if events.next_element_seed(NextEvent(&mut self, number))?.is_none() {
+                break;
+            }
         }
+        Ok(())
+    }
+}
+
+/// Reads the event of this number.
+struct NextEvent<'a, 'b, 'c>(&'a mut Events<'b, 'c>, usize);
+
+impl<'de> DeserializeSeed<'de> for NextEvent<'_, '_, '_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        let Self(Events(assembler, repeats), number) = self;
+        if let Some((time, objects)) = repeats.as_mut().and_then(|repeats| repeats.take_event()) {
+            return assembler.repeat(time, objects).map_err(D::Error::custom);
+        }
+        let faultless = assembler.event(number, Event::deserialize(deserializer)?).map_err(D::Error::custom)?;
+        repeats.iter_mut().for_each(|repeats| repeats.learn(&faultless));
         Ok(())
     }
 }

@@ -4,9 +4,11 @@ mod assemble;
 mod decode;
 mod findings;
 mod hash;
+mod repeats;
 mod source;
 mod write;
 
+use std::cell::RefCell;
 use std::path::Path;
 
 use serde::de::DeserializeSeed;
@@ -15,6 +17,7 @@ use skx_core::{Error, Result, Trace};
 use self::assemble::Assembler;
 use self::decode::Document;
 pub use self::findings::{Finding, Severity};
+use self::repeats::{Repeats, SharedInput};
 pub use self::write::{SIGNATURE, missing_references, write};
 use crate::input::Input;
 
@@ -46,7 +49,7 @@ pub fn read(path: &Path) -> Result<Reading> {
     let decoded = match first {
         None => Err("the file is empty".to_owned()),
         Some(b'{' | b' ' | b'\t' | b'\r' | b'\n') => decode_json(&mut input, &mut assembler),
-        Some(0x80..=0x8f | 0x92 | 0x94 | 0xde | 0xdf) => decode_msgpack(&mut input, &mut assembler),
+        Some(0x80..=0x8f | 0x92 | 0x94 | 0xde | 0xdf) => decode_msgpack(&RefCell::new(input), &mut assembler),
         Some(0xfe | 0xff) => Err("the file looks like UTF-16 text; save it as UTF-8".to_owned()),
         Some(byte) => Err(format!("byte 0 is {byte:#04x}, so this is no SimKube trace in msgpack or JSON")),
     };
@@ -56,21 +59,21 @@ pub fn read(path: &Path) -> Result<Reading> {
 fn decode_json(input: &mut Input<'_>, assembler: &mut Assembler) -> Result<(), String> {
     assembler.note_layout("JSON");
     let mut json = serde_json::Deserializer::from_reader(input);
-    Document(assembler).deserialize(&mut json).and_then(|()| json.end()).map_err(|error| assembler.placed(error))
+    Document(assembler, None).deserialize(&mut json).and_then(|()| json.end()).map_err(|error| assembler.placed(error))
 }
 
-fn decode_msgpack(input: &mut Input<'_>, assembler: &mut Assembler) -> Result<(), String> {
+fn decode_msgpack(input: &RefCell<Input<'static>>, assembler: &mut Assembler) -> Result<(), String> {
     use rmp_serde::decode::Error::{InvalidDataRead, InvalidMarkerRead};
 
-    let mut msgpack = rmp_serde::Deserializer::new(&mut *input);
+    let mut msgpack = rmp_serde::Deserializer::new(SharedInput(input));
     msgpack.set_max_depth(MAX_NESTING);
-    let cause = match Document(assembler).deserialize(&mut msgpack) {
-        Ok(()) if input.peek().is_ok_and(<[u8]>::is_empty) => return Ok(()),
+    let cause = match Document(assembler, Some(Repeats::new(input))).deserialize(&mut msgpack) {
+        Ok(()) if input.borrow_mut().peek().is_ok_and(<[u8]>::is_empty) => return Ok(()),
         Ok(()) => "more data follows the trace".to_owned(),
         Err(InvalidDataRead(error) | InvalidMarkerRead(error)) if error.kind() == std::io::ErrorKind::UnexpectedEof => {
             "the file ends too soon".to_owned()
         }
         Err(error) => error.to_string(),
     };
-    Err(assembler.placed(format!("{cause} (at byte {})", input.offset())))
+    Err(assembler.placed(format!("{cause} (at byte {})", input.borrow().offset())))
 }

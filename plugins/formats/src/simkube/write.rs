@@ -1,8 +1,9 @@
 //! Writes layout v2 as a stream.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::io::{self, Seek, SeekFrom, Write};
 
+use hashbrown::HashMap;
 use rmp::encode::{write_array_len, write_map_len, write_sint, write_str, write_uint};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -67,6 +68,11 @@ impl<W: Write + Seek> Writer<'_, W> {
 
     /// Within an event SimKube deletes last, so an object that is replaced is deleted in an event before.
     fn second(&mut self, time: i64, changes: &[Change]) -> io::Result<()> {
+        if let [Change { object, to: Some(spec), .. }] = changes
+            && !self.needs_replacing(*object, spec.manifest)
+        {
+            return self.event(time, &[(*object, spec)], &[]);
+        }
         let (mut applied, mut deleted, mut replaced) = (Vec::new(), Vec::new(), Vec::new());
         for change in changes {
             let Some(spec) = &change.to else {
@@ -88,9 +94,12 @@ impl<W: Write + Seek> Writer<'_, W> {
     }
 
     fn needs_replacing(&self, object: ObjectId, manifest: ManifestId) -> bool {
-        let Some((before, true)) = &self.latest[object.index()] else { return false };
+        let Some((before, true)) =
+            self.latest[object.index()].as_ref().filter(|(before, _)| before.manifest != manifest)
+        else {
+            return false;
+        };
         let immutable: &[&str] = match self.catalog.key(object).kind.as_str() {
-            _ if before.manifest == manifest => return false,
             "Deployment" => &["selector"],
             "StatefulSet" => &["selector", "serviceName", "podManagementPolicy", "volumeClaimTemplates"],
             _ => &[],
@@ -102,16 +111,16 @@ impl<W: Write + Seek> Writer<'_, W> {
     fn event(&mut self, time: i64, applied: &[(ObjectId, &Spec)], deleted: &[ObjectId]) -> io::Result<()> {
         self.events =
             self.events.checked_add(1).ok_or_else(|| io::Error::other("a trace holds 2^32 events at most"))?;
-        write_map_len(self.out, 3)?;
-        write_str(self.out, "ts")?;
+        // A map of three fields, and their names.
+        self.out.write_all(b"\x83\xa2ts")?;
         write_sint(self.out, time)?;
-        write_str(self.out, "applied_objs")?;
+        self.out.write_all(b"\xacapplied_objs")?;
         write_array_len(self.out, applied.len() as u32)?;
         for &(object, spec) in applied {
             self.object(object, spec)?;
             self.latest[object.index()] = Some((spec.clone(), true));
         }
-        write_str(self.out, "deleted_objs")?;
+        self.out.write_all(b"\xacdeleted_objs")?;
         write_array_len(self.out, deleted.len() as u32)?;
         for &object in deleted {
             let key = self.catalog.key(object);

@@ -3,15 +3,17 @@
 //! The states are numbered in their order of removal, and taken in blocks that stay in the cache while every later row
 //! is updated. The result and the counts of edges are those of removing them one by one.
 
+use rayon::prelude::*;
 use skx_core::{Edge, Fill, Node, WorkGraph};
 
 use crate::witness::TIE;
 
 const BLOCK: usize = 16;
-/// `sum_paths` takes this many removed states in one pass over a row.
-const FUSED: usize = 4;
-/// `best_paths` looks for an improvement in this many edges at a time.
+/// How many columns are summed, or searched for an improvement, at a time.
 const CHUNK: usize = 16;
+/// A task takes this many rows, this many columns at a time, so that both they and the block stay in the cache.
+const ROWS_A_TASK: usize = 16;
+const TILE: usize = 512;
 
 /// What happens where several paths join two states.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -125,13 +127,15 @@ fn count_fill(rows: &[Row], count: usize, paths: Paths) -> Fill {
 fn eliminate(rows: &mut [Row], count: usize, paths: Paths) {
     for first in (0..count).step_by(BLOCK) {
         let end = count.min(first + BLOCK);
-        for index in first..rows.len() {
-            let (before, rest) = rows.split_at_mut(index);
-            update(&mut rest[0], &before[first..end.min(index)], first, paths);
-            if index < end && paths == Paths::Sum {
-                leave_out_self_loop(&mut rest[0], index);
+        let (block, later) = rows[first..].split_at_mut(end - first);
+        for index in 0..block.len() {
+            let (before, rest) = block.split_at_mut(index);
+            update(&mut rest[..1], before, first, paths);
+            if paths == Paths::Sum {
+                leave_out_self_loop(&mut rest[0], first + index);
             }
         }
+        later.par_chunks_mut(ROWS_A_TASK).for_each(|rows| update(rows, block, first, paths));
     }
 }
 
@@ -145,60 +149,108 @@ fn leave_out_self_loop(row: &mut Row, own: usize) {
     }
 }
 
-/// Reroutes a row past `removed`, the states from `first` on.
-fn update(row: &mut Row, removed: &[Row], first: usize, paths: Paths) {
-    let reroute = if paths == Paths::Sum { sum_paths } else { best_paths };
-    let end = first + removed.len();
-    let mut detours = Vec::with_capacity(BLOCK);
-    for (onward, column) in removed.iter().zip(first..) {
-        let detour = Detour { probability: row.probabilities[column], time: row.times[column], onward };
-        if detour.probability > 0.0 {
-            reroute(row, &[detour], column + 1..end);
-            detours.push(detour);
+/// Reroutes rows past `removed`, the states from `first` on.
+#[cfg_attr(
+    target_arch = "x86_64",
+    expect(unsafe_code, reason = "this loop is most of the time of a dense contraction, and AVX2 doubles its width")
+)]
+fn update(rows: &mut [Row], removed: &[Row], first: usize, paths: Paths) {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        // Wider vectors do the same operations in the same order, so the result has the same bits.
+        #[target_feature(enable = "avx2")]
+        fn with_avx2(rows: &mut [Row], removed: &[Row], first: usize, paths: Paths) {
+            update_inline(rows, removed, first, paths);
         }
+        // SAFETY: the processor has AVX2.
+        return unsafe { with_avx2(rows, removed, first, paths) };
     }
-    reroute(row, &detours, end..row.probabilities.len());
+    update_inline(rows, removed, first, paths);
 }
 
+#[inline(always)]
+fn reroute(row: &mut Row, detours: &[Detour<'_>], columns: std::ops::Range<usize>, paths: Paths) {
+    if paths == Paths::Sum { sum_paths(row, detours, columns) } else { best_paths(row, detours, columns) }
+}
+
+#[inline(always)]
+fn update_inline(rows: &mut [Row], removed: &[Row], first: usize, paths: Paths) {
+    let (end, width) = (first + removed.len(), rows[0].probabilities.len());
+    let (mut detours, mut ends) = (Vec::with_capacity(rows.len() * removed.len()), vec![0]);
+    for row in rows.iter_mut() {
+        for (onward, column) in removed.iter().zip(first..) {
+            let detour = Detour { probability: row.probabilities[column], time: row.times[column], onward };
+            if detour.probability > 0.0 {
+                reroute(row, &[detour], column + 1..end, paths);
+                detours.push(detour);
+            }
+        }
+        ends.push(detours.len());
+    }
+    for start in (end..width).step_by(TILE) {
+        for (row, own) in rows.iter_mut().zip(ends.windows(2)).filter(|(_, own)| own[0] < own[1]) {
+            reroute(row, &detours[own[0]..own[1]], start..width.min(start + TILE), paths);
+        }
+    }
+}
+
+#[inline(always)]
 fn sum_paths(row: &mut Row, detours: &[Detour<'_>], columns: std::ops::Range<usize>) {
-    let (probabilities, times) = (&mut row.probabilities[columns.clone()], &mut row.times[columns.clone()]);
-    let (fused, rest) = detours.as_chunks::<FUSED>();
-    fused.iter().for_each(|detours| add_detours(probabilities, times, detours, columns.start));
-    rest.iter().for_each(|detour| add_detours(probabilities, times, &[*detour], columns.start));
-}
-
-fn add_detours<const N: usize>(probabilities: &mut [f64], times: &mut [f64], detours: &[Detour<'_>; N], start: usize) {
-    let width = probabilities.len();
-    let times = &mut times[..width];
-    let onward =
-        detours.map(|detour| (&detour.onward.probabilities[start..][..width], &detour.onward.times[start..][..width]));
-    for column in 0..width {
-        let (mut probability, mut time) = (probabilities[column], times[column]);
-        for (detour, (next_probabilities, next_times)) in detours.iter().zip(onward) {
-            probability += detour.probability * next_probabilities[column];
-            time += detour.time * next_probabilities[column] + detour.probability * next_times[column];
-        }
-        (probabilities[column], times[column]) = (probability, time);
+    let whole = columns.start..columns.end - columns.len() % CHUNK;
+    for start in whole.clone().step_by(CHUNK) {
+        add_detours::<CHUNK>(row, detours, start);
+    }
+    for column in whole.end..columns.end {
+        add_detours::<1>(row, detours, column);
     }
 }
 
-fn best_paths(row: &mut Row, detours: &[Detour<'_>], columns: std::ops::Range<usize>) {
+/// Works on copies of `N` columns, which the compiler keeps in vector registers for all the detours.
+#[inline(always)]
+fn add_detours<const N: usize>(row: &mut Row, detours: &[Detour<'_>], start: usize) {
+    #[inline(always)]
+    fn copy<const N: usize>(values: &[f64], start: usize) -> [f64; N] {
+        let mut copy = [0.0; N];
+        copy.copy_from_slice(&values[start..start + N]);
+        copy
+    }
+    let (mut probabilities, mut times) = (copy::<N>(&row.probabilities, start), copy::<N>(&row.times, start));
     for detour in detours {
-        let beats = |next: f64, direct: f64| detour.probability * next * TIE > direct;
-        let mut start = columns.start;
-        while start < columns.end {
-            let whole = (start + CHUNK <= columns.end).then(|| start..start + CHUNK);
-            let may_improve = whole.is_none_or(|chunk| {
-                let pairs = detour.onward.probabilities[chunk.clone()].iter().zip(&row.probabilities[chunk]);
-                pairs.fold(false, |any, (next, direct)| any | beats(*next, *direct))
-            });
-            for column in (start..columns.end.min(start + CHUNK)).take_while(|_| may_improve) {
-                if beats(detour.onward.probabilities[column], row.probabilities[column]) {
-                    row.probabilities[column] = detour.probability * detour.onward.probabilities[column];
-                    row.times[column] = detour.time + detour.onward.times[column];
+        let (next, next_times) =
+            (copy::<N>(&detour.onward.probabilities, start), copy::<N>(&detour.onward.times, start));
+        for column in 0..N {
+            probabilities[column] += detour.probability * next[column];
+            times[column] += detour.time * next[column] + detour.probability * next_times[column];
+        }
+    }
+    row.probabilities[start..start + N].copy_from_slice(&probabilities);
+    row.times[start..start + N].copy_from_slice(&times);
+}
+
+#[inline(always)]
+fn best_paths(row: &mut Row, detours: &[Detour<'_>], columns: std::ops::Range<usize>) {
+    let (probabilities, times) = (&mut row.probabilities[columns.clone()], &mut row.times[columns.clone()]);
+    for detour in detours {
+        let onward = detour.onward.probabilities[columns.clone()]
+            .chunks(CHUNK)
+            .zip(detour.onward.times[columns.clone()].chunks(CHUNK));
+        for ((next, next_times), (direct, times)) in
+            onward.zip(probabilities.chunks_mut(CHUNK).zip(times.chunks_mut(CHUNK)))
+        {
+            let beats = |next: f64, direct: f64| detour.probability * next * TIE > direct;
+            if let (Some(next), Some(direct)) = (next.first_chunk::<CHUNK>(), direct.first_chunk::<CHUNK>()) {
+                let mut improves = false;
+                for column in 0..CHUNK {
+                    improves |= beats(next[column], direct[column]);
+                }
+                if !improves {
+                    continue;
                 }
             }
-            start += CHUNK;
+            for ((next, next_time), (direct, time)) in next.iter().zip(next_times).zip(direct.iter_mut().zip(times)) {
+                let better = (detour.probability * next, detour.time + next_time);
+                (*direct, *time) = if beats(*next, *direct) { better } else { (*direct, *time) };
+            }
         }
     }
 }

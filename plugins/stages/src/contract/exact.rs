@@ -29,13 +29,13 @@ impl Contractor for Exact {
 
 #[derive(Default)]
 pub(super) struct Elimination {
-    /// The states whose rows the last removal changed.
-    pub sources: Vec<Node>,
+    sources: Vec<Node>,
     onward: Vec<Edge>,
 }
 
-impl Contraction for Elimination {
-    fn bypass(&mut self, graph: &mut WorkGraph, node: Node) {
+impl Elimination {
+    /// Calls `tidy` with each state as soon as its row has been rerouted.
+    pub fn reroute(&mut self, graph: &mut WorkGraph, node: Node, mut tidy: impl FnMut(&mut WorkGraph, Node)) {
         let leaving: f64 = graph.exits(node).map(|edge| edge.probability).sum();
         let looping = graph.edge(node, node).map_or(0.0, |edge| edge.probability * edge.mean_wait / leaving);
         self.onward.clear();
@@ -48,8 +48,15 @@ impl Contraction for Elimination {
         for &from in &self.sources {
             if let Some(first) = graph.edge(from, node) {
                 graph.merge(from, self.onward.iter().map(|edge| first.then(*edge)), Edge::or);
+                tidy(graph, from);
             }
         }
+    }
+}
+
+impl Contraction for Elimination {
+    fn bypass(&mut self, graph: &mut WorkGraph, node: Node) {
+        self.reroute(graph, node, |_, _| {});
     }
 
     fn remove_many(&mut self, graph: &mut WorkGraph, order: &[Node]) -> Option<Fill> {

@@ -55,11 +55,11 @@ impl Contraction for Pruning {
                 });
             }
         }
-        self.elimination.bypass(graph, node);
-        graph.remove(node);
-        for &from in &self.elimination.sources {
+        self.elimination.reroute(graph, node, |graph, from| {
             self.ranked.clear();
-            self.ranked.extend(graph.exits(from).map(|edge| (edge.probability, edge.target)));
+            self.ranked.extend(
+                graph.exits(from).filter(|edge| edge.target != node).map(|edge| (edge.probability, edge.target)),
+            );
             let least = self.options.threshold.0 * self.ranked.iter().map(|exit| exit.0).sum::<f64>();
             let above = self.ranked.iter().filter(|exit| exit.0 >= least).count();
             let keep = above.clamp(1, self.options.max_degree.get());
@@ -68,6 +68,6 @@ impl Contraction for Pruning {
                     self.ranked.select_nth_unstable_by(keep - 1, |a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
                 graph.retain(from, |edge| edge.target == from || (edge.probability, edge.target) >= last);
             }
-        }
+        });
     }
 }

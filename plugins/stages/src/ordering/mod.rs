@@ -1,5 +1,6 @@
 //! Ordering heuristics, and what they share.
 
+mod dissection;
 mod edge_difference;
 mod metis_calls;
 mod metis_node_nd;
@@ -7,6 +8,7 @@ mod min_fill;
 mod nested_dissection;
 mod priority_queue;
 mod random;
+mod separator;
 mod undirected;
 mod vertex_cover;
 mod visit_probability;

@@ -18,18 +18,20 @@ impl Undirected {
     }
 
     pub fn from_pairs(vertices: usize, pairs: impl Iterator<Item = (usize, usize)>) -> Self {
-        let mut rows = vec![Vec::new(); vertices];
-        for (a, b) in pairs.filter(|(a, b)| a != b) {
-            rows[a].push(b as i32);
-            rows[b].push(a as i32);
+        let mut pairs: Vec<(u32, u32)> =
+            pairs.filter(|(a, b)| a != b).map(|(a, b)| (a.min(b) as u32, a.max(b) as u32)).collect();
+        pairs.sort_unstable();
+        pairs.dedup();
+        let mut row_starts = vec![0; vertices + 1];
+        pairs.iter().flat_map(|&(a, b)| [a, b]).for_each(|vertex| row_starts[vertex as usize + 1] += 1);
+        (0..vertices).for_each(|vertex| row_starts[vertex + 1] += row_starts[vertex]);
+        // Sorted pairs fill each row in order.
+        let (mut ends, mut adjacent) = (row_starts.clone(), vec![0; 2 * pairs.len()]);
+        for (vertex, other) in pairs.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]) {
+            adjacent[ends[vertex as usize] as usize] = other as i32;
+            ends[vertex as usize] += 1;
         }
-        let mut graph = Self { row_starts: vec![0], adjacent: Vec::new() };
-        for mut row in rows {
-            row.sort_unstable();
-            row.dedup();
-            graph.push_row(row.into_iter());
-        }
-        graph
+        Self { row_starts, adjacent }
     }
 
     fn push_row(&mut self, row: impl Iterator<Item = i32>) {

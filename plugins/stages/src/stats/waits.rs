@@ -41,6 +41,7 @@ impl Waits {
     }
 
     /// One of the scope's recorded waits, scaled to `mean`; now and then, and always if it has none, an exponential.
+    #[inline]
     pub fn draw(&self, scope: &Scope, mean: f64, stream: &mut Stream) -> f64 {
         let shape = &self.shapes[scope.index];
         mean * shape

@@ -1,5 +1,6 @@
 //! Walkers.
 
+mod alias;
 mod clocked;
 mod markov;
 mod merge;

@@ -314,3 +314,20 @@ fn both_dissections_thin_a_grid_evenly_and_add_few_edges() {
         assert!(2 * added(ordering) < added("random"), "{ordering}");
     }
 }
+
+/// Removing the hub would join every pair of leaves: 10^10 edges.
+#[test]
+fn a_hub_stops_at_max_edges_before_it_fills_memory_and_pruned_gets_past_it() {
+    let star = |leaves: Node| {
+        let hub = (1..=leaves).map(|leaf| (leaf, 1.0, 1.0)).collect();
+        chain_of(&[1], &[vec![hub], vec![vec![(0, 1.0, 1.0)]; leaves as usize]].concat())
+    };
+    let remove_hub = |leaves: Node, contractor: &str| {
+        let config = config(json!({ "ordering": "in-order", "contract": contractor }));
+        contract(&star(leaves), &config.phases[0], 1, 500_000, Seed(1), &Silent)
+    };
+    for contractor in ["exact", "shortcut"] {
+        assert!(matches!(remove_hub(100_000, contractor), Err(Error::Limit(text)) if text.contains("pruned")));
+    }
+    assert!(remove_hub(1500, "pruned").unwrap().report.peak_edges < 100_000);
+}

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use skx_core::{ObjectId, Seed, Stream};
 
-use super::memory::Features;
+use super::memory::{FEATURES, Features};
 
 /// The answers about an outcome that splits are judged by. Each has its own range of class numbers.
 pub type Labels = [u8; 3];
@@ -25,10 +25,9 @@ pub struct Growth {
     pub features: Vec<(usize, f64)>,
 }
 
-/// The examples, by column.
+/// The examples.
 pub struct Training {
-    /// One list for each feature.
-    pub columns: Vec<Vec<f32>>,
+    pub features: Vec<Features>,
     pub labels: Vec<Labels>,
     pub weights: Vec<f64>,
     pub owners: Vec<Option<ObjectId>>,
@@ -68,8 +67,9 @@ impl Sums {
         self.0[stretch.end] - self.0[stretch.start]
     }
 
-    fn draw(&self, stretch: Range<usize>, stream: &mut Stream) -> Option<usize> {
-        let point = self.0[stretch.start] + stream.uniform() * self.total(&stretch);
+    /// The place that lies this share of the weight into a stretch.
+    fn at(&self, stretch: Range<usize>, share: f64) -> Option<usize> {
+        let point = self.0[stretch.start] + share * self.total(&stretch);
         Some(stretch.start + self.0[stretch].partition_point(|&sum| sum <= point).checked_sub(1)?)
     }
 }
@@ -84,43 +84,104 @@ struct Tree {
 
 pub struct Forest {
     trees: Vec<Tree>,
+    /// Of the deepest leaf.
+    depth: usize,
+}
+
+/// Where one workload is in each tree.
+pub struct Leaves {
+    owner: ObjectId,
+    nodes: Vec<u32>,
+    /// For the node that each tree last drew from. A workload stays in one for long.
+    own: Vec<OwnExamples>,
+}
+
+#[derive(Clone)]
+struct OwnExamples {
+    node: u32,
+    /// A stretch of the workload's list in that tree.
+    places: Range<usize>,
+    /// Of the node's weight.
+    share: f64,
+}
+
+impl Leaves {
+    pub fn of(owner: ObjectId) -> Self {
+        Self { owner, nodes: Vec::new(), own: Vec::new() }
+    }
 }
 
 impl Forest {
     pub fn grow(training: &Training, growth: &Growth) -> Self {
         // The seed is fixed, so that the model depends on the input alone.
         let tree = |index: usize| Tree::grow(training, growth, Seed(0).derive("tree", index).stream());
-        Self { trees: (0..growth.trees).into_par_iter().map(tree).collect() }
+        let trees: Vec<Tree> = (0..growth.trees).into_par_iter().map(tree).collect();
+        // Nodes are listed level by level, so the last is among the deepest.
+        let depth = |tree: &Tree| {
+            std::iter::successors(Some(tree.nodes.len() - 1), |&node| {
+                (node > 0).then(|| tree.nodes[node].parent as usize)
+            })
+            .count()
+                - 1
+        };
+        Self { depth: trees.iter().map(depth).max().unwrap_or(0), trees }
     }
 
-    /// An example like `features`. Each tree has the same weight in all, and the examples of `owner` get more.
-    pub fn draw(&self, features: &Features, owner: ObjectId, back_off: BackOff, stream: &mut Stream) -> Option<usize> {
-        let (mut total, mut chosen) = (self.trees.len() as f64, None);
-        for tree in self.trees.iter().filter(|_| back_off.own > 0.0) {
-            let Some((places, sums)) = tree.own.get(owner.index()) else { break };
-            let all = tree.examples_like(features, back_off.parent, stream);
-            let [start, end] =
-                [all.start, all.end].map(|bound| places.partition_point(|&place| (place as usize) < bound));
-            let weight = if start < end {
-                back_off.own * sums.total(&(start..end)) / tree.sums.total(&all).max(f64::MIN_POSITIVE)
-            } else {
-                continue;
-            };
-            total += weight;
-            if stream.uniform() * total < weight {
-                chosen = sums.draw(start..end, stream).map(|own| tree.order[places[own] as usize] as usize);
+    /// Finds the leaves that a workload's features fall into. The trees are descended together, a level at a time,
+    /// so that their waits for memory overlap.
+    pub fn locate(&self, features: &Features, leaves: &mut Leaves) {
+        leaves.nodes.clear();
+        leaves.nodes.resize(self.trees.len(), 0);
+        leaves.own.resize(self.trees.len(), OwnExamples { node: u32::MAX, places: 0..0, share: 0.0 });
+        for _ in 0..self.depth {
+            for (place, tree) in leaves.nodes.iter_mut().zip(&self.trees) {
+                let node = &tree.nodes[*place as usize];
+                let child = node.children + u32::from(features[node.feature as usize] > node.threshold);
+                *place = std::hint::select_unpredictable(node.children == 0, *place, child);
             }
         }
-        chosen.or_else(|| {
-            let tree = &self.trees[stream.below(self.trees.len())];
-            tree.sums
-                .draw(tree.examples_like(features, back_off.parent, stream), stream)
-                .map(|place| tree.order[place] as usize)
-        })
+    }
+
+    /// An example like those of `leaves`. Each tree has the same weight in all, and the workload's own get more.
+    pub fn draw(&self, leaves: &mut Leaves, back_off: BackOff, stream: &mut Stream) -> Option<usize> {
+        let (mut total, mut chosen) = (self.trees.len() as f64, None);
+        let each = self.trees.iter().zip(&leaves.nodes).zip(&mut leaves.own);
+        for ((tree, &leaf), own) in each.take_while(|_| back_off.own > 0.0) {
+            let Some((places, sums)) = tree.own.get(leaves.owner.index()) else { break };
+            let node = tree.back_off(leaf, back_off.parent, stream);
+            if own.node != node {
+                let all = tree.examples(node);
+                let [start, end] =
+                    [all.start, all.end].map(|bound| places.partition_point(|&place| (place as usize) < bound));
+                let share = sums.total(&(start..end)) / tree.sums.total(&all).max(f64::MIN_POSITIVE);
+                *own = OwnExamples { node, places: start..end, share };
+            }
+            if !own.places.is_empty() {
+                total += back_off.own * own.share;
+                if stream.uniform() * total < back_off.own * own.share {
+                    chosen = Some((tree, own.places.clone(), stream.uniform()));
+                }
+            }
+        }
+        if let Some((tree, stretch, point)) = chosen {
+            let (places, sums) = &tree.own[leaves.owner.index()];
+            return sums.at(stretch, point).map(|own| tree.order[places[own] as usize] as usize);
+        }
+        let index = stream.below(self.trees.len());
+        let tree = &self.trees[index];
+        let stretch = tree.examples(tree.back_off(leaves.nodes[index], back_off.parent, stream));
+        tree.sums.at(stretch, stream.uniform()).map(|place| tree.order[place] as usize)
     }
 }
 
 type Counts = [u32; 32];
+
+#[derive(Clone, Copy)]
+struct Split {
+    feature: usize,
+    threshold: f32,
+    penalty: f64,
+}
 
 fn log_likelihood(counts: &Counts) -> f64 {
     let term = |count: u32| if count > 1 { f64::from(count) * f64::from(count).ln() } else { 0.0 };
@@ -132,48 +193,86 @@ fn log_likelihood(counts: &Counts) -> f64 {
         .sum()
 }
 
-/// Counts the examples for which `is_counted` holds. Those in which nothing happened all have class 0.
-fn count(changed: &[u32], still: &[u32], labels: &[Labels], is_counted: impl Fn(u32) -> bool) -> Counts {
-    let mut counts = Counts::default();
-    counts[0] = still.iter().map(|&example| u32::from(is_counted(example))).sum();
-    for &example in changed {
-        let counted = u32::from(is_counted(example));
-        labels[example as usize].iter().for_each(|&class| counts[usize::from(class % 32)] += counted);
+/// For each split, counts the examples on its lower side.
+///
+/// Splits on different features are laid out like an example, so that a few vector instructions try them all.
+fn count_lower(training: &Training, changed: &[u32], still: &[u32], splits: &[Split]) -> Vec<Counts> {
+    let (mut layers, mut taken): (Vec<Features>, _) = (Vec::new(), [0; FEATURES]);
+    let mut layer_of = Vec::new();
+    for split in splits {
+        layer_of.push(taken[split.feature]);
+        taken[split.feature] += 1;
+        layers.resize(layers.len().max(taken[split.feature]), [0.0; FEATURES]);
+        layers[taken[split.feature] - 1][split.feature] = split.threshold;
     }
-    counts
+    #[inline(always)]
+    fn add(counts: &mut [u32; FEATURES], values: &Features, thresholds: &Features) {
+        for feature in 0..FEATURES {
+            counts[feature] += u32::from(values[feature] <= thresholds[feature]);
+        }
+    }
+    let mut by_class = vec![[[0; FEATURES]; 32]; layers.len()];
+    // Those in which nothing happened all have class 0. A few at a time stay in the cache for all layers.
+    for some in still.chunks(128) {
+        for (thresholds, by_class) in layers.iter().zip(&mut by_class) {
+            let (mut counts, thresholds) = (by_class[0], *thresholds);
+            for &example in some {
+                add(&mut counts, &training.features[example as usize], &thresholds);
+            }
+            by_class[0] = counts;
+        }
+    }
+    for &example in changed {
+        for (thresholds, by_class) in layers.iter().zip(&mut by_class) {
+            let mut is_lower = [0; FEATURES];
+            add(&mut is_lower, &training.features[example as usize], thresholds);
+            for class in training.labels[example as usize] {
+                let counts = &mut by_class[usize::from(class % 32)];
+                for feature in 0..FEATURES {
+                    counts[feature] += is_lower[feature];
+                }
+            }
+        }
+    }
+    let counts = |(split, layer): (&Split, usize)| std::array::from_fn(|class| by_class[layer][class][split.feature]);
+    splits.iter().zip(layer_of).map(counts).collect()
 }
 
 impl Tree {
-    /// The examples of the leaf that `features` fall into, or now and then of a node above it.
-    fn examples_like(&self, features: &Features, back_off: f64, stream: &mut Stream) -> Range<usize> {
-        let mut node = &self.nodes[0];
-        while node.children != 0 {
-            node = &self.nodes[node.children as usize + usize::from(features[node.feature as usize] > node.threshold)];
+    fn examples(&self, node: u32) -> Range<usize> {
+        self.nodes[node as usize].start as usize..self.nodes[node as usize].end as usize
+    }
+
+    /// The leaf, or now and then a node above it.
+    fn back_off(&self, mut node: u32, back_off: f64, stream: &mut Stream) -> u32 {
+        while node != 0 && stream.uniform() * (self.examples(node).len() as f64 + back_off) < back_off {
+            node = self.nodes[node as usize].parent;
         }
-        let is_root = |node: &TreeNode| (node.end - node.start) as usize == self.order.len();
-        while !is_root(node) && stream.uniform() * (f64::from(node.end - node.start) + back_off) < back_off {
-            node = &self.nodes[node.parent as usize];
-        }
-        node.start as usize..node.end as usize
+        node
     }
 
     fn grow(training: &Training, growth: &Growth, mut stream: Stream) -> Self {
-        let Training { columns, labels, weights, owners } = training;
+        let Training { features, labels, weights, owners } = training;
         let is_still = |example: &u32| labels[*example as usize][0] == 0;
         // In each node the examples with a change come first.
         let mut order: Vec<u32> = (0..labels.len() as u32).collect();
         order.sort_by_key(is_still);
         let mut nodes = vec![TreeNode { end: order.len() as u32, ..TreeNode::default() }];
-        let mut next = 0;
+        let (mut next, mut upper) = (0, order.clone());
         while let Some(&TreeNode { start, end, .. }) = nodes.get(next) {
             let examples = &mut order[start as usize..end as usize];
             let (changed, still) = examples.split_at(examples.partition_point(|example| !is_still(example)));
-            if let Some((feature, threshold)) = best_split(columns, labels, changed, still, growth, &mut stream) {
-                let (lower, upper): (Vec<u32>, Vec<u32>) =
-                    examples.iter().partition(|&&example| columns[feature][example as usize] <= threshold);
-                examples[..lower.len()].copy_from_slice(&lower);
-                examples[lower.len()..].copy_from_slice(&upper);
-                let (middle, parent) = (start + lower.len() as u32, next as u32);
+            if let Some(Split { feature, threshold, .. }) = best_split(training, changed, still, growth, &mut stream) {
+                // Each example is written to both sides and kept on one, since a branch would be mispredicted.
+                let (mut lower, mut higher) = (0, 0);
+                for index in 0..examples.len() {
+                    let example = examples[index];
+                    let is_lower = features[example as usize][feature] <= threshold;
+                    (examples[lower], upper[higher]) = (example, example);
+                    (lower, higher) = (lower + usize::from(is_lower), higher + usize::from(!is_lower));
+                }
+                examples[lower..].copy_from_slice(&upper[..higher]);
+                let (middle, parent) = (start + lower as u32, next as u32);
                 nodes[next] =
                     TreeNode { children: nodes.len() as u32, feature: feature as u32, threshold, ..nodes[next] };
                 nodes.extend([(start, middle), (middle, end)].map(|(start, end)| TreeNode {
@@ -200,33 +299,38 @@ impl Tree {
 }
 
 fn best_split(
-    columns: &[Vec<f32>],
-    labels: &[Labels],
+    training: &Training,
     changed: &[u32],
     still: &[u32],
     growth: &Growth,
     stream: &mut Stream,
-) -> Option<(usize, f32)> {
+) -> Option<Split> {
     let total = changed.len() + still.len();
     if changed.is_empty() || total < 2 * growth.min_leaf {
         return None;
     }
-    let all = count(changed, still, labels, |_| true);
-    let (mut best, mut best_score) = (None, log_likelihood(&all) + growth.min_gain);
-    for _ in 0..growth.tries {
+    let mut all = Counts::default();
+    all[0] = still.len() as u32;
+    changed
+        .iter()
+        .flat_map(|&example| training.labels[example as usize])
+        .for_each(|class| all[usize::from(class % 32)] += 1);
+    let draw = |_| {
         let (feature, penalty) = *growth.features.get(stream.below(growth.features.len()))?;
-        let (column, from) =
-            (&columns[feature], if still.is_empty() || stream.below(2) == 0 { changed } else { still });
-        let value = column[from[stream.below(from.len())] as usize];
-        let threshold = if stream.below(2) == 0 { value } else { value.next_down() };
-        let lower = count(changed, still, labels, |example| column[example as usize] <= threshold);
+        let from = if still.is_empty() || stream.below(2) == 0 { changed } else { still };
+        let value = training.features[from[stream.below(from.len())] as usize][feature];
+        Some(Split { feature, penalty, threshold: if stream.below(2) == 0 { value } else { value.next_down() } })
+    };
+    let splits: Vec<Split> = (0..growth.tries).map(draw).collect::<Option<_>>()?;
+    let (mut best, mut best_score) = (None, log_likelihood(&all) + growth.min_gain);
+    for (split, lower) in splits.iter().zip(count_lower(training, changed, still, &splits)) {
         let size = lower[ANSWER_CLASSES[0].clone()].iter().sum::<u32>() as usize;
         if size.min(total - size) >= growth.min_leaf {
-            let score = -penalty
+            let score = -split.penalty
                 + log_likelihood(&lower)
                 + log_likelihood(&std::array::from_fn(|class| all[class] - lower[class]));
             if score > best_score {
-                (best, best_score) = (Some((feature, threshold)), score);
+                (best, best_score) = (Some(*split), score);
             }
         }
     }
@@ -235,14 +339,13 @@ fn best_split(
 
 #[cfg(test)]
 mod tests {
-    use super::super::memory::FEATURES;
     use super::*;
 
     /// Feature 0 tells examples 0-3, which change, from 4-7, which do not. The even ones are workload 0's.
     #[test]
     fn draws_have_the_probabilities_worked_out_by_hand() {
         let training = Training {
-            columns: vec![(0..8).map(|example| f32::from(example >= 4)).collect()],
+            features: (0..8).map(|example| [f32::from(example >= 4); FEATURES]).collect(),
             labels: (0..8).map(|example| if example < 4 { [1, 8, 20] } else { [0, NO_ANSWER, NO_ANSWER] }).collect(),
             weights: vec![1.0, 2.0, 3.0, 4.0, 1.0, 1.0, 1.0, 7.0],
             owners: (0..8).map(|example| Some(ObjectId(example % 2))).collect(),
@@ -258,10 +361,9 @@ mod tests {
             (BackOff { own: 0.0, parent: 4.0 }, [3.0, 6.0, 9.0, 12.0, 1.0, 1.0, 1.0, 7.0]),
         ];
         for (back_off, weights) in cases {
-            let (mut stream, mut shares) = (Seed(1).stream(), [0.0; 8]);
-            (0..100_000).for_each(|_| {
-                shares[forest.draw(&[0.0; FEATURES], ObjectId(0), back_off, &mut stream).unwrap()] += 1e-5
-            });
+            let (mut stream, mut shares, mut leaves) = (Seed(1).stream(), [0.0; 8], Leaves::of(ObjectId(0)));
+            forest.locate(&[0.0; FEATURES], &mut leaves);
+            (0..100_000).for_each(|_| shares[forest.draw(&mut leaves, back_off, &mut stream).unwrap()] += 1e-5);
             let total: f64 = weights.iter().sum();
             assert!(
                 shares.iter().zip(weights).all(|(share, weight)| (share - weight / total).abs() < 0.006),

@@ -7,13 +7,13 @@ mod walking;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::{
-    Context, NonNegative, ObjectId, Observations, Origin, Result, Role, Scope, ScopeGraph, Seed, Share, Statistics,
+    Context, NonNegative, Observations, Origin, Result, Role, Scope, ScopeGraph, Seed, Share, Statistics,
     StatsExtractor, Stream, Transition, WalkStart,
 };
 
 use self::examples::{Example, Outcome, StartMemories, replay};
-use self::forest::{ANSWER_CLASSES, BackOff, Forest, Growth, Labels, NO_ANSWER, Training};
-use self::memory::{Cue, FEATURES, Features, Scales};
+use self::forest::{ANSWER_CLASSES, BackOff, Forest, Growth, Labels, Leaves, NO_ANSWER, Training};
+use self::memory::{Cue, Scales};
 use self::shift::Turn;
 use self::walking::ScopeWalk;
 use super::frequency::Frequency;
@@ -102,10 +102,9 @@ impl StatsExtractor for Contextual {
             weights.resize(examples.len(), mean_weight);
         }
         let outcomes: Vec<Option<Outcome>> = examples.iter().map(|example| example.outcome).collect();
-        let columns =
-            (0..FEATURES).map(|feature| examples.iter().map(|example| example.features[feature]).collect()).collect();
+        let features = examples.iter().map(|example| example.features).collect();
         let owners = examples.iter().map(|example| example.owner).collect();
-        let training = Training { columns, labels: labels(&outcomes), weights, owners };
+        let training = Training { features, labels: labels(&outcomes), weights, owners };
         Ok(Box::new(Learned {
             forest: Forest::grow(&training, &self.growth(examples.len(), &scales)),
             has_changes: outcomes.iter().any(Option::is_some),
@@ -184,11 +183,11 @@ struct Learned {
 
 impl Learned {
     /// What a workload does in the next slot, if anything.
-    fn draw(&self, features: &Features, owner: ObjectId, stream: &mut Stream) -> Option<Outcome> {
-        let outcome = self.outcomes[self.forest.draw(features, owner, self.back_off, stream)?]?;
+    fn draw(&self, leaves: &mut Leaves, stream: &mut Stream) -> Option<Outcome> {
+        let outcome = self.outcomes[self.forest.draw(leaves, self.back_off, stream)?]?;
         let tries = if stream.uniform() < self.shared_waits { SHARED_WAIT_TRIES } else { 0 };
         let anyone = BackOff { own: 0.0, ..self.back_off };
-        let mut others = (0..tries).filter_map(|_| self.outcomes[self.forest.draw(features, owner, anyone, stream)?]);
+        let mut others = (0..tries).filter_map(|_| self.outcomes[self.forest.draw(leaves, anyone, stream)?]);
         let like = others.find(|other| other.shift.replicas.signum() == outcome.shift.replicas.signum());
         Some(Outcome { wait: like.unwrap_or(outcome).wait, ..outcome })
     }

@@ -3,6 +3,7 @@
 use skx_core::{Clock, Context, Move, Node, ScopeGraph, Stream, WalkStart};
 
 use super::Learned;
+use super::forest::Leaves;
 use super::memory::Memory;
 use super::shift::Shift;
 
@@ -27,6 +28,7 @@ pub struct ScopeWalk<'a> {
     graph: &'a ScopeGraph,
     start: WalkStart,
     memories: Vec<Memory>,
+    leaves: Vec<Leaves>,
     plans: Vec<Option<Plan>>,
     state: Vec<i64>,
     target: Vec<i64>,
@@ -40,24 +42,25 @@ impl<'a> ScopeWalk<'a> {
             start,
             plans: vec![None; memories.len()],
             memories,
+            leaves: graph.scope().members.iter().map(|member| Leaves::of(member.object)).collect(),
             state: Vec::new(),
             target: Vec::new(),
         }
     }
 
-    fn plan(&self, member: usize, clock: &mut dyn Clock, stream: &mut Stream) -> Plan {
+    fn plan(&mut self, member: usize, clock: &mut dyn Clock, stream: &mut Stream) -> Plan {
         let (memory, scales) = (&self.memories[member], &self.learned.scales);
         let (now, slot, tick) = (memory.now(), scales.tempo.slot, scales.tempo.tick);
-        let (mut features, owner) = (memory.features(scales), self.graph.scope().members[member].object);
+        let (mut features, leaves) = (memory.features(scales), &mut self.leaves[member]);
         // The slot that follows a change is one episode with it: it keeps real time, and may have begun before the walk.
         let spent = Some(memory.still_for()).filter(|spent| *spent < slot);
+        features[0] = if spent.is_some() { 0.0 } else { features[0] };
+        self.learned.forest.locate(&features, leaves);
         let Some(spent) = spent else {
             let slack = 1.0 + scales.tempo.duration as f64 / (now - self.start.time + slot) as f64;
             let liveliest = MAX_LIVELIER * slack * memory.liveliness(scales);
-            let outcome = self
-                .learned
-                .draw(&features, owner, stream)
-                .filter(|outcome| stream.uniform() * outcome.liveliness <= liveliest);
+            let outcome =
+                self.learned.draw(leaves, stream).filter(|outcome| stream.uniform() * outcome.liveliness <= liveliest);
             let ticks = clock.stretch(now, outcome.map_or(slot, |outcome| outcome.wait) as f64) / tick as f64;
             let ticks = ((ticks + stream.uniform()) as i64).max(1);
             return Plan {
@@ -65,8 +68,7 @@ impl<'a> ScopeWalk<'a> {
                 shift: outcome.map(|outcome| outcome.shift),
             };
         };
-        features[0] = 0.0;
-        let mut draws = (0..FIRST_WAIT_TRIES).map(|_| self.learned.draw(&features, owner, stream));
+        let mut draws = (0..FIRST_WAIT_TRIES).map(|_| self.learned.draw(leaves, stream));
         let outcome = draws.find(|outcome| outcome.is_none_or(|outcome| outcome.wait > spent)).flatten();
         Plan {
             time: now - spent + outcome.map_or(slot, |outcome| outcome.wait),
@@ -106,7 +108,9 @@ impl Context for ScopeWalk<'_> {
         let mut time = now;
         for _ in 0..DRAWS_AT_A_TIME {
             for member in 0..members.len() {
-                self.plans[member] = self.plans[member].or_else(|| Some(self.plan(member, clock, stream)));
+                if self.plans[member].is_none() {
+                    self.plans[member] = Some(self.plan(member, clock, stream));
+                }
             }
             let (member, plan) = self.plans.iter().flatten().copied().enumerate().min_by_key(|(_, plan)| plan.time)?;
             // A scope takes one step a second.
