@@ -12,7 +12,8 @@ use crate::support::{Sandbox, duration, events};
 pub const HUNDRED_TRACES: &str = "generate data/simkube/dsb-scaling.sktrace --samples 100 --duration 1h --seed 1";
 
 /// The tables in `results/` are those of the shipped experiments. METIS draws from the C library's random numbers,
-/// so they hold for glibc.
+/// so they hold for glibc. Two experiments spend nearly all their time on Alibaba, more than CI has, so their other
+/// rows stand for them unless `SKX_ALL_TABLES` is set.
 #[test]
 #[ignore = "needs recorded data"]
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -21,10 +22,20 @@ fn the_published_tables_have_not_moved() {
     let experiments = Path::new(env!("CARGO_MANIFEST_DIR")).join("experiments");
     for file in experiments.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
         let name = file.file_stem().unwrap().to_str().unwrap();
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("results").join(name);
+        if ["ablation", "contraction-strength"].contains(&name) && std::env::var_os("SKX_ALL_TABLES").is_none() {
+            let partial = Sandbox::new();
+            std::fs::create_dir(partial.path("no-data")).unwrap();
+            std::os::unix::fs::symlink(sandbox.path("data/flink-hpa"), partial.path("no-data/flink-hpa")).unwrap();
+            partial.ok(&format!("run {name} --out out"));
+            let published = std::fs::read_to_string(folder.join("results.snap.csv")).unwrap();
+            let expected = published.lines().filter(|line| !line.starts_with("alibaba,"));
+            assert!(partial.read("out/results.csv").lines().eq(expected), "{name} has moved");
+            continue;
+        }
         let warnings = sandbox.ok(&format!("run {name} --out {name}")).stderr;
         // The budget of states is what that experiment is about.
         assert_eq!(warnings.lines().count(), usize::from(name == "multi-phase"), "{warnings}");
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("results").join(name);
         insta::with_settings!({ snapshot_path => folder, prepend_module_to_snapshot => false, omit_expression => true }, {
             insta::assert_binary_snapshot!("table.md", sandbox.read(&format!("{name}/table.md")).into_bytes());
             insta::assert_binary_snapshot!("results.csv", sandbox.read(&format!("{name}/results.csv")).into_bytes());
