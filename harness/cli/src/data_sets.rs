@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use skx_core::{Error, Result};
-use skx_lab::OutputFile;
+use skx_lab::{OutputFile, sha256};
 
 #[derive(Serialize, Deserialize)]
 pub struct DataSet {
@@ -46,7 +45,7 @@ pub fn folder() -> Option<PathBuf> {
 
 impl DataFile {
     fn matches(&self, bytes: &[u8]) -> bool {
-        format!("{:x}", Sha256::digest(bytes)) == self.sha256
+        sha256(bytes) == self.sha256
     }
 
     pub fn is_in(&self, folder: &Path) -> bool {

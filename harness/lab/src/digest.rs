@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use skx_core::{Error, Result};
 
-pub(crate) fn sha256(bytes: &[u8]) -> String {
+/// The hash, in lower-case hexadecimal.
+pub fn sha256(bytes: &[u8]) -> String {
     format!("{:x}", Sha256::digest(bytes))
 }
 

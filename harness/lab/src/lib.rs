@@ -21,6 +21,7 @@ mod variants;
 mod worker;
 
 pub use self::configuration::{Configuration, Setting};
+pub use self::digest::sha256;
 pub use self::document::Shipped;
 pub use self::executor::{Dask, Executor, Local};
 pub use self::experiment::Experiment;

@@ -69,6 +69,10 @@ pub(crate) struct VariantEntry {
 }
 
 impl TableEntry {
+    pub fn cut_names(&self) -> String {
+        self.cuts.join(" and ")
+    }
+
     /// The recording, the seed and the index of the cut, for each trial of a variant.
     pub fn trials(&self) -> impl Iterator<Item = (usize, u64, usize)> {
         let of_recording = move |recording| {
@@ -158,7 +162,7 @@ impl Manifest {
         for table in &self.tables {
             let mut variants = Vec::new();
             for variant in &table.variants {
-                let place = format!("{} at {}, variant {}", table.dataset, table.cuts.join(" and "), variant.name);
+                let place = format!("{} at {}, variant {}", table.dataset, table.cut_names(), variant.name);
                 let own = gather(table, variant, record, &mut timings)?;
                 if own.findings.iter().flatten().any(|findings| findings.reached_max_states) {
                     cut_short.push(place.clone());
@@ -184,7 +188,7 @@ impl Manifest {
         ResultTable {
             dataset: table.dataset.clone(),
             simulated: table.simulated,
-            cut: table.cuts.join(" and "),
+            cut: table.cut_names(),
             recordings,
             seeds,
             samples: self.samples,

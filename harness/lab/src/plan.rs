@@ -14,7 +14,7 @@ use crate::manifest::{Build, Manifest, TableEntry, VariantEntry, Written};
 use crate::program::{Program, executable};
 use crate::store::FORMAT;
 use crate::trial::Trial;
-use crate::worker::{Request, Work};
+use crate::worker::Work;
 
 const MAX_TRIALS: usize = 1_000_000;
 
@@ -180,13 +180,7 @@ impl Plan {
                 };
                 let key =
                     sha256(json!([FORMAT, self.build_hash(), hashes, input.sha256, trial]).to_string().as_bytes());
-                let request = Request {
-                    work: Work::Trial(trial),
-                    limits: experiment.limits,
-                    libraries: hashes.clone(),
-                    input_bytes: input.bytes.len(),
-                };
-                (key, Job { request, input, libraries: libraries.clone() })
+                (key, Job::new(Work::Trial(trial), experiment.limits, input, libraries.clone()))
             };
             let jobs: Vec<_> = table.trials().enumerate().map(job).collect();
             let trials = jobs.iter().map(|(key, _)| key.clone()).collect();

@@ -11,7 +11,7 @@ use crate::manifest::Outcome;
 use crate::plan::Plan;
 use crate::store::Store;
 use crate::trial::{Limits, Record};
-use crate::worker::{Request, Work};
+use crate::worker::Work;
 
 /// A plan, and those of its trials that have ended.
 #[derive(Debug)]
@@ -62,7 +62,7 @@ impl<'a> Pending<'a> {
             .flat_map(|table| table.variants.iter().map(move |variant| (table, variant)));
         let standing = variants.map(|(table, variant)| Standing {
             dataset: &table.dataset,
-            cut: table.cuts.join(" and "),
+            cut: table.cut_names(),
             variant: &variant.name,
             trials: variant.trials.len(),
             stored: variant.trials.iter().filter(|key| self.records.contains_key(key.as_str())).count(),
@@ -149,13 +149,8 @@ fn record_of(exit: &Exit, suspects: &[&str]) -> Record {
 /// Runs the conformance suite on a library's plugin, in a process of its own. The inner error is the plugin's.
 pub fn check_in_isolation(plugin: &PluginInfo, time: Seconds) -> Result<Result<()>> {
     let libraries: Vec<_> = plugin.library.iter().map(|path| HashedFile::read(path)).collect::<Result<_>>()?;
-    let request = Request {
-        work: Work::Conformance(plugin.kind, plugin.name.clone()),
-        limits: Limits { time, memory_bytes: None },
-        libraries: libraries.iter().map(|library| library.sha256.clone()).collect(),
-        input_bytes: 0,
-    };
+    let (work, limits) = (Work::Conformance(plugin.kind, plugin.name.clone()), Limits { time, memory_bytes: None });
     let mut executor = Local::new(1);
-    executor.submit(0, &Job { request, input: Input::new(Vec::new()), libraries })?;
+    executor.submit(0, &Job::new(work, limits, Input::new(Vec::new()), libraries))?;
     Ok(record_of(&executor.wait()?.1, &[&plugin.name]).outcome.map(drop))
 }

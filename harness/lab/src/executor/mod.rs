@@ -10,7 +10,8 @@ use skx_core::Result;
 pub use self::dask::Dask;
 pub use self::local::Local;
 use crate::digest::{HashedFile, sha256};
-use crate::worker::Request;
+use crate::trial::Limits;
+use crate::worker::{Request, Work};
 
 /// Runs jobs, several at a time.
 pub trait Executor {
@@ -32,6 +33,13 @@ pub struct Job {
     pub(crate) request: Request,
     pub(crate) input: Arc<Input>,
     pub(crate) libraries: Vec<HashedFile>,
+}
+
+impl Job {
+    pub(crate) fn new(work: Work, limits: Limits, input: Arc<Input>, libraries: Vec<HashedFile>) -> Self {
+        let hashes = libraries.iter().map(|library| library.sha256.clone()).collect();
+        Self { request: Request { work, limits, libraries: hashes, input_bytes: input.bytes.len() }, input, libraries }
+    }
 }
 
 /// An encoded prefix and tail.
