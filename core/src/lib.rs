@@ -6,6 +6,7 @@
 
 mod action;
 mod chain;
+mod cluster;
 mod config;
 mod cut;
 mod error;
@@ -25,6 +26,7 @@ mod settings;
 mod states;
 mod trace;
 mod traits;
+mod usage;
 mod wire;
 mod work_graph;
 
@@ -33,6 +35,7 @@ pub use inventory;
 
 pub use self::action::{ActionList, ActionType, Edit};
 pub use self::chain::{Chain, Edge, Node};
+pub use self::cluster::{Amounts, BestScore, Cluster, ClusterNode, NodeSpec, Slot};
 pub use self::config::{Config, ContractStage, ExpandBudget, PhasePlan};
 pub use self::cut::Cut;
 pub use self::error::{Error, Result, catching, unknown_name};
@@ -51,6 +54,7 @@ pub use self::scope::{Field, Member, ObservedPath, ObservedStep, Role, Scope, Sc
 pub use self::settings::SettingsReader;
 pub use self::trace::*;
 pub use self::traits::*;
+pub use self::usage::{UsageSample, UsageSeries};
 pub use self::work_graph::{GraphPatch, WorkGraph};
 
 /// This crate's source.

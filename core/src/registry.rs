@@ -33,6 +33,10 @@ pub enum PluginKind {
     Metric,
     /// A [`Source`](crate::Source).
     Source,
+    /// A [`Placement`](crate::Placement).
+    Placement,
+    /// A [`Study`](crate::Study).
+    Study,
 }
 
 impl PluginKind {
@@ -47,6 +51,8 @@ impl PluginKind {
             Self::Resampler => "resampler",
             Self::Metric => "metric",
             Self::Source => "source",
+            Self::Placement => "placement",
+            Self::Study => "study",
         }
     }
 }

@@ -13,6 +13,8 @@ pub struct Results {
     pub description: String,
     /// The metrics that tables show.
     pub columns: Vec<String>,
+    /// Two scores that a figure sets against each other: across, and up.
+    pub plot: Option<[String; 2]>,
     /// One for each data set and cut.
     pub tables: Vec<ResultTable>,
 }
@@ -24,13 +26,13 @@ pub struct ResultTable {
     pub dataset: String,
     /// Whether its traces come from a simulation.
     pub simulated: bool,
-    /// Where they were cut.
+    /// Where they were cut. Empty in a study.
     pub cut: String,
     /// How many independent traces it has. With several, they are the unit of every interval; with one, the seeds are.
     pub recordings: usize,
     /// Trials on each recording.
     pub seeds: usize,
-    /// Continuations in each trial.
+    /// Continuations in each trial. 0 in a study.
     pub samples: usize,
     /// One for each variant.
     pub rows: Vec<VariantResult>,

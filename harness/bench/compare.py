@@ -107,6 +107,8 @@ def commands(bench: Bench) -> Iterator[Row]:
 
     bench.skx("import alibaba-gpu-2025 data/alibaba-gpu-2025/disaggregated_DLRM_trace.csv --out month.sktrace", 1)
     yield ["Alibaba 2025: read, learn, and write a month", str(bench.skx("generate month.sktrace --out out", 5)), ""]
+    replay = bench.skx("replay month.sktrace --nodes alibaba-2025", 5)
+    yield ["Alibaba 2025: replay the month on 3,014 nodes", str(replay), ""]
 
     for work, line in [
         ("1,000 samples of an hour", f"generate data/simkube/{TRACES[27]} --out out --samples 1000 --duration 1h"),

@@ -190,8 +190,9 @@ fn take_resources(container: &mut Value) -> Result<(ContainerLimits, Requests), 
         let mut amount = |section: &str| {
             let name = limits.key(resource);
             let value = take_nested(resources, section, name);
-            let text = value.map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
-            text.map(|text| resource.parse(&text).map_err(|cause| format!("{section}.{name}: {cause}"))).transpose()
+            value
+                .map(|value| resource.parse_value(&value).map_err(|cause| format!("{section}.{name}: {cause}")))
+                .transpose()
         };
         let (request, limit) = match (amount("requests")?, amount("limits")?) {
             (None, None) => continue,

@@ -36,6 +36,11 @@ impl Resource {
         }
     }
 
+    /// The same for a JSON string or number.
+    pub fn parse_value(self, value: &serde_json::Value) -> Result<i64, String> {
+        value.as_str().map_or_else(|| self.parse(&value.to_string()), |text| self.parse(text))
+    }
+
     /// Spells an amount as a Kubernetes quantity.
     pub fn spell(self, amount: i64) -> String {
         if self == Self::Memory { spell_bytes(amount) } else { spell_millis(amount) }

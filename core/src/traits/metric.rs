@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use crate::cluster::NodeSpec;
 use crate::error::{Error, Result, catching};
 use crate::pipeline::ScopeGraph;
 use crate::trace::Trace;
@@ -45,12 +46,14 @@ pub struct Comparison<'a> {
     pub prefix: Option<&'a Trace>,
     /// The generator's graphs, or none if it has none or is not at hand.
     pub graphs: &'a [ScopeGraph],
+    /// The cluster that the data set names, or no nodes if it names none.
+    pub nodes: &'a [NodeSpec],
 }
 
 impl<'a> Comparison<'a> {
     /// Compares `samples` with `real`, and knows no more about where they came from.
     pub fn new(real: &'a Trace, samples: &'a [Trace]) -> Self {
-        Self { real, samples, prefix: None, graphs: &[] }
+        Self { real, samples, prefix: None, graphs: &[], nodes: &[] }
     }
 }
 

@@ -4,18 +4,22 @@ mod actions;
 mod contractor;
 mod metric;
 mod ordering;
+mod placement;
 mod resampler;
 mod source;
 mod stats;
+mod study;
 mod walker;
 
 pub use self::actions::{ActionSet, Actions};
 pub use self::contractor::{Contraction, Contractor, Fill};
 pub use self::metric::{Comparison, Metric, Score, ScoreValue, score_all};
 pub use self::ordering::{FixedOrder, OrderingHeuristic, RemovalQueue};
+pub use self::placement::{Placement, PlacementTask, Placer, place_checked};
 pub use self::resampler::Resampler;
 pub use self::source::{Recordings, Source, SourceRequest};
 pub use self::stats::{Context, Move, Statistics, StatsExtractor, Transition};
+pub use self::study::{Study, StudyData, StudySetup};
 pub use self::walker::{Clock, SteadyClock, Step, Walk, WalkStart, Walker, Walks};
 use crate::registry::{PluginKind, PluginTrait};
 
@@ -29,5 +33,6 @@ macro_rules! plugin_kinds {
 
 plugin_kinds!(
     StatsExtractor => Stats, ActionSet => Actions, OrderingHeuristic => Ordering, Contractor => Contract,
-    Walker => Walker, Resampler => Resampler, Metric => Metric, Source => Source
+    Walker => Walker, Resampler => Resampler, Metric => Metric, Source => Source, Placement => Placement,
+    Study => Study
 );

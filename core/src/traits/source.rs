@@ -2,8 +2,9 @@ use std::path::PathBuf;
 
 use crate::error::Result;
 use crate::trace::Trace;
+use crate::usage::UsageSeries;
 
-/// Supplies the real, or simulated, traces of an experiment's data set.
+/// Supplies the real, or simulated, traces or usage of an experiment's data set.
 #[typetag::serde(tag = "type")]
 pub trait Source: Send + Sync {
     /// Reads or makes the traces.
@@ -29,6 +30,15 @@ pub enum Recordings {
         files: Vec<PathBuf>,
         /// What was odd in their files.
         warnings: Vec<String>,
+    },
+    /// What containers used, which only a [`Study`](crate::Study) can take.
+    Usage {
+        /// One for each container.
+        series: Vec<UsageSeries>,
+        /// Whether a simulation made them.
+        is_simulated: bool,
+        /// The files that they were read from.
+        files: Vec<PathBuf>,
     },
     /// This file is in none of the folders.
     Missing(PathBuf),

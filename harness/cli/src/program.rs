@@ -11,10 +11,14 @@ macro_rules! embedded {
 pub const PROGRAM: Program = Program {
     shipped: Shipped {
         configs: embedded!("configs": "default", "paper"),
-        experiments: embedded!("experiments": "ablation", "contraction-strength", "multi-phase", "nd-vs-metric", "realism"),
+        clusters: embedded!("configs/nodes": "alibaba-2025", "google-2011", "gpu", "small"),
+        experiments: embedded!("experiments":
+            "ablation", "contraction-strength", "mean-usage", "multi-phase", "nd-vs-metric", "placement", "realism",
+            "scheduling-fidelity"),
     },
     version: concat!(env!("CARGO_PKG_VERSION"), " (", env!("SKX_BUILT_FROM"), ")"),
     load_library: |path| skx_sdk::Library::open(path)?.register(),
     check_plugin: skx_sdk::conformance::check,
+    read_nodes: skx_formats::read_nodes,
     portray: skx_metrics::portray,
 };

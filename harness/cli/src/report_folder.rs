@@ -27,7 +27,8 @@ impl ReportFolder {
         }
     }
 
-    pub fn for_score(path: &Path) -> Result<Self> {
+    /// For a page that is no run's.
+    pub fn for_page(path: &Path) -> Result<Self> {
         if path.join(Manifest::FILE).exists() {
             return Err(Error::input(
                 path.display(),

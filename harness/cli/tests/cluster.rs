@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::net::TcpListener;
+use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
@@ -41,7 +42,7 @@ impl Cluster {
             "kube-apiserver --etcd-servers {client} --secure-port {port} --bind-address 127.0.0.1 --advertise-address 127.0.0.1 \
              --external-hostname 127.0.0.1 --endpoint-reconciler-type none --cert-dir certificates --token-auth-file tokens.csv \
              --service-account-key-file key.pem --service-account-signing-key-file key.pem --service-account-issuer https://127.0.0.1 \
-             --service-cluster-ip-range 10.96.0.0/24"
+             --service-cluster-ip-range 10.96.0.0/24 --disable-admission-plugins TaintNodesByCondition"
         ));
         let deadline = Instant::now() + Duration::from_secs(120);
         while !cluster.kubectl("get --raw /readyz", &[]).status.success() {
@@ -55,6 +56,30 @@ impl Cluster {
         cluster
     }
 
+    /// Writes a file into the folder that the programs run in, and gives its path.
+    pub fn write(&self, name: &str, contents: &Value) -> PathBuf {
+        std::fs::write(self.folder.path().join(name), contents.to_string()).unwrap();
+        self.folder.path().join(name)
+    }
+
+    /// A kubeconfig with the context `local`.
+    pub fn kubeconfig(&self) -> PathBuf {
+        let cluster = json!({ "server": format!("https://127.0.0.1:{}", self.port), "insecure-skip-tls-verify": true });
+        let config = json!({
+            "apiVersion": "v1", "kind": "Config", "current-context": "local",
+            "clusters": [{ "name": "local", "cluster": cluster }],
+            "users": [{ "name": "admin", "user": { "token": self.token } }],
+            "contexts": [{ "name": "local", "context": { "cluster": "local", "user": "admin" } }],
+        });
+        self.write("kubeconfig", &config)
+    }
+
+    /// What `kubectl get -o json` prints.
+    pub fn get(&self, what: &str) -> Value {
+        let output = self.kubectl(&format!("get {what} -o json"), &[]);
+        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr)))
+    }
+
     fn command(&self, line: &str) -> Command {
         let mut words = line.split_whitespace();
         let mut command = Command::new(words.next().unwrap());
@@ -62,7 +87,7 @@ impl Cluster {
         command
     }
 
-    fn spawn(&mut self, line: &str) {
+    pub fn spawn(&mut self, line: &str) {
         let program = line.split(' ').next().unwrap();
         let log = std::fs::File::create(self.folder.path().join(format!("{program}.log"))).unwrap();
         self.programs.push(self.command(line).stderr(log).spawn().unwrap_or_else(|error| panic!("{program}: {error}")));
@@ -89,6 +114,11 @@ impl Cluster {
     /// Applies objects in order, as SimKube's driver does.
     pub fn apply(&self, objects: &[Value]) -> Result<(), String> {
         self.change("apply --server-side --field-manager simkube --filename -", objects)
+    }
+
+    /// Unlike [`Cluster::apply`], it also sets a Node's status.
+    pub fn create(&self, objects: &[Value]) -> Result<(), String> {
+        self.change("create --validate=false --filename -", objects)
     }
 
     pub fn delete(&self, objects: &[Value]) -> Result<(), String> {

@@ -3,7 +3,7 @@
 use crate::experiments::with_experiment;
 use crate::support::{Output, Sandbox};
 
-const KINDS: [&str; 6] = ["stats", "actions", "ordering", "contract", "walker", "metric"];
+const KINDS: [&str; 7] = ["stats", "actions", "ordering", "contract", "walker", "metric", "placement"];
 
 fn write_experiment(sandbox: &Sandbox, top: &str, variants: &str) {
     let data = "[[datasets]]\nname = 'real'\nsource = { type = 'simkube', files = ['real.json'] }\n[[variants]]\nname = 'plain'\n";

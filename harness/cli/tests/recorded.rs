@@ -1,7 +1,7 @@
 //! Tests on the recorded data sets.
 #![cfg(unix)]
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::process::Command;
 
@@ -12,7 +12,7 @@ use crate::support::{Sandbox, duration, events};
 pub const HUNDRED_TRACES: &str = "generate data/simkube/dsb-scaling.sktrace --samples 100 --duration 1h --seed 1";
 
 /// The tables in `results/` are those of the shipped experiments. METIS draws from the C library's random numbers,
-/// so they hold for glibc. Two experiments spend nearly all their time on Alibaba, more than CI has, so their other
+/// so they hold for glibc. Three experiments spend nearly all their time on Alibaba, more than CI has, so their other
 /// rows stand for them unless `SKX_ALL_TABLES` is set.
 #[test]
 #[ignore = "needs recorded data"]
@@ -23,7 +23,9 @@ fn the_published_tables_have_not_moved() {
     for file in experiments.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
         let name = file.file_stem().unwrap().to_str().unwrap();
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("results").join(name);
-        if ["ablation", "contraction-strength"].contains(&name) && std::env::var_os("SKX_ALL_TABLES").is_none() {
+        if ["ablation", "contraction-strength", "scheduling-fidelity"].contains(&name)
+            && std::env::var_os("SKX_ALL_TABLES").is_none()
+        {
             let partial = Sandbox::new();
             std::fs::create_dir(partial.path("no-data")).unwrap();
             std::os::unix::fs::symlink(sandbox.path("data/flink-hpa"), partial.path("no-data/flink-hpa")).unwrap();
@@ -41,6 +43,23 @@ fn the_published_tables_have_not_moved() {
             insta::assert_binary_snapshot!("results.csv", sandbox.read(&format!("{name}/results.csv")).into_bytes());
         });
     }
+}
+
+#[test]
+#[ignore = "needs recorded data"]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn the_default_generator_loads_alibaba_s_cluster_as_published_and_within_5_percent() {
+    let (sandbox, whole) = (Sandbox::with_data(), include_str!("../../../experiments/scheduling-fidelity.toml"));
+    let others = whole.find("[[variants]]\nname = \"paper").unwrap()..whole.find("[[datasets]]").unwrap();
+    sandbox.write("default.toml", whole.replace(&whole[others], ""));
+    sandbox.ok("run default.toml --out out");
+    let published = include_str!("../../../results/scheduling-fidelity/results.snap.csv");
+    assert!(sandbox.read("out/results.csv").lines().all(|line| published.lines().any(|known| known == line)));
+    let is_error =
+        |row: &&BTreeMap<String, String>| row["dataset"] == "alibaba" && row["metric"].starts_with("utilization_error");
+    let errors: Vec<f64> =
+        sandbox.csv("out/results.csv").iter().filter(is_error).map(|row| row["mean"].parse().unwrap()).collect();
+    assert!(errors.len() == 4 && errors.iter().all(|error| *error < 0.05), "{errors:?}");
 }
 
 #[test]

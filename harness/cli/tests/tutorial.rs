@@ -44,7 +44,7 @@ fn the_tutorial_leads_from_an_empty_folder_to_a_table() {
     assert!(table.contains("| my-order | 0.") && table.contains("| nested-dissection | 0."));
 
     // The other kinds are built in the same place, where the dependencies are compiled already.
-    for kind in ["stats", "actions", "contract", "walker", "metric"] {
+    for kind in ["stats", "actions", "contract", "walker", "metric", "placement"] {
         let script = format!(
             "cd empty; skx plugin new {kind} mine --out {kind}; cd my-order; cp ../{kind}/*.toml .; cp ../{kind}/src/lib.rs src"
         );

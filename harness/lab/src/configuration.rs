@@ -8,7 +8,7 @@ use skx_core::{Config, Error, Mistake, Result};
 
 use crate::document::{Document, Shipped, leaves, report};
 
-const STAGES: [&str; 6] = ["stats", "actions", "ordering", "contract", "walker", "resampler"];
+const STAGES: [&str; 7] = ["stats", "actions", "ordering", "contract", "walker", "resampler", "placement"];
 /// The keys of `contract` that say where to stop, whichever contractor there is.
 const STOPS: [&str; 2] = ["fraction", "keep"];
 const MAX_EXTENDS: usize = 16;

@@ -15,6 +15,8 @@ const MAX_SYNTAX_ERRORS: usize = 30;
 pub struct Shipped {
     /// Generator configurations. One must be called `default`.
     pub configs: &'static [(&'static str, &'static str)],
+    /// Clusters of nodes.
+    pub clusters: &'static [(&'static str, &'static str)],
     /// Experiments.
     pub experiments: &'static [(&'static str, &'static str)],
 }

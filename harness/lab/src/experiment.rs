@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 use skx_core::{
     Baseline, Comparison, Config, Cut, Error, Metric, Mistake, PluginKind, Resampler, Result, SettingsReader, Source,
-    build_plugin, fixtures, plugins, score_all, unknown_name,
+    Study, build_plugin, fixtures, plugins, score_all, unknown_name,
 };
 
 use crate::configuration::{Configuration, Setting, insert};
@@ -17,7 +17,7 @@ use crate::trial::{Generator, Limits};
 use crate::variants::{Variant, read_group};
 
 /// The keys of the file that `--set` can change. Any other key is a generator's.
-const OWN_KEYS: [&str; 12] = [
+const OWN_KEYS: [&str; 14] = [
     "config",
     "cuts",
     "pool_cuts",
@@ -27,6 +27,8 @@ const OWN_KEYS: [&str; 12] = [
     "metrics",
     "columns",
     "baseline",
+    "compare",
+    "plot",
     "plugins",
     "time_limit",
     "memory_limit",
@@ -45,6 +47,7 @@ pub struct Experiment {
     pub(crate) metrics: Vec<Box<dyn Metric>>,
     /// The scores that tables show. Empty shows all.
     pub(crate) columns: Vec<String>,
+    pub(crate) plot: Option<[String; 2]>,
     pub(crate) datasets: Vec<Dataset>,
     pub(crate) variants: Vec<Variant>,
 }
@@ -53,13 +56,20 @@ pub(crate) struct Dataset {
     pub name: String,
     /// `file:line:column`.
     pub place: String,
-    pub source: Box<dyn Source>,
+    /// Only a study may do without.
+    pub source: Option<Box<dyn Source>>,
+    pub study: Option<Box<dyn Study>>,
+    /// A shipped cluster, or a file.
+    pub nodes: Option<String>,
     /// Whether the experiment goes on if its files are missing.
     pub optional: bool,
     pub protocol: Protocol,
-    /// One for each variant, with the kind and name of each plugin in it.
-    pub generators: Vec<(Generator, Vec<(PluginKind, &'static str)>)>,
+    /// One for each variant that runs on it.
+    pub generators: Vec<Resolved>,
 }
+
+/// A generator, with the kind and name of each plugin in it.
+pub(crate) type Resolved = (Generator, Vec<(PluginKind, &'static str)>);
 
 /// The keys that a data set takes from the experiment unless it has its own.
 pub(crate) struct Protocol {
@@ -94,8 +104,10 @@ impl Experiment {
         let mut document = Document::open(name, None, "experiment", program.shipped.experiments)?;
         let (own, for_variants): (Vec<_>, Vec<_>) =
             overrides.iter().cloned().partition(|setting| OWN_KEYS.contains(&&*setting.path[0]));
-        let (for_variants, unknown): (Vec<_>, Vec<_>) =
-            for_variants.into_iter().partition(|setting| Config::KEYS.contains(&&*setting.path[0]));
+        // A study knows its own keys.
+        let (for_variants, unknown): (Vec<_>, Vec<_>) = for_variants
+            .into_iter()
+            .partition(|setting| has_study(&document.value) || Config::KEYS.contains(&&*setting.path[0]));
         own.iter().for_each(|setting| insert(&mut document.value, setting));
         let place =
             |document: &Document, path: &[String]| match own.iter().rfind(|setting| path.starts_with(&setting.path)) {
@@ -153,8 +165,8 @@ impl Experiment {
         let protocol = Protocol::read(&mut reader, &usual);
         let samples = reader.value("samples").map_or(16, NonZeroU16::get).into();
         let pool_cuts = reader.value("pool_cuts").unwrap_or(false);
-        let limits = Limits::read(&mut reader);
-        let (metrics, columns) = read_scores(&mut reader, &document.value["metrics"]);
+        let (limits, plot) = (Limits::read(&mut reader), reader.value("plot"));
+        let (metrics, columns) = read_scores(&mut reader, &document.value);
         let datasets = reader.list("datasets", |index, entry| read_dataset(&document, index, entry, &protocol));
         let entries = document.value["datasets"].as_array().into_iter().flatten();
         let dataset_names: Vec<String> =
@@ -174,6 +186,7 @@ impl Experiment {
             limits,
             metrics,
             columns,
+            plot,
             datasets,
             variants,
         };
@@ -209,14 +222,20 @@ impl Experiment {
                 Configuration::open("default", shipped)
             });
             for (index, dataset_set) in dataset_sets.iter().enumerate() {
-                let layers = [&shared, dataset_set, &variant.set, &variant.swept, overrides];
-                let generator = if variant.is_resampler {
-                    resampler_of(variant)
-                } else {
-                    base.clone().and_then(|base| pipeline_of(base, &layers))
-                };
+                let (layers, entry) = (
+                    [&shared, dataset_set, &variant.set, &variant.swept, overrides],
+                    &document.value["datasets"][index],
+                );
                 // A data set is missing only after a mistake, and then no generator is used.
-                match (generator, self.datasets.get_mut(index)) {
+                let dataset = self.datasets.iter_mut().find(|dataset| entry["name"] == dataset.name);
+                let generator = match dataset.as_ref().and_then(|dataset| dataset.study.as_deref()) {
+                    _ if entry["name"].as_str().is_some_and(|name| !variant.runs_on(name)) => continue,
+                    Some(study) => study_of(study, variant, &layers),
+                    None if !entry["study"].is_null() => continue,
+                    None if variant.is_resampler => resampler_of(variant),
+                    None => base.clone().and_then(|base| pipeline_of(base, &layers)),
+                };
+                match (generator, dataset) {
                     (Ok(generator), Some(dataset)) => dataset.generators.push(generator),
                     (generator, _) => errors.extend(generator.err()),
                 }
@@ -226,12 +245,12 @@ impl Experiment {
     }
 }
 
-fn pipeline_of(base: Configuration, layers: &[&[Setting]]) -> Result<(Generator, Vec<(PluginKind, &'static str)>)> {
+fn pipeline_of(base: Configuration, layers: &[&[Setting]]) -> Result<Resolved> {
     let config = layers.iter().copied().fold(base, Configuration::with).resolve()?;
     Ok((Generator::Config(json!(config)), config.plugin_names()))
 }
 
-fn resampler_of(variant: &Variant) -> Result<(Generator, Vec<(PluginKind, &'static str)>)> {
+fn resampler_of(variant: &Variant) -> Result<Resolved> {
     let resampler = Configuration::default().with(&variant.set).with(&variant.swept).resolve_with(|settings| {
         let mut reader = SettingsReader::new(settings);
         let resampler = reader.plugin::<dyn Resampler>("resampler");
@@ -240,8 +259,17 @@ fn resampler_of(variant: &Variant) -> Result<(Generator, Vec<(PluginKind, &'stat
     Ok((Generator::Resampler(json!(resampler)), Vec::new()))
 }
 
+fn study_of(study: &dyn Study, variant: &Variant, layers: &[&[Setting]]) -> Result<Resolved> {
+    if let Some(config) = &variant.config {
+        return Err(Error::input(&config.place, "a study has no configuration to start from"));
+    }
+    let layered = layers.iter().copied().fold(Configuration::default(), Configuration::with);
+    let setup = layered.resolve_with(|settings| study.set_up(settings))?;
+    Ok((Generator::Study { study: json!(study), settings: setup.settings }, setup.plugins))
+}
+
 /// The metrics, and the columns that are picked from their scores.
-fn read_scores(reader: &mut SettingsReader, written: &Value) -> (Vec<Box<dyn Metric>>, Vec<String>) {
+fn read_scores(reader: &mut SettingsReader, file: &Value) -> (Vec<Box<dyn Metric>>, Vec<String>) {
     let known = || plugins().into_iter().filter(|plugin| plugin.kind == PluginKind::Metric);
     let every_metric = || known().filter_map(|plugin| build_plugin(&plugin.name.as_str().into()).ok()).collect();
     let metrics: Vec<Box<dyn Metric>> =
@@ -250,13 +278,13 @@ fn read_scores(reader: &mut SettingsReader, written: &Value) -> (Vec<Box<dyn Met
     if !columns.is_empty() {
         check_distinct(reader, "columns", columns.iter().cloned());
     }
-    if written.as_array().is_some_and(|written| written.len() > metrics.len()) {
+    if file["metrics"].as_array().is_some_and(|written| written.len() > metrics.len()) {
         return (metrics, columns);
     }
     check_distinct(reader, "metrics", metrics.iter().map(|metric| json!(metric).to_string()));
-    // A library's code may crash, so it runs only in trials, and its columns are checked after them.
+    // A library's code may crash, so it runs only in trials. Its columns, and a study's, are checked after them.
     let is_built_in = |name: &str| known().any(|plugin| plugin.name == name && plugin.library.is_none());
-    if metrics.iter().all(|metric| is_built_in(metric.typetag_name())) {
+    if !has_study(file) && metrics.iter().all(|metric| is_built_in(metric.typetag_name())) {
         match score_names(&metrics) {
             Err(error) => reader.refuse(&["metrics"], error),
             Ok(names) => {
@@ -268,6 +296,10 @@ fn read_scores(reader: &mut SettingsReader, written: &Value) -> (Vec<Box<dyn Met
         }
     }
     (metrics, columns)
+}
+
+fn has_study(file: &Value) -> bool {
+    file["datasets"].as_array().into_iter().flatten().any(|entry| !entry["study"].is_null())
 }
 
 /// A metric gives the same names for any comparison.
@@ -291,18 +323,24 @@ fn read_dataset(
     entry: Value,
     inherited: &Protocol,
 ) -> Result<Dataset, Vec<Mistake>> {
-    let mut reader = SettingsReader::new(entry);
-    reader.require(&["name", "source"]);
-    let (name, source) = (reader.value("name"), reader.plugin("source"));
-    let optional = reader.value("optional").unwrap_or(false);
+    let is_study = !entry["study"].is_null();
+    let mut reader = SettingsReader::new(entry.clone());
+    reader.require(if is_study { &["name"] } else { &["name", "source"] });
+    for key in ["cuts", "tail"].into_iter().filter(|key| is_study && !entry[key].is_null()) {
+        reader.refuse(&[key], "a study takes its data whole");
+    }
+    let (name, source, study) = (reader.value("name"), reader.plugin("source"), reader.plugin("study"));
+    let (nodes, optional) = (reader.value("nodes"), reader.value("optional").unwrap_or(false));
     let protocol = Protocol::read(&mut reader, inherited);
     reader.value::<Map<String, Value>>("set");
     let place = document.place(&["datasets".into(), index.to_string(), "source".into()]);
-    reader.finish(|| Some(Dataset { name: name?, place, source: source?, optional, protocol, generators: Vec::new() }))
+    reader.finish(|| {
+        Some(Dataset { name: name?, place, source, study, nodes, optional, protocol, generators: Vec::new() })
+    })
 }
 
 fn read_variants(reader: &mut SettingsReader, document: &Document, datasets: &[String]) -> Vec<Variant> {
-    let baseline: Option<String> = reader.value("baseline");
+    let (baseline, compare): (Option<String>, _) = (reader.value("baseline"), reader.value("compare").unwrap_or(true));
     let Some(groups) = reader.list("variants", |index, entry| Ok(read_group(document, index, entry))) else {
         return Vec::new();
     };
@@ -325,6 +363,7 @@ fn read_variants(reader: &mut SettingsReader, document: &Document, datasets: &[S
         check_distinct(reader, "variants", variants.iter().map(|variant| variant.name.clone()));
         assign_baseline(&mut variants, baseline).unwrap_or_else(|cause| reader.refuse(&["baseline"], cause));
     }
+    variants.iter_mut().filter(|_| !compare).for_each(|variant| variant.against = None);
     variants
 }
 

@@ -24,6 +24,8 @@ pub struct Manifest {
     pub(crate) limits: Limits,
     pub(crate) metrics: Vec<Value>,
     pub(crate) columns: Vec<String>,
+    pub(crate) plot: Option<[String; 2]>,
+    pub(crate) has_skipped_study: bool,
     pub(crate) tables: Vec<TableEntry>,
 }
 
@@ -71,6 +73,10 @@ pub(crate) struct VariantEntry {
 impl TableEntry {
     pub fn cut_names(&self) -> String {
         self.cuts.join(" and ")
+    }
+
+    fn is_study(&self) -> bool {
+        self.variants.iter().any(|variant| matches!(variant.generator, Generator::Study { .. }))
     }
 
     /// The recording, the seed and the index of the cut, for each trial of a variant.
@@ -162,7 +168,8 @@ impl Manifest {
         for table in &self.tables {
             let mut variants = Vec::new();
             for variant in &table.variants {
-                let place = format!("{} at {}, variant {}", table.dataset, table.cut_names(), variant.name);
+                let cut = if table.is_study() { String::new() } else { format!(" at {}", table.cut_names()) };
+                let place = format!("{}{cut}, variant {}", table.dataset, variant.name);
                 let own = gather(table, variant, record, &mut timings)?;
                 if own.findings.iter().flatten().any(|findings| findings.reached_max_states) {
                     cut_short.push(place.clone());
@@ -180,7 +187,12 @@ impl Manifest {
             self.tables.par_iter().zip(trials).map(|(table, variants)| self.tabulate(table, &variants)).collect();
         let (name, description, columns) =
             (self.experiment.name.clone(), self.description.clone(), self.columns_of(&tables)?);
-        Ok(Outcome { results: Results { name, description, columns, tables }, timings, warnings, failures })
+        Ok(Outcome {
+            results: Results { name, description, columns, plot: self.plot.clone(), tables },
+            timings,
+            warnings,
+            failures,
+        })
     }
 
     fn tabulate(&self, table: &TableEntry, variants: &[VariantTrials<'_>]) -> ResultTable {
@@ -191,18 +203,29 @@ impl Manifest {
             cut: table.cut_names(),
             recordings,
             seeds,
-            samples: self.samples,
+            samples: if table.is_study() { 0 } else { self.samples },
             rows: compare(variants, table.cuts.len() * if recordings > 1 { seeds } else { 1 }),
         }
     }
 
     fn columns_of(&self, tables: &[ResultTable]) -> Result<Vec<String>> {
-        let scored = tables.iter().flat_map(|table| &table.rows).find(|row| row.failure.is_none());
-        let names: Vec<String> =
-            scored.iter().flat_map(|row| &row.estimates).map(|estimate| estimate.metric.clone()).collect();
-        match self.columns.iter().find(|column| scored.is_some() && !names.contains(column)) {
-            Some(column) => {
-                Err(Error::input(format!("{}: `columns`", self.experiment.file), unknown_name("score", column, &names)))
+        let scored = || tables.iter().map(|table| table.rows.iter().find(|row| row.failure.is_none()));
+        let mut names: Vec<String> = Vec::new();
+        for estimate in scored().flatten().flat_map(|row| &row.estimates) {
+            if !names.contains(&estimate.metric) {
+                names.push(estimate.metric.clone());
+            }
+        }
+        // Studies have scores of their own, so a column may be that of a table that failed, or was skipped.
+        let is_complete = scored().all(|row| row.is_some()) && !self.has_skipped_study;
+        let wanted = self
+            .columns
+            .iter()
+            .map(|name| ("columns", name))
+            .chain(self.plot.iter().flatten().map(|name| ("plot", name)));
+        match wanted.into_iter().find(|(_, name)| is_complete && !names.contains(name)) {
+            Some((key, name)) => {
+                Err(Error::input(format!("{}: `{key}`", self.experiment.file), unknown_name("score", name, &names)))
             }
             None if self.columns.is_empty() => Ok(names),
             None => Ok(self.columns.clone()),

@@ -1,15 +1,16 @@
-//! Loads an experiment's data, and lists its trials with their keys.
+//! Lists an experiment's trials, with their keys.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use skx_core::{Cut, Error, PluginInfo, PluginKind, Recordings, Result, SourceRequest, Trace, plugins};
+use skx_core::{Error, PluginInfo, PluginKind, Result, SourceRequest, plugins};
 
 use crate::digest::{HashedFile, sha256};
-use crate::executor::{Input, Job};
+use crate::executor::Job;
 use crate::experiment::{Dataset, Experiment};
+use crate::loading::{Loaded, load};
 use crate::manifest::{Build, Manifest, TableEntry, VariantEntry, Written};
 use crate::program::{Program, executable};
 use crate::store::FORMAT;
@@ -40,14 +41,6 @@ pub(crate) struct Group {
     pub jobs: Vec<(String, Job)>,
 }
 
-/// A data set's recordings, each cut at each cut.
-struct Loaded<'a> {
-    dataset: &'a Dataset,
-    simulated: bool,
-    files: Vec<HashedFile>,
-    inputs: Vec<Vec<Arc<Input>>>,
-}
-
 impl Plan {
     /// Data files are looked for beside the experiment, and then in `data_folder`.
     pub fn new(experiment: &Experiment, data_folder: Option<&Path>, program: &Program) -> Result<Self> {
@@ -63,8 +56,12 @@ impl Plan {
             .extend(experiment.document.folder.clone().into_iter().chain(data_folder.map(Path::to_path_buf)));
         let (mut found, mut errors) = (Vec::new(), Vec::new());
         for dataset in &experiment.datasets {
-            match plan.load(dataset, &request) {
-                Ok(loaded) => found.extend(loaded),
+            match load(dataset, &request, program, &mut plan.warnings) {
+                Ok(Ok(loaded)) => found.push(loaded),
+                Ok(Err(missing)) => {
+                    plan.manifest.has_skipped_study |= dataset.study.is_some();
+                    plan.skipped.push((dataset.name.clone(), missing));
+                }
                 Err(error) => errors.push(error.within(format!("{}: data set `{}`", dataset.place, dataset.name))),
             }
         }
@@ -88,7 +85,7 @@ impl Plan {
             _ => {}
         }
         for loaded in &found {
-            let cuts: Vec<usize> = (0..loaded.dataset.protocol.cuts.len()).collect();
+            let cuts: Vec<usize> = (0..loaded.cuts.len()).collect();
             cuts.chunks(if experiment.pool_cuts { usize::MAX } else { 1 })
                 .for_each(|cuts| plan.add_table(experiment, loaded, cuts));
         }
@@ -99,68 +96,22 @@ impl Plan {
         &self.manifest.build.sha256
     }
 
-    /// Gives `None` for an optional data set that is not there.
-    fn load<'a>(&mut self, dataset: &'a Dataset, request: &SourceRequest) -> Result<Option<Loaded<'a>>> {
-        let (traces, files) = match dataset.source.load(request)? {
-            Recordings::Found { traces, .. } if traces.is_empty() => {
-                return Err(Error::Input("it has no trace".into()));
-            }
-            Recordings::Found { traces, files, warnings } => {
-                self.warnings.extend(warnings);
-                (traces, files)
-            }
-            Recordings::Missing(file) if dataset.optional => {
-                self.skipped.push((dataset.name.clone(), file));
-                return Ok(None);
-            }
-            Recordings::Missing(file) => {
-                return Err(Error::Input(format!(
-                    "{} is neither beside the experiment nor under SKX_DATA_DIR",
-                    file.display()
-                )));
-            }
-        };
-        let (mut inputs, mut seen) = (Vec::new(), HashSet::new());
-        for (trace, number) in traces.iter().zip(1..) {
-            let encode = |cut: &Cut| {
-                let parts = cut.split(trace, dataset.protocol.tail)?;
-                Ok(Input::new(rmp_serde::to_vec(&parts).map_err(|error| Error::Input(error.to_string()))?))
-            };
-            let place = format!("trace {number} of {}", traces.len());
-            let own: Vec<_> = dataset
-                .protocol
-                .cuts
-                .iter()
-                .map(encode)
-                .collect::<Result<_>>()
-                .map_err(|error| error.within(&place))?;
-            if seen.insert(own[0].sha256.clone()) {
-                inputs.push(own);
-            } else {
-                self.warnings
-                    .push(format!("data set `{}`: {place} equals an earlier one, and is counted once", dataset.name));
-            }
-        }
-        let files = files.iter().map(|file| HashedFile::read(file)).collect::<Result<_>>()?;
-        Ok(Some(Loaded { dataset, simulated: traces.iter().any(Trace::is_simulated), files, inputs }))
-    }
-
     fn add_table(&mut self, experiment: &Experiment, loaded: &Loaded<'_>, cuts: &[usize]) {
-        let Dataset { name, source, protocol, generators, .. } = loaded.dataset;
+        let Dataset { name, source, study, protocol, generators, .. } = loaded.dataset;
         let mut table = TableEntry {
             dataset: name.clone(),
             simulated: loaded.simulated,
             source: json!(source),
             files: loaded.files.clone(),
-            cuts: cuts.iter().map(|&cut| protocol.cuts[cut].to_string()).collect(),
-            tail: protocol.tail.map(|tail| tail.to_string()),
+            cuts: cuts.iter().map(|&cut| loaded.cuts[cut].clone()).collect(),
+            tail: protocol.tail.filter(|_| study.is_none()).map(|tail| tail.to_string()),
             seeds: protocol.seeds.clone(),
             inputs: loaded.inputs.iter().map(|own| cuts.iter().map(|&cut| own[cut].sha256.clone()).collect()).collect(),
             variants: Vec::new(),
         };
-        let metrics: Arc<[Value]> = self.manifest.metrics.clone().into();
+        let metrics: Arc<[Value]> = if study.is_some() { Arc::default() } else { self.manifest.metrics.clone().into() };
         for (variant, (generator, names)) in
-            experiment.variants.iter().zip(generators).filter(|(variant, _)| variant.runs_on(name))
+            experiment.variants.iter().filter(|variant| variant.runs_on(name)).zip(generators)
         {
             let (suspects, libraries) = self.loaded_plugins(experiment, names);
             let (shared, hashes) = (
@@ -240,6 +191,8 @@ fn describe(experiment: &Experiment, program: &Program) -> Result<Manifest> {
         limits: experiment.limits,
         metrics: experiment.metrics.iter().map(|metric| json!(metric)).collect(),
         columns: experiment.columns.clone(),
+        plot: experiment.plot.clone(),
+        has_skipped_study: false,
         tables: Vec::new(),
     })
 }

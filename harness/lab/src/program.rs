@@ -2,9 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use skx_core::{Comparison, Error, PluginInfo, Portrait, Result};
+use skx_core::{Comparison, Error, NodeSpec, PluginInfo, Portrait, Result};
 
 use crate::document::Shipped;
+
+/// Nodes, and notes on what their reader left out.
+pub type NotedNodes = (Vec<NodeSpec>, Vec<String>);
 
 /// The lab reaches plugins through the registry, and all else through this.
 #[derive(Debug, Clone, Copy)]
@@ -17,6 +20,8 @@ pub struct Program {
     pub load_library: fn(&Path) -> Result<()>,
     /// Holds a plugin to the laws of its trait.
     pub check_plugin: fn(&PluginInfo) -> Result<()>,
+    /// Reads nodes from a file that is not TOML.
+    pub read_nodes: fn(&Path) -> Result<NotedNodes>,
     /// Gives the numbers behind a trial's figures.
     pub portray: fn(&Comparison<'_>) -> Portrait,
 }

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use skx_core::{
-    BuildOptions, Comparison, Config, Error, ExpansionStop, Length, Mistake, Model, Origin, Portrait, Quantity,
-    Resampler, Result, Score, Seconds, Seed, SettingsReader, Trace, build_plugin, score_all,
+    BuildOptions, Comparison, Config, Error, ExpansionStop, Length, Mistake, Model, NodeSpec, Origin, Portrait,
+    Quantity, Resampler, Result, ScopeGraph, Score, Seconds, Seed, SettingsReader, Study, Trace, build_plugin,
+    score_all,
 };
 
 use crate::document::report;
@@ -18,6 +20,11 @@ use crate::program::Program;
 pub(crate) enum Generator {
     Config(Value),
     Resampler(Value),
+    /// It gives scores, and no samples.
+    Study {
+        study: Value,
+        settings: Value,
+    },
 }
 
 /// All that fixes a trial's result, apart from its input and the code.
@@ -29,6 +36,18 @@ pub(crate) struct Trial {
     pub seed: u64,
     pub recording: usize,
     pub has_portrait: bool,
+}
+
+/// The input of a trial that continues a trace.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct CutTrace {
+    pub prefix: Trace,
+    pub tail: Trace,
+    pub nodes: Vec<NodeSpec>,
+}
+
+fn decode<T: DeserializeOwned>(input: Vec<u8>) -> Result<T> {
+    rmp_serde::from_slice(&input).map_err(|error| Error::input("the trial's input", error))
 }
 
 /// What a trial found.
@@ -82,29 +101,44 @@ impl Limits {
     }
 }
 
+fn refused(mistakes: Vec<Mistake>) -> Error {
+    report(&mistakes, |_| "the trial's settings".to_owned())
+}
+
 impl Trial {
-    pub fn run(&self, prefix: &Trace, tail: &Trace, program: &Program) -> Result<Findings> {
-        let refused = |mistakes: Vec<Mistake>| report(&mistakes, |_| "the trial's settings".to_owned());
+    /// `input` is a study's data, or else a [`CutTrace`].
+    pub fn run(&self, input: Vec<u8>, program: &Program) -> Result<Findings> {
         // Variants share their seeds, so that they can be compared in pairs.
         let seed = Seed(self.seed).derive("recording", self.recording);
-        let (samples, model) = match &*self.generator {
+        match &*self.generator {
+            Generator::Study { study, settings } => {
+                let scores = build_plugin::<dyn Study>(study).map_err(refused)?.run(&decode(input)?, settings, seed)?;
+                Ok(Findings { scores, ..Findings::default() })
+            }
             Generator::Resampler(settings) => {
-                let resampler = build_plugin::<dyn Resampler>(settings).map_err(refused)?;
-                let sample = |index| resampler.continuation(prefix, tail.duration(), seed.derive("sample", index));
-                ((0..self.samples).map(sample).collect::<Result<Vec<_>>>()?, None)
+                let (resampler, cut): (_, CutTrace) =
+                    (build_plugin::<dyn Resampler>(settings).map_err(refused)?, decode(input)?);
+                let sample =
+                    |index| resampler.continuation(&cut.prefix, cut.tail.duration(), seed.derive("sample", index));
+                self.score(&cut, &(0..self.samples).map(sample).collect::<Result<Vec<_>>>()?, &[], program)
             }
             Generator::Config(settings) => {
-                let config = Config::from_settings(settings.clone()).map_err(refused)?;
+                let (config, cut): (_, CutTrace) =
+                    (Config::from_settings(settings.clone()).map_err(refused)?, decode(input)?);
                 let mut options = BuildOptions::new(Origin::LastState, seed);
                 options.keep_phases = true;
-                let model = Model::build(vec![prefix.clone()], Arc::new(config), options)?;
-                let sample = |index| Trace::collect(&model.sample(index, Length::Duration(Seconds(tail.duration())))?);
-                ((0..self.samples).map(sample).collect::<Result<Vec<_>>>()?, Some(model))
+                let model = Model::build(vec![cut.prefix.clone()], Arc::new(config), options)?;
+                let sample =
+                    |index| Trace::collect(&model.sample(index, Length::Duration(Seconds(cut.tail.duration())))?);
+                self.score(&cut, &(0..self.samples).map(sample).collect::<Result<Vec<_>>>()?, model.graphs(), program)
             }
-        };
+        }
+    }
+
+    fn score(&self, cut: &CutTrace, samples: &[Trace], graphs: &[ScopeGraph], program: &Program) -> Result<Findings> {
         let metrics: Vec<_> = self.metrics.iter().map(build_plugin).collect::<Result<_, _>>().map_err(refused)?;
-        let mut comparison = Comparison::new(tail, &samples);
-        (comparison.prefix, comparison.graphs) = (Some(prefix), model.as_ref().map_or(&[][..], Model::graphs));
+        let mut comparison = Comparison::new(&cut.tail, samples);
+        (comparison.prefix, comparison.graphs, comparison.nodes) = (Some(&cut.prefix), graphs, &cut.nodes);
         let mut phases = comparison.graphs.iter().flat_map(|graph| graph.phases());
         Ok(Findings {
             scores: score_all(&metrics, &comparison)?,

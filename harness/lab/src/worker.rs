@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use skx_core::{Error, PluginKind, Result, Trace, plugins};
+use skx_core::{Error, PluginKind, Result, plugins};
 
 use crate::digest::HashedFile;
 use crate::program::Program;
@@ -29,7 +29,6 @@ pub(crate) struct Request {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) enum Work {
-    /// The input is its prefix and its tail.
     Trial(Trial),
     Conformance(PluginKind, String),
 }
@@ -83,12 +82,7 @@ fn work(request: &Request, input: Vec<u8>, libraries: &[PathBuf], program: &Prog
         (program.load_library)(library)?;
     }
     match &request.work {
-        Work::Trial(trial) => {
-            let (prefix, tail): (Trace, Trace) =
-                rmp_serde::from_slice(&input).map_err(|error| Error::input("the trial's input", error))?;
-            drop(input);
-            trial.run(&prefix, &tail, program)
-        }
+        Work::Trial(trial) => trial.run(input, program),
         Work::Conformance(kind, name) => {
             let plugin = plugins().into_iter().find(|plugin| (plugin.kind, &plugin.name) == (*kind, name));
             (program.check_plugin)(plugin.ok_or_else(|| Error::plugin(name, "its library does not offer it"))?)?;

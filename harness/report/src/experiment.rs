@@ -57,29 +57,41 @@ pub(crate) fn find<'a>(row: &'a VariantResult, metric: &str) -> Option<&'a Estim
 }
 
 pub(crate) fn title(table: &ResultTable) -> String {
-    format!("{}{}, cut at {}", table.dataset, if table.simulated { " (simulated)" } else { "" }, table.cut)
+    let cut = if table.cut.is_empty() { String::new() } else { format!(", cut at {}", table.cut) };
+    format!("{}{}{cut}", table.dataset, if table.simulated { " (simulated)" } else { "" })
+}
+
+/// The columns that a table has figures for. Studies differ in their scores.
+fn columns<'a>(results: &'a Results, table: &ResultTable) -> Vec<&'a str> {
+    let has = |metric: &&str| {
+        table.rows.iter().any(|row| find(row, metric).is_some()) || table.rows.iter().all(|row| row.failure.is_some())
+    };
+    results.columns.iter().map(String::as_str).filter(has).collect()
 }
 
 /// A row for each of `rows`, and a column for each score.
 fn grid<'a>(
     title: String,
-    results: &Results,
-    rows: impl Iterator<Item = &'a VariantResult>,
+    columns: &[&str],
+    rows: impl Iterator<Item = &'a VariantResult> + Clone,
     cell: impl Fn(&Estimate) -> String,
 ) -> Table {
+    let is_compared = rows.clone().any(|row| row.against.is_some());
     let mut table =
-        Table::new(title, ["variant"].into_iter().chain(results.columns.iter().map(String::as_str)).chain(["against"]));
+        Table::new(title, ["variant"].iter().chain(columns).copied().chain(is_compared.then_some("against")));
     for row in rows {
-        let cells = results.columns.iter().map(|metric| find(row, metric).map_or("failed".to_owned(), &cell));
-        let against = row.against.as_ref().map(|against| against.variant.clone()).unwrap_or_default();
-        table.rows.push([row.variant.clone()].into_iter().chain(cells).chain([against]).collect());
+        let cells = columns.iter().map(|metric| find(row, metric).map_or("failed".to_owned(), &cell));
+        let against =
+            is_compared.then(|| row.against.as_ref().map(|against| against.variant.clone()).unwrap_or_default());
+        table.rows.push([row.variant.clone()].into_iter().chain(cells).chain(against).collect());
     }
     table
 }
 
 /// `spell` writes a mean with its interval.
 pub(crate) fn means(results: &Results, source: &ResultTable, spell: fn(f64, (f64, f64)) -> String) -> Table {
-    let mut table = grid(title(source), results, source.rows.iter(), |estimate| cell(estimate, spell));
+    let mut table =
+        grid(title(source), &columns(results, source), source.rows.iter(), |estimate| cell(estimate, spell));
     table.notes.push(units(source));
     let shown = source.rows.iter().flat_map(|row| results.columns.iter().filter_map(|metric| find(row, metric)));
     if shown.clone().any(|estimate| (2..MIN_UNITS).contains(&estimate.n)) {
@@ -106,7 +118,7 @@ pub(crate) fn differences(results: &Results, source: &ResultTable) -> Option<Tab
         format!("{}{effect}, p {p_value}", with_ends(difference.mean, difference.interval))
     };
     let compared = source.rows.iter().filter(|row| row.estimates.iter().any(|estimate| estimate.difference.is_some()));
-    let mut table = grid(format!("Differences: {}", title(source)), results, compared, cell);
+    let mut table = grid(format!("Differences: {}", title(source)), &columns(results, source), compared, cell);
     table.notes.push(DIFFERENCES_LEGEND.to_owned());
     (!table.rows.is_empty()).then_some(table)
 }
@@ -114,12 +126,18 @@ pub(crate) fn differences(results: &Results, source: &ResultTable) -> Option<Tab
 fn units(table: &ResultTable) -> String {
     let ResultTable { recordings, seeds, samples, .. } = table;
     let plural = |count: &usize| if *count == 1 { "" } else { "s" };
-    let each = format!("{seeds} seed{} of {samples} sample{}", plural(seeds), plural(samples));
+    if *samples == 0 && *recordings == 1 {
+        return if *seeds == 1 {
+            "One seed.".to_owned()
+        } else {
+            format!("{seeds} seeds, which the intervals are over.")
+        };
+    }
+    let of_samples = if *samples == 0 { String::new() } else { format!(" of {samples} sample{}", plural(samples)) };
+    let each = format!("{seeds} seed{}{of_samples}", plural(seeds));
     match recordings {
         1 => format!("One trace, {each}. Intervals are over the seeds, and say nothing of other traces."),
-        _ => {
-            format!("{recordings} traces, each with {each}. Intervals are over the traces.")
-        }
+        _ => format!("{recordings} traces, each with {each}. Intervals are over the traces."),
     }
 }
 

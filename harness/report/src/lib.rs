@@ -7,6 +7,7 @@ mod graph;
 mod latex;
 mod number;
 mod page;
+mod replay_page;
 mod run_files;
 mod table;
 
@@ -14,6 +15,7 @@ pub use self::csv_file::records_csv;
 pub use self::experiment::results_terminal;
 pub use self::graph::{GraphFormat, GraphPicture, StageSummary};
 pub use self::number::plain_number;
+pub use self::replay_page::{Block, LoadCurve, NodeBlocks, replay_page};
 pub use self::run_files::{
     FIGURE_SIGNATURE, PAGE, ReportFile, Scored, TABLES, is_figure_name, run_page, run_tables, score_page,
 };

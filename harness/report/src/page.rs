@@ -50,7 +50,7 @@ impl Table {
     /// Without its title.
     pub(crate) fn to_html(&self) -> Markup {
         html! {
-            div.wide {
+            div.wide hidden[self.rows.is_empty()] {
                 table {
                     thead { tr { @for name in &self.header { th scope="col" { (printable(name)) } } } }
                     tbody { @for row in &self.rows { tr { @for cell in row { td { (printable(cell)) } } } } }

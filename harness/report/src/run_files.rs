@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use maud::html;
+use maud::{Markup, html};
 use skx_core::{Portrait, Result, ResultTable, Results, VariantResult};
 
 use crate::csv_file::{RESULTS_HEADER, results_csv};
@@ -50,7 +50,7 @@ impl ReportFile {
 pub fn is_figure_name(name: &str) -> bool {
     let (stem, last) = name.rsplit_once('-').unwrap_or(("0", name));
     stem.starts_with(|first: char| first.is_ascii_digit())
-        && ["tail.svg", "distributions.svg", "cost.svg"].contains(&last)
+        && ["tail.svg", "distributions.svg", "cost.svg", "plot.svg", "load.svg", "blocks.svg"].contains(&last)
 }
 
 /// The files of [`TABLES`].
@@ -102,19 +102,23 @@ fn figures_of(results: &Results, table: &ResultTable) -> Result<Vec<Figure>> {
         table.rows.iter().filter_map(|row| Some((row.variant.as_str(), row.portrait.as_ref()?))).collect();
     let mean = |row: &VariantResult, metric: &str| find(row, metric)?.mean;
     let fidelity = results.columns.iter().find(|column| table.rows.iter().any(|row| mean(row, column).is_some()));
-    let scatter = |cost: &str, of: &dyn Fn(&VariantResult) -> Option<f64>| {
+    let scatter = |across: &str, up: Option<&String>, of: &dyn Fn(&VariantResult) -> Option<f64>| {
         let point = |(variant, row): (usize, &VariantResult)| {
-            let estimate = find(row, fidelity?)?;
+            let estimate = find(row, up?)?;
             Some(Point { variant, cost: of(row)?, fidelity: estimate.mean?, interval: estimate.interval })
         };
         Scatter {
-            cost: cost.to_owned(),
-            fidelity: fidelity.cloned().unwrap_or_default(),
+            cost: across.to_owned(),
+            fidelity: up.cloned().unwrap_or_default(),
             points: table.rows.iter().enumerate().filter_map(point).collect(),
         }
     };
-    let scatters =
-        [scatter("seconds a trial", &|row| row.seconds), scatter("edges_added", &|row| mean(row, "edges_added"))];
+    let scatters = [
+        scatter("seconds a trial", fidelity, &|row| row.seconds),
+        scatter("edges_added", fidelity, &|row| mean(row, "edges_added")),
+    ];
+    let asked: Vec<_> =
+        results.plot.iter().map(|[across, up]| scatter(across, Some(up), &|row| mean(row, across))).collect();
     let names: Vec<&str> = table.rows.iter().map(|row| row.variant.as_str()).collect();
     let title = experiment::title(table);
     let first_trial = format!("{title}: the first trial");
@@ -122,6 +126,11 @@ fn figures_of(results: &Results, table: &ResultTable) -> Result<Vec<Figure>> {
         figures::tails(&first_trial, &portraits)?,
         figures::distributions(&first_trial, &portraits)?,
         figures::costs(&title, &names, &scatters)?,
+        figures::costs(&title, &names, &asked)?.map(|figure| Figure {
+            name: "plot",
+            heading: "One score against another",
+            ..figure
+        }),
     ];
     Ok(drawn.into_iter().flatten().collect())
 }
@@ -154,11 +163,13 @@ pub fn score_page(table: &Table, ensembles: &[Scored<'_>]) -> Result<Vec<ReportF
         figures::distributions(&table.title, &portraits)?,
         figures::costs(&table.title, &names, &[scatter])?,
     ];
-    let body = html! {
-        p { (printable(&table.title)) }
-        (table.to_html())
-        @for figure in drawn.iter().flatten() { (figure.to_html(true)) }
-    };
-    let figures = drawn.iter().flatten().map(|figure| ReportFile::of_figure("", figure));
-    Ok([ReportFile::new(PAGE, page::page(PAGE.1, "skx score", &body))].into_iter().chain(figures).collect())
+    let body = html! { p { (printable(&table.title)) } (table.to_html()) };
+    Ok(page_with_figures("skx score", &body, &drawn.into_iter().flatten().collect::<Vec<_>>()))
+}
+
+/// A page of `body` and then the figures, and each figure's own file.
+pub(crate) fn page_with_figures(title: &str, body: &Markup, figures: &[Figure]) -> Vec<ReportFile> {
+    let body = html! { (body) @for figure in figures { (figure.to_html(true)) } };
+    let files = figures.iter().map(|figure| ReportFile::of_figure("", figure));
+    [ReportFile::new(PAGE, page::page(PAGE.1, title, &body))].into_iter().chain(files).collect()
 }

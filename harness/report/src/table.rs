@@ -30,7 +30,7 @@ impl Table {
         let title = (!self.title.is_empty()).then(|| printable(&self.title));
         title
             .into_iter()
-            .chain([grid.trim_fmt()])
+            .chain((!self.rows.is_empty() || self.title.is_empty()).then(|| grid.trim_fmt()))
             .chain(self.notes.iter().map(|note| printable(note)))
             .map(|line| line + "\n")
             .collect()

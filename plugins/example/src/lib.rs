@@ -9,6 +9,8 @@ mod faulty;
 mod metric;
 #[path = "../../sdk/templates/ordering.rs"]
 mod ordering;
+#[path = "../../sdk/templates/placement.rs"]
+mod placement;
 #[path = "../../sdk/templates/stats.rs"]
 mod stats;
 #[path = "../../sdk/templates/walker.rs"]

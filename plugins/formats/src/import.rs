@@ -3,10 +3,11 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::{Error, Recordings, Result, Source, SourceRequest, Trace, unknown_name};
+use skx_core::{Error, Recordings, Result, Source, SourceRequest, Trace};
 
 use crate::input::{each_file, locate};
-use crate::table::{DateOrder, DecimalMark, TimeUnit};
+use crate::notes::Notes;
+use crate::table::{DateOrder, DecimalMark, Dialect, TimeUnit, name_from_file, with_remedy};
 use crate::timeline::Timeline;
 use crate::{alibaba, changes_csv, prometheus};
 
@@ -71,18 +72,16 @@ impl Import {
     pub fn read(&self) -> Result<Imported> {
         let (files, mut timeline, mut notes) = (&self.files, Timeline::default(), Notes::default());
         let first = files.first().ok_or(Error::Input("there is no file to import".into()))?;
-        if let Some(name) = self.columns.keys().find(|name| !changes_csv::COLUMNS.contains(&name.as_str())) {
-            return Err(Error::Input(unknown_name("column", name, changes_csv::COLUMNS)));
-        }
-        let has_csv_options =
-            !self.columns.is_empty() || self.decimal.is_some() || self.date_order.is_some() || self.time_unit.is_some();
+        let Self { columns, decimal, date_order, time_unit, .. } = self;
+        let dialect = Dialect { columns, decimal: *decimal, date_order: *date_order, time_unit: *time_unit };
+        dialect.check(&changes_csv::COLUMNS).map_err(Error::Input)?;
         let mut stems = HashSet::new();
         match self.format {
             Format::Csv => each_file(files, |name, input| {
-                changes_csv::read(self, name, input, &mut stems, &mut timeline, &mut notes)
-                    .map_err(changes_csv::with_remedy)
+                changes_csv::read(dialect, name_from_file(name, &mut stems), input, &mut timeline, &mut notes)
+                    .map_err(with_remedy)
             }),
-            _ if has_csv_options => {
+            _ if !dialect.is_plain() => {
                 Err(Error::Input("only the csv format takes options for columns, numbers and times".into()))
             }
             Format::Prometheus => prometheus::read(files, &mut timeline, &mut notes),
@@ -107,31 +106,5 @@ impl Source for Import {
             }),
             Err(missing) => Ok(Recordings::Missing(missing)),
         }
-    }
-}
-
-/// What an import skipped, assumed or changed.
-#[derive(Default)]
-pub(crate) struct Notes {
-    plain: Vec<String>,
-    /// How often each thing happened, and where first.
-    counted: BTreeMap<&'static str, (usize, String)>,
-}
-
-impl Notes {
-    pub fn add(&mut self, note: String) {
-        if !self.plain.contains(&note) {
-            self.plain.push(note);
-        }
-    }
-
-    pub fn count(&mut self, what: &'static str, place: impl FnOnce() -> String) {
-        self.counted.entry(what).or_insert_with(|| (0, place())).0 += 1;
-    }
-
-    fn into_lines(self) -> Vec<String> {
-        let counted =
-            self.counted.into_iter().map(|(what, (count, first))| format!("{what}: {count}, the first being {first}"));
-        self.plain.into_iter().chain(counted).collect()
     }
 }

@@ -42,6 +42,26 @@ impl<'a> Input<'a> {
         Ok(Self { reader: BufReader::with_capacity(BUFFER, Box::new(Cursor::new(head).chain(reader))), offset: 0 })
     }
 
+    /// The same as UTF-8, if it is UTF-16. What is no text at all is refused.
+    pub fn into_text(mut self) -> Result<Self, String> {
+        match self.peek().map_err(|error| error.to_string())? {
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+                Self::new(encoding_rs_io::DecodeReaderBytes::new(self)).map_err(|error| error.to_string())
+            }
+            [b'P', b'K', 3, 4, ..] => Err("this is a workbook or a zip file; save the table as CSV".to_owned()),
+            head if head.iter().take(64).filter(|byte| **byte == 0).count() > 8 => {
+                Err("this is not UTF-8 text; save it in UTF-8".to_owned())
+            }
+            _ => Ok(self),
+        }
+    }
+
+    /// Whether the text begins as JSON does. A table's header may begin with a bracket too.
+    pub fn is_json(&mut self) -> bool {
+        let mut marks = self.peek().unwrap_or_default().iter().filter(|byte| !byte.is_ascii_whitespace());
+        matches!((marks.next(), marks.next()), (Some(b'{'), _) | (Some(b'['), Some(b'{' | b']')))
+    }
+
     /// The next bytes; none at the end.
     pub fn peek(&mut self) -> io::Result<&[u8]> {
         self.reader.fill_buf()

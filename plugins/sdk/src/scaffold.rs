@@ -50,7 +50,11 @@ pub fn new_crate(kind: PluginKind, name: &str) -> Result<Vec<(PathBuf, String)>>
         text.ok_or_else(|| Error::Input(format!("a {} plugin cannot come from a library", kind.key())))
     };
     let code = template(&format!("{}.rs", kind.key()))?.replace(&format!("example-{}", kind.key()), name);
-    let experiment = if kind == PluginKind::Metric { "metric-experiment.toml" } else { "experiment.toml" };
+    let experiment = match kind {
+        PluginKind::Metric => "metric-experiment.toml",
+        PluginKind::Placement => "placement-experiment.toml",
+        _ => "experiment.toml",
+    };
     let choices: Vec<String> = [name].iter().chain(&rivals).map(|name| format!("\"{name}\"")).collect();
     let fill = |text: &str| {
         text.replace("{{name}}", name)

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use skx_cluster::{Replay, Workload};
 use skx_core::*;
 use skx_sdk::{LIBRARY_KINDS, Library, conformance};
 use {skx_metrics as _, skx_stages as _};
@@ -19,6 +20,7 @@ register!(OrderingHeuristic, Broken);
 register!(Contractor, Broken);
 register!(Walker, Broken);
 register!(Metric, Broken);
+register!(Placement, Broken);
 
 #[typetag::serde(name = "broken")]
 impl StatsExtractor for Broken {
@@ -95,6 +97,19 @@ impl Metric for Broken {
     }
 }
 
+#[typetag::serde(name = "broken")]
+impl Placement for Broken {
+    fn start(&self, _: &PlacementTask) -> Result<Box<dyn Placer>> {
+        Ok(Box::new(Self {}))
+    }
+}
+
+impl Placer for Broken {
+    fn place(&mut self, _: Amounts, _: &Cluster) -> Slot {
+        Slot { node: 0, gpu: None }
+    }
+}
+
 /// Two services with requests, busy enough for a context and a clock to be learned.
 fn input() -> Trace {
     let (requests, mut stream) = (json!({ "requests": { "cpu": "1" } }), Seed(1).stream());
@@ -145,9 +160,31 @@ fn offered(is_broken: bool) -> impl Iterator<Item = &'static PluginInfo> {
         .filter(move |plugin| LIBRARY_KINDS.contains(&plugin.kind) && (plugin.name == "broken") == is_broken)
 }
 
+fn stages() -> impl Iterator<Item = &'static PluginInfo> {
+    offered(false).filter(|plugin| !matches!(plugin.kind, PluginKind::Metric | PluginKind::Placement))
+}
+
+fn nodes() -> Vec<NodeSpec> {
+    (2..6).map(|cores| NodeSpec::new("node", Amounts { cpu: 1000 * cores, memory: 1 << 30, gpu: 0 }).unwrap()).collect()
+}
+
+#[test]
+fn every_placement_gives_the_same_through_the_interface() {
+    let workload = Workload::of_trace(&input()).unwrap();
+    for plugin in offered(false).filter(|plugin| plugin.kind == PluginKind::Placement) {
+        let options = json!({ "type": plugin.name });
+        let replay =
+            |placement: Box<dyn Placement>| Replay::new(&*placement, Seed(1)).run(&workload, &nodes()).unwrap();
+        let direct = replay(build_plugin(&options).unwrap());
+        assert!(
+            direct.pods.len() > 100 && direct == replay(Library::of_this_program().unwrap().build(&options).unwrap())
+        );
+    }
+}
+
 #[test]
 fn every_stage_gives_the_same_through_the_interface() {
-    for plugin in offered(false).filter(|plugin| plugin.kind != PluginKind::Metric) {
+    for plugin in stages() {
         // A fixed order lets a contractor remove many states at once.
         let order = if plugin.kind == PluginKind::Contract { "random" } else { "min-fill" };
         let mut changes = json!({ "ordering": order });
@@ -172,7 +209,8 @@ fn every_stage_gives_the_same_through_the_interface() {
 fn every_metric_gives_the_same_through_the_interface() {
     let (real, (model, samples)) = (input(), generate(config(&json!({ "scope": "workload" }))).unwrap());
     let mut comparison = Comparison::new(&real, &samples);
-    (comparison.prefix, comparison.graphs) = (Some(&real), model.graphs());
+    let nodes = nodes();
+    (comparison.prefix, comparison.graphs, comparison.nodes) = (Some(&real), model.graphs(), &nodes);
     for plugin in offered(false).filter(|plugin| plugin.kind == PluginKind::Metric) {
         let options = json!({ "type": plugin.name });
         let (direct, crossing) =
@@ -185,7 +223,7 @@ fn every_metric_gives_the_same_through_the_interface() {
 
 #[test]
 fn a_configuration_is_read_back_as_it_is_written() {
-    for plugin in offered(false).filter(|plugin| plugin.kind != PluginKind::Metric) {
+    for plugin in stages() {
         let written = json!(config(&json!({ plugin.kind.key(): plugin.name })));
         assert_eq!(json!(Config::from_settings(written.clone()).unwrap()), written);
     }

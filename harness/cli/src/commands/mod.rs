@@ -1,5 +1,6 @@
 //! One file a command.
 
+mod arguments;
 mod data;
 mod dsb;
 mod generate;
@@ -7,20 +8,22 @@ mod graph;
 mod import;
 mod inspect;
 mod plugin;
+mod replay;
 mod report;
 mod run;
 mod score;
+mod train;
 mod validate;
 
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use clap::{Args, Subcommand};
-use skx_core::{Config, Result, Trace};
+use clap::Subcommand;
+use skx_cluster::Workload;
+use skx_core::{NodeSpec, Result, Trace};
 use skx_formats::simkube;
-use skx_lab::{Configuration, Setting};
 
+use self::arguments::ConfigArguments;
 use crate::Status;
 use crate::program::PROGRAM;
 use crate::terminal::Terminal;
@@ -35,6 +38,8 @@ pub enum Command {
     Generate(generate::Generate),
     Score(score::Score),
     Graph(graph::Graph),
+    Replay(replay::Replay),
+    Train(train::Train),
     Inspect(inspect::Inspect),
     Validate(validate::Validate),
     Import(import::Import),
@@ -58,6 +63,8 @@ impl Command {
             Self::Graph(command) => command.run(terminal),
             Self::Generate(command) => command.run(terminal),
             Self::Score(command) => command.run(terminal),
+            Self::Replay(command) => command.run(terminal),
+            Self::Train(command) => command.run(terminal),
             Self::Inspect(command) => command.run(terminal),
             Self::Validate(command) => command.run(terminal),
             Self::Import(command) => command.run(terminal),
@@ -69,27 +76,25 @@ impl Command {
     }
 }
 
-#[derive(Args)]
-struct ConfigArguments {
-    /// A configuration file, or a shipped one: default or paper
-    #[arg(long, value_name = "NAME|FILE", default_value = "default")]
-    config: String,
-    /// Change one key of the configuration, such as expand.depth=2
-    #[arg(long, value_name = "KEY=VALUE")]
-    set: Vec<Setting>,
-}
-
-impl ConfigArguments {
-    fn resolve(&self) -> Result<Arc<Config>> {
-        Ok(Arc::new(Configuration::open(&self.config, PROGRAM.shipped)?.with(&self.set).resolve()?))
-    }
-}
-
 /// Reads a trace, and shows its warnings.
 fn read_trace(path: &Path, terminal: &Terminal) -> Result<Trace> {
     let reading = simkube::read(path)?;
     reading.warnings().for_each(|finding| terminal.warn(format!("{}: {finding}", path.display())));
     Ok(reading.trace)
+}
+
+/// The pods of a trace, and whether it is simulated.
+fn read_workload(path: &Path, terminal: &Terminal) -> Result<(Workload, bool)> {
+    let trace = read_trace(path, terminal)?;
+    let workload = Workload::of_trace(&trace).map_err(|error| error.within(path.display()))?;
+    workload.notes.iter().for_each(|note| terminal.note(format!("{}: {note}", path.display())));
+    Ok((workload, trace.is_simulated()))
+}
+
+fn read_nodes(name: &str, terminal: &Terminal) -> Result<Vec<NodeSpec>> {
+    let (nodes, notes) = skx_lab::open_nodes(name, &PROGRAM)?;
+    notes.iter().for_each(|note| terminal.note(format!("{name}: {note}")));
+    Ok(nodes)
 }
 
 /// `1 trace`, `2 traces`.

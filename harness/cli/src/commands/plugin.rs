@@ -28,7 +28,7 @@ pub enum Plugin {
     /// Write a crate with a new plugin, a test and an experiment
     #[command(after_help = "Example:\n  skx plugin new ordering my-order --out my-order")]
     New {
-        /// stats, actions, ordering, contract, walker or metric
+        /// stats, actions, ordering, contract, walker, metric or placement
         #[arg(value_parser = library_kind)]
         kind: PluginKind,
         /// Lower-case words joined by `-`

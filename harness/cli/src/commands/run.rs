@@ -17,7 +17,8 @@ use crate::{Status, data_sets};
 #[command(after_help = "Data sets are looked for under SKX_DATA_DIR, or else in the user's cache folder.\n\n\
                         Example:\n  skx run nd-vs-metric")]
 pub struct Run {
-    /// An experiment file, or a shipped one: nd-vs-metric, realism, ablation, multi-phase or contraction-strength
+    /// An experiment file, or a shipped one: nd-vs-metric, realism, ablation, multi-phase, contraction-strength,
+    /// scheduling-fidelity, mean-usage or placement
     experiment: String,
     /// The folder for the tables, the report and the result store [default: runs/NAME]
     #[arg(long, value_name = "DIR")]

@@ -9,6 +9,7 @@ use skx_core::{
 };
 use skx_report::{PAGE, Scored, Table, plain_number, score_page};
 
+use super::arguments::trace_files;
 use super::{counted, read_trace};
 use crate::Status;
 use crate::report_folder::ReportFolder;
@@ -42,7 +43,7 @@ pub struct Score {
 
 impl Score {
     pub fn run(self, terminal: &Terminal) -> Result<Status> {
-        let folder = self.out.as_deref().map(ReportFolder::for_score).transpose()?;
+        let folder = self.out.as_deref().map(ReportFolder::for_page).transpose()?;
         let whole = read_trace(&self.real, terminal)?;
         let (prefix, mut real) = match self.cut {
             Some(cut) => cut
@@ -51,7 +52,8 @@ impl Score {
                 .map_err(|error| error.within(self.real.display()))?,
             None => (self.prefix.as_ref().map(|path| read_trace(path, terminal)).transpose()?, whole),
         };
-        let samples = self.files()?.iter().map(|path| read_trace(path, terminal)).collect::<Result<Vec<_>>>()?;
+        let samples =
+            trace_files(&self.synthetic)?.iter().map(|path| read_trace(path, terminal)).collect::<Result<Vec<_>>>()?;
         let shortest = samples.iter().map(Trace::duration).min().unwrap_or(0);
         if shortest < real.duration() {
             terminal.warn(format!(
@@ -115,25 +117,6 @@ impl Score {
         let saved = self.out.iter().map(|out| format!("\nSaved {}.\n", out.join(PAGE.0).display()));
         terminal.show(&data, || table.to_terminal() + &saved.collect::<String>())?;
         Ok(Status::Done)
-    }
-
-    fn files(&self) -> Result<Vec<PathBuf>> {
-        let mut files = Vec::new();
-        for path in &self.synthetic {
-            let Ok(entries) = path.read_dir() else {
-                files.push(path.clone());
-                continue;
-            };
-            let entries = entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>();
-            let mut inside = entries.map_err(|error| Error::input(path.display(), error))?;
-            inside.retain(|file| file.extension().is_some_and(|ending| ending == "sktrace"));
-            if inside.is_empty() {
-                return Err(Error::input(path.display(), "this folder has no .sktrace file"));
-            }
-            inside.sort();
-            files.extend(inside);
-        }
-        Ok(files)
     }
 }
 

@@ -1,7 +1,9 @@
 //! The figures of a report, one file each, and the look that they share.
 
+mod blocks;
 mod costs;
 mod distributions;
+mod load;
 mod tails;
 
 use std::ops::Range;
@@ -11,14 +13,17 @@ use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use skx_core::{Error, Result};
 
+pub(crate) use self::blocks::blocks;
 pub(crate) use self::costs::{Point, Scatter, costs};
 pub(crate) use self::distributions::distributions;
+pub(crate) use self::load::load;
 pub(crate) use self::tails::tails;
 use crate::table::{printable, shortened};
 
 // Okabe and Ito's colours, which stay apart for colour-blind readers.
 const BLUE: RGBColor = RGBColor(0, 114, 178);
 const VERMILION: RGBColor = RGBColor(213, 94, 0);
+const GREEN: RGBColor = RGBColor(0, 158, 115);
 const INK: RGBColor = RGBColor(27, 31, 36);
 const GREY: RGBColor = RGBColor(140, 149, 159);
 const FAINT: RGBColor = RGBColor(234, 238, 242);

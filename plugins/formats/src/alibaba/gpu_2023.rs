@@ -5,14 +5,13 @@ use std::path::PathBuf;
 
 use skx_core::{Lifecycle, Requests, Result};
 
-use super::{NAMESPACE, amount, check_order, request, time};
-use crate::import::Notes;
+use super::{MIB, NAMESPACE, amount, check_order, request, time};
 use crate::input::each_file;
+use crate::notes::Notes;
 use crate::table::Table;
 use crate::timeline::{Fact, Kind, Timeline};
 
 const COLUMNS: [&str; 5] = ["name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli"];
-const MIB: f64 = (1 << 20) as f64;
 
 pub fn read(paths: &[PathBuf], timeline: &mut Timeline, notes: &mut Notes) -> Result<()> {
     let mut seen = HashSet::new();

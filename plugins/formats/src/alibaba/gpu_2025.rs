@@ -6,8 +6,8 @@ use skx_core::{Requests, Result};
 
 use super::population::Population;
 use super::{GIB, amount, check_order, request, time};
-use crate::import::Notes;
 use crate::input::each_file;
+use crate::notes::Notes;
 use crate::table::Table;
 use crate::timeline::Timeline;
 

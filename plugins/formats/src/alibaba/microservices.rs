@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use skx_core::Result;
 
 use super::{NAMESPACE, time};
-use crate::import::Notes;
 use crate::input::each_file;
+use crate::notes::Notes;
 use crate::table::Table;
 use crate::timeline::{Fact, Kind, Timeline};
 

@@ -9,6 +9,7 @@ pub mod v2018;
 use skx_core::ABSENT;
 
 const NAMESPACE: &str = "alibaba";
+pub const MIB: f64 = (1 << 20) as f64;
 const GIB: f64 = (1u64 << 30) as f64;
 
 fn number(text: &str) -> Result<f64, String> {
@@ -22,7 +23,7 @@ fn time(text: &str) -> Result<i64, String> {
     amount(text).map(|seconds| seconds as i64)
 }
 
-fn amount(text: &str) -> Result<f64, String> {
+pub fn amount(text: &str) -> Result<f64, String> {
     number(text).and_then(|number| if number >= 0.0 { Ok(number) } else { Err(format!("`{text}` is negative")) })
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use skx_core::{Requests, Resource};
 
 use super::NAMESPACE;
-use crate::import::Notes;
+use crate::notes::Notes;
 use crate::timeline::{Fact, Kind, Timeline};
 
 #[derive(Default)]

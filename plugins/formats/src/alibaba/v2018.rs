@@ -7,8 +7,8 @@ use skx_core::{ABSENT, Lifecycle, Requests, Result};
 
 use super::population::Population;
 use super::{GIB, NAMESPACE, check_order, number, request, time};
-use crate::import::Notes;
 use crate::input::each_file;
+use crate::notes::Notes;
 use crate::table::{Row, Table};
 use crate::timeline::{Fact, Kind, Timeline};
 

@@ -1,5 +1,6 @@
 //! Reads CSV as people save it: any common delimiter and encoding, with titles, empty rows and repeated headers.
 
+mod layout;
 mod numbers;
 mod times;
 
@@ -7,10 +8,11 @@ use std::io;
 
 use csv::ByteRecord;
 
+pub use self::layout::{Dialect, Layout, is_no_value, name_from_file, with_remedy};
 pub use self::numbers::DecimalMark;
 pub use self::times::{DateOrder, TimeColumn, TimeUnit};
-use crate::import::Notes;
 use crate::input::Input;
+use crate::notes::Notes;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 /// The header is looked for in this many rows.
@@ -39,11 +41,6 @@ fn plain_name(name: &str) -> String {
     name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
 }
 
-/// The unit in brackets at the end of a name.
-pub fn unit_of(name: &str) -> Option<&str> {
-    Some(name.split_once(['(', '['])?.1.trim().trim_end_matches([')', ']']).trim())
-}
-
 /// UTF-8, or else the Windows encoding that spreadsheets fall back on.
 fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     str::from_utf8(bytes).map_or_else(|_| encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes).0, Into::into)
@@ -69,7 +66,7 @@ fn reader<R: io::Read>(input: R, delimiter: u8) -> csv::Reader<R> {
 impl<'a> Table<'a> {
     /// Finds the header: the first row that has, for each of `needed`, one of its names.
     pub fn open(input: Input<'a>, needed: &[&[&str]], notes: &mut Notes) -> Result<Self, String> {
-        let mut input = decoded(input)?;
+        let mut input = input.into_text()?;
         let head = input.peek().map_err(|error| error.to_string())?;
         let mut best: Option<(usize, usize, u8, Vec<String>)> = None;
         for delimiter in DELIMITERS {
@@ -129,7 +126,7 @@ impl<'a> Table<'a> {
     /// A comma-separated table with no header.
     pub fn headerless(input: Input<'a>) -> Result<Self, String> {
         Ok(Self {
-            reader: reader(decoded(input)?, b','),
+            reader: reader(input.into_text()?, b','),
             header: Vec::new(),
             delimiter: b',',
             shown_mark: None,
@@ -192,19 +189,6 @@ impl<'a> Table<'a> {
             }
         }
         Ok(())
-    }
-}
-
-fn decoded(mut input: Input<'_>) -> Result<Input<'_>, String> {
-    match input.peek().map_err(|error| error.to_string())? {
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-            Input::new(encoding_rs_io::DecodeReaderBytes::new(input)).map_err(|error| error.to_string())
-        }
-        [b'P', b'K', 3, 4, ..] => Err("this is a workbook or a zip file; save the table as CSV".to_owned()),
-        head if head.iter().take(64).filter(|byte| **byte == 0).count() > 8 => {
-            Err("this is not UTF-8 text; save it as CSV in UTF-8".to_owned())
-        }
-        _ => Ok(input),
     }
 }
 

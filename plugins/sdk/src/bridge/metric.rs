@@ -1,21 +1,21 @@
 use std::sync::Arc;
 
-use skx_core::{Comparison, GraphRecord, Metric, Observations, Score, Trace};
+use skx_core::{Comparison, GraphRecord, Metric, NodeSpec, Observations, Score, Trace};
 
 use super::{Loaded, named_at_run_time};
 use crate::abi::{Answer, Object};
 
-/// The real trace, the samples, the prefix, and the generator's input and graphs.
-type Compared = (Trace, Vec<Trace>, Option<Trace>, Option<Arc<Observations>>, Vec<GraphRecord>);
+/// The real trace, the samples, the prefix, the generator's input and graphs, and the nodes.
+type Compared = (Trace, Vec<Trace>, Option<Trace>, Option<Arc<Observations>>, Vec<GraphRecord>, Vec<NodeSpec>);
 
 pub fn serve(plugin: Box<dyn Metric>) -> Object<'static> {
     Object::shared(move |call| match call.method {
         "score" => {
-            let (real, samples, prefix, observed, records): Compared = call.arguments()?;
+            let (real, samples, prefix, observed, records, nodes): Compared = call.arguments()?;
             let graphs: Vec<_> =
                 records.into_iter().filter_map(|record| Some(record.restore(observed.clone()?))).collect();
             let mut comparison = Comparison::new(&real, &samples);
-            (comparison.prefix, comparison.graphs) = (prefix.as_ref(), &graphs);
+            (comparison.prefix, comparison.graphs, comparison.nodes) = (prefix.as_ref(), &graphs, &nodes);
             Answer::of(&plugin.score(&comparison))
         }
         _ => Err(call.unknown()),
@@ -26,9 +26,9 @@ impl Metric for Loaded {
     named_at_run_time!();
 
     fn score(&self, comparison: &Comparison<'_>) -> Vec<Score> {
-        let Comparison { real, samples, prefix, graphs, .. } = comparison;
+        let Comparison { real, samples, prefix, graphs, nodes, .. } = comparison;
         let (observed, records): (_, Vec<_>) =
             (graphs.first().map(|graph| graph.observed()), graphs.iter().map(GraphRecord::of).collect());
-        self.object.insist("score", &(real, samples, prefix, observed, records), &[], &[])
+        self.object.insist("score", &(real, samples, prefix, observed, records, nodes), &[], &[])
     }
 }

@@ -4,6 +4,7 @@ mod actions;
 mod contractor;
 mod metric;
 mod ordering;
+mod placement;
 mod stats;
 mod walker;
 
@@ -13,8 +14,8 @@ use serde::de::DeserializeOwned;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 use skx_core::{
-    ActionSet, Contractor, Error, Metric, Mistake, OrderingHeuristic, PluginKind, PluginTrait, Result, StatsExtractor,
-    Walker, build_plugin, plugins,
+    ActionSet, Contractor, Error, Metric, Mistake, OrderingHeuristic, Placement, PluginKind, PluginTrait, Result,
+    StatsExtractor, Walker, build_plugin, plugins,
 };
 
 use crate::abi::{Answer, Object, Shared, Table};
@@ -27,6 +28,7 @@ pub const LIBRARY_KINDS: &[PluginKind] = &[
     PluginKind::Contract,
     PluginKind::Walker,
     PluginKind::Metric,
+    PluginKind::Placement,
 ];
 
 /// A plugin's options as JSON, with the defaults filled in, or what is wrong with them.
@@ -46,6 +48,7 @@ pub fn root_table() -> Table {
                 PluginKind::Contract => build(&options, contractor::serve),
                 PluginKind::Walker => build(&options, walker::serve),
                 PluginKind::Metric => build(&options, metric::serve),
+                PluginKind::Placement => build(&options, placement::serve),
                 _ => Err(call.unknown()),
             }
         }
@@ -111,6 +114,7 @@ pub(crate) fn stand_in(
         PluginKind::Contract => Box::new(loaded as Box<dyn Contractor>),
         PluginKind::Walker => Box::new(loaded as Box<dyn Walker>),
         PluginKind::Metric => Box::new(loaded as Box<dyn Metric>),
+        PluginKind::Placement => Box::new(loaded as Box<dyn Placement>),
         _ => return Err(failed(Error::Plugin(format!("a {} plugin cannot come from a library", kind.key())))),
     })
 }

@@ -4,6 +4,7 @@
 //! and does everything twice to see that the seed fixes the result.
 
 mod cases;
+mod placement;
 mod plain;
 
 use std::collections::HashSet;
@@ -11,9 +12,9 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use skx_core::{
-    ActionList, BuildOptions, Chain, Comparison, Config, Error, Length, Model, Origin, PhasePlan, PluginInfo,
-    PluginKind, PluginTrait, Result, Scoping, Seconds, Seed, Silent, Trace, WorkGraph, build_plugin, contract, plugins,
-    score_all,
+    ActionList, BuildOptions, Chain, Comparison, Config, Error, Length, Model, Origin, PhasePlan, Placement,
+    PluginInfo, PluginKind, PluginTrait, Result, Scoping, Seconds, Seed, Silent, Trace, WorkGraph, build_plugin,
+    contract, plugins, score_all,
 };
 
 use self::plain::Plain;
@@ -36,6 +37,10 @@ pub fn check(plugin: &PluginInfo) -> Result<()> {
             )
         })
     };
+    if plugin.kind == PluginKind::Placement {
+        let check = |sizes| placement::check(&*build::<dyn Placement>(plugin)?, sizes);
+        return placement::CLUSTERS.into_iter().try_for_each(|(case, sizes)| in_case(case, &|| check(sizes)));
+    }
     if matches!(plugin.kind, PluginKind::Ordering | PluginKind::Contract) {
         return cases::chains()
             .iter()

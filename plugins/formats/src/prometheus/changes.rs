@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
-use serde::Deserialize;
 use skx_core::{ABSENT, Error, Resource, Result};
 
-use crate::import::Notes;
+use super::reply::{MAX_TIME, Series, each_series};
 use crate::input::each_file;
+use crate::notes::Notes;
 use crate::timeline::{Fact, Kind, Timeline};
 
 /// Prometheus's own limit: a series with no sample for this long is gone.
@@ -16,55 +16,7 @@ const REPLICAS: [(&str, &str, Kind); 2] = [
     ("kube_deployment_spec_replicas", "deployment", Kind::Deployment),
     ("kube_statefulset_replicas", "statefulset", Kind::StatefulSet),
 ];
-const MAX_TIME: i64 = 1 << 40;
 const REQUESTS: &str = "kube_pod_container_resource_requests";
-
-#[derive(Deserialize)]
-struct Reply {
-    data: Option<Data>,
-    error: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Data {
-    result_type: String,
-    result: Vec<Series>,
-}
-
-#[derive(Deserialize)]
-struct Series {
-    metric: BTreeMap<String, String>,
-    #[serde(default)]
-    values: Vec<(f64, Sample)>,
-}
-
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-struct Sample(f64);
-
-impl TryFrom<String> for Sample {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse().map(Self).map_err(|_| format!("`{text}` is not a number"))
-    }
-}
-
-impl Series {
-    fn label(&self, name: &str) -> Option<&str> {
-        self.metric.get(name).map(String::as_str)
-    }
-
-    /// An aggregation drops the name, and then the labels tell.
-    fn may_be(&self, name: &str) -> bool {
-        self.label("__name__").is_none_or(|own| own == name)
-    }
-
-    fn namespace(&self) -> &str {
-        self.label("exported_namespace").or(self.label("namespace")).unwrap_or("default")
-    }
-}
 
 /// One container's request in one pod.
 struct PodRequest {
@@ -86,21 +38,7 @@ struct Collected {
 
 pub fn read(paths: &[PathBuf], timeline: &mut Timeline, notes: &mut Notes) -> Result<()> {
     let mut collected = Collected::default();
-    each_file(paths, |_, input| {
-        let reply: Reply = serde_json::from_reader(input).map_err(|error| error.to_string())?;
-        let data = reply.data.ok_or(
-            reply.error.map_or("there is no `data`, so this is no query_range reply".to_owned(), |error| {
-                format!("the query failed: {error}")
-            }),
-        )?;
-        if data.result_type != "matrix" {
-            return Err(format!("the result is a {}, not the matrix of a query_range reply", data.result_type));
-        }
-        let mut series = data.result.into_iter().enumerate();
-        series.try_for_each(|(index, series)| {
-            collected.add(&series, timeline, notes).map_err(|cause| format!("series {index}: {cause}"))
-        })
-    })?;
+    each_file(paths, |_, input| each_series(input, |series| collected.add(&series, timeline, notes)))?;
     let Some(end) = collected.replicas.values().filter_map(|samples| samples.keys().last().copied()).max() else {
         return Err(Error::input(
             paths[0].display(),
@@ -120,17 +58,8 @@ pub fn read(paths: &[PathBuf], timeline: &mut Timeline, notes: &mut Notes) -> Re
 
 impl Collected {
     fn add(&mut self, series: &Series, timeline: &mut Timeline, notes: &mut Notes) -> Result<(), String> {
-        let describe = || serde_json::json!(series.metric).to_string();
-        let (samples, unusable): (Vec<_>, Vec<_>) = series
-            .values
-            .iter()
-            .map(|(time, value)| (time.floor() as i64, value.0))
-            .partition(|sample| sample.1.is_finite());
-        unusable.iter().for_each(|_| notes.count("samples are NaN, and leave their value as it was", describe));
-        if let Some((time, value)) = samples.iter().find(|(time, value)| *value < 0.0 || !(0..MAX_TIME).contains(time))
-        {
-            return Err(format!("the sample {value} at {time} is out of range"));
-        }
+        let describe = || series.describe();
+        let samples = series.samples("samples are NaN, and leave their value as it was", notes)?;
         let workload = REPLICAS
             .iter()
             .find_map(|(name, label, kind)| Some((*kind, series.label(label).filter(|_| series.may_be(name))?)));
@@ -140,7 +69,7 @@ impl Collected {
                 "memory" => Some(Resource::Memory),
                 other => other.ends_with("_gpu").then_some(Resource::Gpu),
             });
-        let own = |label: &str| series.label(&format!("exported_{label}")).or(series.label(label)).map(str::to_owned);
+        let own = |label: &str| series.own_label(label).map(str::to_owned);
         if let Some((kind, name)) = workload {
             let object = timeline.object(kind, series.namespace(), name, notes);
             self.owners.insert((kind, series.namespace().to_owned(), name.to_owned()), object);

@@ -1,0 +1,59 @@
+//! Nodes and what is bound to them: all that a [`Placement`](crate::Placement) sees.
+
+mod best_score;
+mod node;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::best_score::BestScore;
+pub use self::node::{Amounts, ClusterNode, NodeSpec};
+
+/// Where a pod goes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Slot {
+    /// An index into [`Cluster::nodes`].
+    pub node: usize,
+    /// For a share of a GPU, an index into [`ClusterNode::free_gpus`]. Otherwise `None`.
+    pub gpu: Option<usize>,
+}
+
+/// The nodes at one moment, and the order in which they changed.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Cluster {
+    nodes: Vec<ClusterNode>,
+    changes: Vec<u32>,
+}
+
+impl Cluster {
+    /// Empty nodes.
+    pub fn new(specs: &[NodeSpec]) -> Self {
+        Self { nodes: specs.iter().map(ClusterNode::new).collect(), changes: Vec::new() }
+    }
+
+    /// Every node, in the order of their file.
+    pub fn nodes(&self) -> &[ClusterNode] {
+        &self.nodes
+    }
+
+    /// The node of each change so far. A placer that notes how many it has seen needs to look only at the rest.
+    pub fn changes(&self) -> &[u32] {
+        &self.changes
+    }
+
+    /// Every slot that `pod` fits, by node. Of a node's GPUs with equally much free, only the first is given.
+    pub fn slots(&self, pod: Amounts) -> impl Iterator<Item = Slot> {
+        let of_node = self.nodes.iter().enumerate();
+        of_node.flat_map(move |(node, state)| state.places_for(pod).map(move |gpu| Slot { node, gpu }))
+    }
+
+    /// Whether `slot` exists, and has room for `pod`.
+    pub fn fits(&self, pod: Amounts, slot: Slot) -> bool {
+        self.nodes.get(slot.node).is_some_and(|node| node.fits_at(pod, slot.gpu))
+    }
+
+    /// One node, to bind a pod to it or release one.
+    pub fn change(&mut self, node: usize) -> &mut ClusterNode {
+        self.changes.push(node as u32);
+        &mut self.nodes[node]
+    }
+}

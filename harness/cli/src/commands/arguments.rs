@@ -1,0 +1,98 @@
+//! Arguments that several commands take.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::Args;
+use skx_core::{Config, Error, Result, Seconds, UsageSeries};
+use skx_formats::{DateOrder, DecimalMark, TimeUnit, UsageFiles};
+use skx_lab::{Configuration, Setting};
+
+use super::by_name;
+use crate::program::PROGRAM;
+use crate::terminal::Terminal;
+
+#[derive(Args)]
+pub struct ConfigArguments {
+    /// A configuration file, or a shipped one: default or paper
+    #[arg(long, value_name = "NAME|FILE", default_value = "default")]
+    config: String,
+    /// Change one key of the configuration, such as expand.depth=2
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<Setting>,
+}
+
+impl ConfigArguments {
+    pub fn resolve(&self) -> Result<Arc<Config>> {
+        Ok(Arc::new(Configuration::open(&self.config, PROGRAM.shipped)?.with(&self.set).resolve()?))
+    }
+}
+
+#[derive(Args)]
+pub struct TableArguments {
+    /// Take a column of a CSV file from another header, such as cpu=Cores
+    #[arg(long, value_name = "NAME=HEADER", value_parser = pair)]
+    pub column: Vec<(String, String)>,
+    /// point or comma, where a number such as 1,234 leaves it open
+    #[arg(long, value_name = "MARK", value_parser = by_name::<DecimalMark>)]
+    pub decimal: Option<DecimalMark>,
+    /// dmy or mdy, where dates such as 01/02/2024 leave it open
+    #[arg(long, value_name = "ORDER", value_parser = by_name::<DateOrder>)]
+    pub date_order: Option<DateOrder>,
+    /// What times that are plain numbers count: s, ms, us, ns, min, h, d, spreadsheet or yyyymmdd
+    #[arg(long, value_name = "UNIT", value_parser = by_name::<TimeUnit>)]
+    pub time_unit: Option<TimeUnit>,
+}
+
+fn pair(text: &str) -> Result<(String, String), String> {
+    let (name, header) = text.split_once('=').ok_or("expected NAME=HEADER, such as replicas=taskmanager")?;
+    Ok((name.trim().to_lowercase(), header.trim().to_owned()))
+}
+
+impl TableArguments {
+    /// An error if any is given.
+    pub fn refuse(&self, cause: &str) -> Result<()> {
+        let given =
+            [!self.column.is_empty(), self.decimal.is_some(), self.date_order.is_some(), self.time_unit.is_some()];
+        let first =
+            ["--column", "--decimal", "--date-order", "--time-unit"].into_iter().zip(given).find(|(_, given)| *given);
+        first.map_or(Ok(()), |(flag, _)| Err(Error::input(flag, cause)))
+    }
+
+    pub fn read_usage(&self, files: &[PathBuf], terminal: &Terminal) -> Result<Vec<UsageSeries>> {
+        let mut usage = UsageFiles::default();
+        (usage.files, usage.columns) = (files.to_vec(), self.column.iter().cloned().collect());
+        (usage.decimal, usage.date_order, usage.time_unit) = (self.decimal, self.date_order, self.time_unit);
+        let reading = usage.read()?;
+        reading.notes.iter().for_each(|note| terminal.note(note));
+        Ok(reading.series)
+    }
+}
+
+/// A time that may be 0, or a part of a second.
+pub fn any_seconds(text: &str) -> Result<f64, String> {
+    let plain = text.strip_suffix('s').unwrap_or(text).parse::<f64>().ok();
+    let seconds = plain.or_else(|| Some(humantime::parse_duration(text).ok()?.as_secs_f64()));
+    let seconds = seconds.filter(|seconds| (0.0..=Seconds::MAX.0 as f64).contains(seconds));
+    seconds.ok_or_else(|| format!("`{text}` is not a time from 0 to ten years, such as 0s, 500ms or 2m"))
+}
+
+/// The files, with each folder replaced by its traces.
+pub fn trace_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for path in paths {
+        let Ok(entries) = path.read_dir() else {
+            files.push(path.clone());
+            continue;
+        };
+        let entries = entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>();
+        let mut inside = entries.map_err(|error| Error::input(path.display(), error))?;
+        inside.retain(|file| file.extension().is_some_and(|ending| ending == "sktrace"));
+        if inside.is_empty() {
+            return Err(Error::input(path.display(), "this folder has no .sktrace file"));
+        }
+        inside.sort();
+        files.extend(inside);
+    }
+    Ok(files)
+}

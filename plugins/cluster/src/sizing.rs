@@ -1,0 +1,110 @@
+//! The same workload on fewer nodes: the stress generator, and the search for the smallest cluster.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use skx_core::{NodeSpec, Result, Seed};
+
+use crate::outcome::{Fate, Outcome, Waits};
+use crate::replay::Replay;
+use crate::workload::{Millis, Workload};
+
+/// The search adds nodes up to this many times the cluster.
+const MAX_GROWTH: usize = 64;
+
+/// How many nodes in a hundred to remove: from 0 to 99.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "i64")]
+pub struct Percent(u8);
+
+impl TryFrom<i64> for Percent {
+    type Error = String;
+
+    fn try_from(percent: i64) -> Result<Self, String> {
+        if (0..100).contains(&percent) {
+            Ok(Self(percent as u8))
+        } else {
+            Err(format!("{percent} is not from 0 to 99"))
+        }
+    }
+}
+
+impl FromStr for Percent {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let number = text.trim().trim_end_matches('%').parse::<i64>();
+        number.map_err(|_| format!("`{text}` is not a whole percentage, such as 25"))?.try_into()
+    }
+}
+
+impl fmt::Display for Percent {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(out)
+    }
+}
+
+/// The nodes that are left once `percent` of them, rounded down, are removed at random.
+///
+/// With one seed, a higher level removes those of a lower level and more.
+pub fn remove_nodes(nodes: &[NodeSpec], percent: Percent, seed: Seed) -> Vec<NodeSpec> {
+    let mut order: Vec<usize> = (0..nodes.len()).collect();
+    seed.derive("removal", 0).stream().shuffle(&mut order);
+    order.truncate(nodes.len() - nodes.len() * usize::from(percent.0) / 100);
+    order.sort_unstable();
+    order.into_iter().map(|node| nodes[node].clone()).collect()
+}
+
+/// `count` nodes of the kinds in `nodes`, in their proportions, and of every kind as soon as there are enough.
+fn scaled(nodes: &[NodeSpec], count: usize) -> Vec<NodeSpec> {
+    let mut kinds = BTreeMap::<_, Vec<usize>>::new();
+    nodes
+        .iter()
+        .enumerate()
+        .for_each(|(index, node)| kinds.entry((node.capacity, node.max_pods)).or_default().push(index));
+    let spread = |own: &Vec<usize>| {
+        (0..).zip(own).map(|(rank, &node)| (f64::from(rank) / own.len() as f64, node)).collect::<Vec<_>>()
+    };
+    let mut order: Vec<(f64, usize)> = kinds.values().flat_map(spread).collect();
+    order.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+    let mut chosen: Vec<usize> = order.iter().map(|(_, node)| *node).cycle().take(count).collect();
+    chosen.sort_unstable();
+    chosen.into_iter().map(|node| nodes[node].clone()).collect()
+}
+
+impl Replay<'_> {
+    /// The fewest nodes, of the kinds in `nodes` and in their proportions, on which the p95 wait is at most `limit`
+    /// seconds. `None` if even 64 times as many do not do.
+    ///
+    /// A pod that still waits at the end counts as over the limit, and every pod that fits one of `nodes` must fit.
+    /// The search is a bisection: one node fewer fails, but packing is erratic, so a still smaller cluster may pass.
+    pub fn fewest_nodes(&self, workload: &Workload, nodes: &[NodeSpec], limit: f64) -> Result<Option<usize>> {
+        let whole = self.run(workload, nodes)?;
+        let is_enough = |outcome: &Outcome| {
+            let waits = outcome.pods.iter().filter_map(|&(fate, wait)| match fate {
+                Fate::FitsNoNode => None,
+                Fate::StillWaiting => Some(Millis::MAX),
+                _ => Some(wait),
+            });
+            outcome.count(Fate::FitsNoNode) == whole.count(Fate::FitsNoNode)
+                && Waits::of_millis(waits.collect()).p95 <= limit
+        };
+        let passes = |count: usize| self.run(workload, &scaled(nodes, count)).map(|outcome| is_enough(&outcome));
+        let (mut too_few, mut enough, mut has_passed) = (0, nodes.len(), is_enough(&whole));
+        while !has_passed {
+            if enough >= (MAX_GROWTH * nodes.len()).min(NodeSpec::MAX_NODES) {
+                return Ok(None);
+            }
+            (too_few, enough) = (enough, (2 * enough).min(NodeSpec::MAX_NODES));
+            has_passed = passes(enough)?;
+        }
+        while enough - too_few > 1 {
+            let middle = too_few.midpoint(enough);
+            *(if passes(middle)? { &mut enough } else { &mut too_few }) = middle;
+        }
+        Ok(Some(enough))
+    }
+}

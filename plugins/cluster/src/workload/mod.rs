@@ -1,0 +1,62 @@
+//! The pods of a replay.
+
+mod from_trace;
+mod from_usage;
+mod pod_size;
+
+use skx_core::Amounts;
+
+pub use self::from_usage::UsageShape;
+
+/// Thousandths of a second, from the start of a replay.
+pub type Millis = i64;
+
+/// Pods, and the time that they are watched for.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Workload {
+    /// In the order of their arrival.
+    pub pods: Vec<Pod>,
+    /// The names that [`Pod::owner`] points into.
+    pub owners: Vec<String>,
+    /// A replay lasts at least this long, and goes on until every pod with a run time has finished.
+    pub duration: Millis,
+    /// What was left out or assumed.
+    pub notes: Vec<String>,
+}
+
+impl Workload {
+    /// The most pods in one replay.
+    pub const MAX_PODS: usize = 5_000_000;
+
+    /// Puts `pods` in order. Those that arrive together keep theirs.
+    pub fn new(mut pods: Vec<Pod>, owners: Vec<String>, duration: Millis) -> Self {
+        pods.sort_by_key(|pod| pod.arrival);
+        Self { pods, owners, duration, notes: Vec::new() }
+    }
+}
+
+/// One pod.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Pod {
+    /// An index into [`Workload::owners`].
+    pub owner: usize,
+    /// What it requests.
+    pub size: Amounts,
+    /// When it is created.
+    pub arrival: Millis,
+    /// If it finishes by itself, how long it runs for, however long it has waited.
+    pub run_time: Option<Millis>,
+    /// When it is deleted, running or not.
+    pub deletion: Option<Millis>,
+    /// What it uses from each point of its run time on. If there is none, it holds its request.
+    pub usage: Vec<(Millis, Amounts)>,
+}
+
+impl Pod {
+    /// A pod that stays.
+    pub fn new(owner: usize, size: Amounts, arrival: Millis) -> Self {
+        Self { owner, size, arrival, run_time: None, deletion: None, usage: Vec::new() }
+    }
+}

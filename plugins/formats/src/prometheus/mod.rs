@@ -1,0 +1,7 @@
+//! Saved `query_range` replies.
+
+mod changes;
+mod reply;
+pub mod usage;
+
+pub use self::changes::read;

@@ -1,0 +1,99 @@
+//! The series of one reply.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::input::Input;
+use crate::notes::Notes;
+
+pub const MAX_TIME: i64 = 1 << 40;
+
+#[derive(Deserialize)]
+struct Reply {
+    data: Option<Data>,
+    error: Option<String>,
+    /// Prometheus leaves it out, but some tools that save its replies add it.
+    query: Option<serde_json::Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Data {
+    result_type: String,
+    result: Vec<Series>,
+}
+
+#[derive(Deserialize)]
+pub struct Series {
+    metric: BTreeMap<String, String>,
+    #[serde(default)]
+    pub values: Vec<(f64, Sample)>,
+    /// What was asked, if the file says so.
+    #[serde(skip)]
+    pub query: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub struct Sample(f64);
+
+impl TryFrom<String> for Sample {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse().map(Self).map_err(|_| format!("`{text}` is not a number"))
+    }
+}
+
+/// Calls `read` with each series. Its errors are given the series' number.
+pub fn each_series(input: Input<'_>, mut read: impl FnMut(Series) -> Result<(), String>) -> Result<(), String> {
+    let reply: Reply = serde_json::from_reader(input.into_text()?).map_err(|error| error.to_string())?;
+    let data = reply.data.ok_or(
+        reply.error.map_or("there is no `data`, so this is no query_range reply".to_owned(), |error| {
+            format!("the query failed: {error}")
+        }),
+    )?;
+    if data.result_type != "matrix" {
+        return Err(format!("the result is a {}, not the matrix of a query_range reply", data.result_type));
+    }
+    let query = reply.query.as_ref().and_then(|query| query.as_str());
+    data.result.into_iter().enumerate().try_for_each(|(index, series)| {
+        read(Series { query: query.map(str::to_owned), ..series }).map_err(|cause| format!("series {index}: {cause}"))
+    })
+}
+
+impl Series {
+    pub fn label(&self, name: &str) -> Option<&str> {
+        self.metric.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// A label of the thing measured. Prometheus renames it where the exporter's own pod has one of that name.
+    pub fn own_label(&self, name: &str) -> Option<&str> {
+        self.label(&format!("exported_{name}")).or(self.label(name))
+    }
+
+    /// An aggregation drops the name, and then the labels tell.
+    pub fn may_be(&self, name: &str) -> bool {
+        self.label("__name__").is_none_or(|own| own == name)
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.own_label("namespace").unwrap_or("default")
+    }
+
+    pub fn describe(&self) -> String {
+        serde_json::json!(self.metric).to_string()
+    }
+
+    /// The finite samples, at whole seconds. The others are counted under `dropped`.
+    pub fn samples(&self, dropped: &'static str, notes: &mut Notes) -> Result<Vec<(i64, f64)>, String> {
+        let all = self.values.iter().map(|(time, value)| (time.floor() as i64, value.0));
+        let (samples, unusable): (Vec<_>, Vec<_>) = all.partition(|sample| sample.1.is_finite());
+        unusable.iter().for_each(|_| notes.count(dropped, || self.describe()));
+        match samples.iter().find(|(time, value)| !(0.0..1e30).contains(value) || !(0..MAX_TIME).contains(time)) {
+            Some((time, value)) => Err(format!("the sample {value} at {time} is out of range")),
+            None => Ok(samples),
+        }
+    }
+}

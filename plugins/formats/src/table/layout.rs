@@ -1,0 +1,184 @@
+//! A table with a column of times, whose columns the user may rename, and whose numbers may have units.
+
+use std::collections::{BTreeMap, HashSet};
+
+use skx_core::{Resource, unknown_name};
+
+use super::{DateOrder, DecimalMark, Row, Table, TimeColumn, TimeUnit};
+use crate::input::Input;
+use crate::notes::Notes;
+
+const TIME_NAMES: [&str; 4] = ["time", "timestamp", "datetime", "date"];
+/// What spreadsheets and data frames write for no value.
+const NO_VALUE: [&str; 8] = ["nan", "na", "n/a", "#n/a", "null", "none", "-", "\\n"];
+
+/// What the user says about a table that its text leaves open.
+#[derive(Clone, Copy)]
+pub struct Dialect<'a> {
+    pub columns: &'a BTreeMap<String, String>,
+    pub decimal: Option<DecimalMark>,
+    pub date_order: Option<DateOrder>,
+    pub time_unit: Option<TimeUnit>,
+}
+
+impl Dialect<'_> {
+    pub fn check(&self, known: &[&str]) -> Result<(), String> {
+        let unknown = self.columns.keys().find(|name| !known.contains(&name.as_str()));
+        unknown.map_or(Ok(()), |name| Err(unknown_name("column", name, known)))
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.columns.is_empty() && self.decimal.is_none() && self.date_order.is_none() && self.time_unit.is_none()
+    }
+}
+
+/// Where each column is, and how its cells are read. The first is the time.
+pub struct Layout<'a, const N: usize> {
+    pub columns: [Option<usize>; N],
+    headers: [String; N],
+    dialect: Dialect<'a>,
+    mark: DecimalMark,
+    mark_is_certain: bool,
+}
+
+impl<'a, const N: usize> Layout<'a, N> {
+    /// The table needs its time, and one of the columns from `first_value` on.
+    pub fn open<'b>(
+        input: Input<'b>,
+        dialect: Dialect<'a>,
+        known: [&'static str; N],
+        first_value: usize,
+        notes: &mut Notes,
+    ) -> Result<(Table<'b>, Self), String> {
+        let names = |column: &'static str| match dialect.columns.get(column) {
+            Some(header) => vec![header.as_str()],
+            None if column == "time" => TIME_NAMES.to_vec(),
+            None => vec![column],
+        };
+        let mut needed = vec![names("time"), known[first_value..].iter().flat_map(|column| names(column)).collect()];
+        needed.extend(dialect.columns.values().map(|header| vec![header.as_str()]));
+        let table = Table::open(input, &needed.iter().map(Vec::as_slice).collect::<Vec<_>>(), notes)?;
+        let mut columns = [None; N];
+        for (slot, column) in columns.iter_mut().zip(known) {
+            *slot = names(column).into_iter().find_map(|name| table.find(name).transpose()).transpose()?;
+        }
+        let unused: Vec<&str> = (0..table.header.len())
+            .filter(|column| !columns.contains(&Some(*column)))
+            .map(|column| &*table.header[column])
+            .filter(|name| !name.is_empty())
+            .collect();
+        if !unused.is_empty() {
+            notes.add(format!("these columns are not used: {}", unused.join(", ")));
+        }
+        let headers = columns.map(|column| column.map_or(String::new(), |place| table.header[place].clone()));
+        let (mark, mark_is_certain) = dialect.decimal.map_or(table.decimal_mark(), |mark| (mark, true));
+        Ok((table, Self { columns, headers, dialect, mark, mark_is_certain }))
+    }
+
+    /// The Kubernetes suffix of the unit in a column's header.
+    pub fn suffix(&self, column: usize) -> Result<&'static str, String> {
+        let header = &self.headers[column];
+        let choices = ["cores", "millicores", "bytes", "MiB", "GiB", "MB", "GB"];
+        let unknown = |unit: &str| format!("`{header}`: {}", unknown_name("unit", unit, choices));
+        unit_of(header).map_or(Ok(""), |unit| kubernetes_suffix(unit).ok_or_else(|| unknown(unit)))
+    }
+
+    pub fn push_time(&self, row: &Row<'_>, times: &mut TimeColumn) -> Result<(), String> {
+        row.required(self.columns[0].unwrap_or_default(), |text| {
+            times
+                .push(text, self.number(text).ok(), row.line())
+                .or_else(|cause| self.mark.normalise(self.mark_is_certain, text).and(Err(cause)))
+        })
+    }
+
+    /// Unix seconds.
+    pub fn resolve_times(&self, times: TimeColumn, notes: &mut Notes) -> Result<Vec<i64>, String> {
+        let in_header =
+            unit_of(&self.headers[0]).and_then(|unit| serde_json::from_value(unit.to_lowercase().into()).ok());
+        let (times, unit) = times.resolve(self.dialect.date_order, self.dialect.time_unit.or(in_header))?;
+        if unit != TimeUnit::S && self.dialect.time_unit.is_none() {
+            notes.add(format!("times are taken to be in {}", format!("{unit:?}").to_lowercase()));
+        }
+        Ok(times)
+    }
+
+    fn number(&self, text: &str) -> Result<f64, String> {
+        let number = self.mark.normalise(self.mark_is_certain, text)?.parse::<f64>().ok();
+        number.filter(|number| number.is_finite()).ok_or_else(|| format!("`{text}` is not a number"))
+    }
+
+    pub fn replicas(&self, text: &str) -> Result<u32, String> {
+        // A count is seldom written with three decimals, so 1.000 must be clear under either mark.
+        for mark in [DecimalMark::Point, DecimalMark::Comma] {
+            mark.normalise(self.mark_is_certain, text)?;
+        }
+        let number = self.number(text)?;
+        let is_count = number.fract() == 0.0 && (0.0..=f64::from(i32::MAX)).contains(&number);
+        is_count.then_some(number as u32).ok_or_else(|| format!("`{text}` is not a whole number of replicas"))
+    }
+
+    /// A cell's number, plainly spelled, and its Kubernetes suffix, which is `usual` if it has no unit.
+    pub fn quantity(&self, resource: Resource, usual: &str, text: &str) -> Result<(String, String), String> {
+        let plain = self.mark.normalise(self.mark_is_certain, text)?;
+        let number = plain.trim_end_matches(char::is_alphabetic);
+        let suffix = match &plain[number.len()..] {
+            "" => usual,
+            unit => kubernetes_suffix(unit).unwrap_or(unit),
+        };
+        if resource == Resource::Memory && suffix == "m" && number.parse::<f64>().is_ok() {
+            return Err(format!("`{text}` is thousandths of a byte; write M or Mi"));
+        }
+        if resource != Resource::Memory && suffix == "M" {
+            return Err(format!("`{text}` is millions; write m for thousandths"));
+        }
+        Ok((number.to_owned(), suffix.to_owned()))
+    }
+}
+
+pub fn is_no_value(text: &str) -> bool {
+    NO_VALUE.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
+/// What a table with no column of names is called. Two files of one name, in two folders, get two names.
+pub fn name_from_file<'a>(file: &'a str, taken: &mut HashSet<String>) -> &'a str {
+    let stem = file.rsplit(['/', '\\']).next().unwrap_or(file).trim_end_matches(".gz");
+    let stem = stem.rsplit_once('.').map_or(stem, |(stem, _)| stem);
+    if taken.insert(stem.to_owned()) { stem } else { file }
+}
+
+/// Adds the option that settles an error, where there is one.
+pub fn with_remedy(cause: String) -> String {
+    match cause {
+        _ if cause.starts_with("there is no column") => format!("{cause}. Map another with --column NAME=HEADER"),
+        _ if cause.ends_with("a thousands separator") => format!("{cause}; pass --decimal point or --decimal comma"),
+        _ => cause,
+    }
+}
+
+/// The unit in brackets at the end of a name.
+fn unit_of(name: &str) -> Option<&str> {
+    Some(name.split_once(['(', '['])?.1.trim().trim_end_matches([')', ']']).trim())
+}
+
+/// The Kubernetes suffix for a unit as people write it.
+fn kubernetes_suffix(unit: &str) -> Option<&'static str> {
+    let known = [
+        ("cores", ""),
+        ("core", ""),
+        ("vcpu", ""),
+        ("bytes", ""),
+        ("b", ""),
+        ("count", ""),
+        ("millicores", "m"),
+        ("kb", "k"),
+        ("mb", "M"),
+        ("gb", "G"),
+        ("tb", "T"),
+    ];
+    let binary = ["Ki", "Mi", "Gi", "Ti"]
+        .into_iter()
+        .find(|suffix| suffix.eq_ignore_ascii_case(unit.trim_end_matches(['B', 'b'])));
+    binary
+        .or(known.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(unit)).map(|(_, suffix)| suffix))
+        .or((unit == "m").then_some("m"))
+}
