@@ -14,7 +14,7 @@ use super::{Change, Lifecycle, Lifecycles, Spec, Trace};
 const MAX_TIME: i64 = 1 << 40;
 
 /// Collects a trace. Errors are plain causes, to which the reader of a file adds the place.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct TraceBuilder {
     catalog: Catalog,
     span: Option<(i64, i64)>,

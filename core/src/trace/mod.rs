@@ -216,6 +216,38 @@ impl Trace {
         self.window_into(Catalog::default(), start, end)
     }
 
+    /// The same trace after `edit` has seen each whole object that is applied. It must not change their names.
+    pub fn with_objects_edited(
+        &self,
+        mut edit: impl FnMut(&ObjectKey, &mut serde_json::Value),
+    ) -> Result<Self, String> {
+        let mut builder = TraceBuilder::default();
+        self.catalog
+            .custom_templates
+            .clone()
+            .into_iter()
+            .for_each(|(gvk, paths)| builder.declare_templates(gvk, paths));
+        builder.advance(self.start)?;
+        for change in &self.changes {
+            builder.advance(change.time)?;
+            let Some(spec) = &change.to else {
+                builder.copy(&self.catalog, change.object, None);
+                continue;
+            };
+            let mut object = self.catalog.render(change.object, spec);
+            edit(self.catalog.key(change.object), &mut object);
+            builder.apply(object)?;
+        }
+        builder.advance(self.end)?;
+        let mut edited = builder.finish()?;
+        let renumbered = self
+            .lifecycles
+            .iter()
+            .filter_map(|(owner, lists)| Some((edited.catalog.find(self.catalog.key(*owner))?, lists.clone())));
+        edited.lifecycles = renumbered.collect();
+        Ok(edited)
+    }
+
     /// The same traces, with ids that mean the same in all of them.
     pub fn with_shared_catalog(mut traces: Vec<Self>) -> Result<Vec<Self>> {
         if traces.len() > 1 {

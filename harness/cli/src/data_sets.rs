@@ -1,4 +1,4 @@
-//! The public data sets, where they are kept, and their download: the only code in skx that uses the network.
+//! The public data sets, where they are kept, and their download.
 
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -56,6 +56,7 @@ impl DataFile {
     pub fn fetch(&self, folder: &Path, mirror: Option<&str>) -> Result<()> {
         let file = OutputFile::claim_new(folder.join(&self.path))?;
         let url = mirror.map_or(self.url.clone(), |mirror| format!("{}/{}", mirror.trim_end_matches('/'), self.path));
+        skx_live::crypto_provider();
         let request = ureq::get(&url)
             .config()
             .timeout_connect(Some(Duration::from_secs(30)))

@@ -9,6 +9,11 @@ use serde::Serialize;
 use skx_core::{Error, Progress, Result};
 use skx_report::printable;
 
+pub fn pretty_json(data: &impl Serialize) -> Result<String> {
+    Ok(serde_json::to_string_pretty(data).map_err(|error| Error::input("writing JSON", error))? + "\n")
+}
+
+#[derive(Clone)]
 pub struct Terminal {
     json: bool,
     /// Draws only when stderr is a terminal.
@@ -26,8 +31,7 @@ impl Terminal {
     /// Prints `data` with `--json`, and otherwise `text`.
     pub fn show(&self, data: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
         self.bar.finish_and_clear();
-        let json = || serde_json::to_string_pretty(data).map_err(|error| Error::input("writing JSON", error));
-        let text = if self.json { json()? + "\n" } else { text() };
+        let text = if self.json { pretty_json(data)? } else { text() };
         match std::io::stdout().write_all(text.as_bytes()) {
             // A reader such as `head` has seen enough.
             Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Error::input("standard output", error)),
@@ -37,6 +41,12 @@ impl Terminal {
 
     pub fn note(&self, message: impl Display) {
         self.tell("note", &message.to_string());
+    }
+
+    /// Notes from other threads.
+    pub fn log(&self) -> skx_live::Log {
+        let terminal = self.clone();
+        std::sync::Arc::new(move |message| terminal.note(message))
     }
 
     pub fn warn(&self, message: impl Display) {

@@ -15,14 +15,20 @@ pub struct Cluster {
     programs: Vec<Child>,
     port: u16,
     token: String,
+    api_server: String,
 }
 
 impl Cluster {
     pub fn start() -> Self {
         let listeners = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
         let [port, client, peer] = listeners.map(|listener| listener.local_addr().unwrap().port());
-        let mut cluster =
-            Self { folder: tempfile::tempdir().unwrap(), programs: Vec::new(), port, token: String::new() };
+        let mut cluster = Self {
+            folder: tempfile::tempdir().unwrap(),
+            programs: Vec::new(),
+            port,
+            token: String::new(),
+            api_server: String::new(),
+        };
         cluster.token = String::from_utf8(cluster.command("openssl rand -hex 16").output().unwrap().stdout)
             .unwrap()
             .trim()
@@ -38,22 +44,51 @@ impl Cluster {
             "etcd --data-dir etcd --listen-client-urls {client} --advertise-client-urls {client} --listen-peer-urls {peer} \
              --initial-advertise-peer-urls {peer} --initial-cluster default={peer} --unsafe-no-fsync"
         ));
-        cluster.spawn(&format!(
+        cluster.api_server = format!(
             "kube-apiserver --etcd-servers {client} --secure-port {port} --bind-address 127.0.0.1 --advertise-address 127.0.0.1 \
              --external-hostname 127.0.0.1 --endpoint-reconciler-type none --cert-dir certificates --token-auth-file tokens.csv \
              --service-account-key-file key.pem --service-account-signing-key-file key.pem --service-account-issuer https://127.0.0.1 \
              --service-cluster-ip-range 10.96.0.0/24 --disable-admission-plugins TaintNodesByCondition"
-        ));
+        );
+        cluster.start_api_server();
+        cluster
+    }
+
+    fn start_api_server(&mut self) {
+        self.spawn(&self.api_server.clone());
+        // It is the second to start, and so the last but one to be stopped.
+        self.programs[1..].rotate_right(1);
         let deadline = Instant::now() + Duration::from_secs(120);
-        while !cluster.kubectl("get --raw /readyz", &[]).status.success() {
+        while !self.kubectl("get --raw /readyz", &[]).status.success() {
             assert!(
                 Instant::now() < deadline,
                 "{}",
-                std::fs::read_to_string(cluster.folder.path().join("kube-apiserver.log")).unwrap()
+                std::fs::read_to_string(self.folder.path().join("kube-apiserver.log")).unwrap()
             );
             std::thread::sleep(Duration::from_millis(300));
         }
-        cluster
+    }
+
+    #[cfg(feature = "kubernetes")]
+    pub fn stop_api_server(&mut self) {
+        let mut server = self.programs.remove(1);
+        server.kill().and_then(|()| server.wait()).unwrap();
+    }
+
+    #[cfg(feature = "kubernetes")]
+    pub fn restart_api_server(&mut self) {
+        self.stop_api_server();
+        self.start_api_server();
+    }
+
+    /// Does for a pod in `shop` what a kubelet would.
+    #[cfg(feature = "kubernetes")]
+    pub fn set_pod_status(&self, pod: &str, status: &Value) {
+        let output = self.kubectl(
+            &format!("patch pod {pod} --namespace shop --subresource status --patch {}", json!({ "status": status })),
+            &[],
+        );
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
 
     /// Writes a file into the folder that the programs run in, and gives its path.
@@ -62,14 +97,14 @@ impl Cluster {
         self.folder.path().join(name)
     }
 
-    /// A kubeconfig with the context `local`.
+    /// A kubeconfig with the contexts `local` and `twin`, both for this cluster.
     pub fn kubeconfig(&self) -> PathBuf {
         let cluster = json!({ "server": format!("https://127.0.0.1:{}", self.port), "insecure-skip-tls-verify": true });
         let config = json!({
             "apiVersion": "v1", "kind": "Config", "current-context": "local",
             "clusters": [{ "name": "local", "cluster": cluster }],
             "users": [{ "name": "admin", "user": { "token": self.token } }],
-            "contexts": [{ "name": "local", "context": { "cluster": "local", "user": "admin" } }],
+            "contexts": (["local", "twin"].map(|name| json!({ "name": name, "context": { "cluster": "local", "user": "admin" } }))),
         });
         self.write("kubeconfig", &config)
     }

@@ -1,14 +1,18 @@
 //! Runs the `skx` binary. The ignored tests need recorded data or real services, which `.ci/run` provides.
 
+mod advise;
 mod bad_input;
+mod cgroups;
 mod cluster;
 mod commands;
 mod dask;
 mod data;
+mod diagnose;
 mod experiments;
 mod graphs;
 mod kinds;
 mod libraries;
+mod record;
 mod recorded;
 mod replay;
 mod replayable;
@@ -18,3 +22,4 @@ mod studies;
 mod support;
 mod tutorial;
 mod viewers;
+mod webhook;

@@ -43,7 +43,7 @@ fn replay(cluster: &Cluster, file: &Path, prefix: &str) -> Result<(), String> {
     Ok(())
 }
 
-fn assert_replayable(cluster: &Cluster, files: &[PathBuf]) {
+pub fn assert_replayable(cluster: &Cluster, files: &[PathBuf]) {
     for (index, file) in files.iter().enumerate() {
         assert_eq!(skctl_findings(file), [""; 0], "{}", file.display());
         assert_eq!(replay(cluster, file, &format!("virtual{index}")), Ok(()), "{}", file.display());

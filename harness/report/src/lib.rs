@@ -9,6 +9,7 @@ mod number;
 mod page;
 mod replay_page;
 mod run_files;
+mod startup_page;
 mod table;
 
 pub use self::csv_file::records_csv;
@@ -19,4 +20,5 @@ pub use self::replay_page::{Block, LoadCurve, NodeBlocks, replay_page};
 pub use self::run_files::{
     FIGURE_SIGNATURE, PAGE, ReportFile, Scored, TABLES, is_figure_name, run_page, run_tables, score_page,
 };
+pub use self::startup_page::{StartupBar, StartupDensity, startup_page};
 pub use self::table::{Table, printable};

@@ -20,6 +20,7 @@ pub const PAGE: (&str, &str) = ("report.html", page::REPORT_SIGNATURE);
 /// How each file in `figures` begins.
 pub const FIGURE_SIGNATURE: &str = "<!-- A figure of a report, written by skx. -->\n";
 
+const FIGURE_NAMES: [&str; 8] = ["tail", "distributions", "cost", "plot", "load", "blocks", "timelines", "density"];
 /// With more variants than this, a table's figures start folded.
 const MAX_UNFOLDED: usize = 9;
 
@@ -50,7 +51,7 @@ impl ReportFile {
 pub fn is_figure_name(name: &str) -> bool {
     let (stem, last) = name.rsplit_once('-').unwrap_or(("0", name));
     stem.starts_with(|first: char| first.is_ascii_digit())
-        && ["tail.svg", "distributions.svg", "cost.svg", "plot.svg", "load.svg", "blocks.svg"].contains(&last)
+        && last.strip_suffix(".svg").is_some_and(|figure| FIGURE_NAMES.contains(&figure))
 }
 
 /// The files of [`TABLES`].

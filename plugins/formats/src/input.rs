@@ -111,6 +111,14 @@ pub fn each_file(paths: &[PathBuf], mut read: impl FnMut(&str, Input<'_>) -> Res
     Ok(())
 }
 
+/// A whole text file as UTF-8, whatever it was saved as.
+pub fn read_text(path: &Path) -> Result<Vec<u8>> {
+    let (mut input, mut bytes) =
+        (Input::open(path)?.into_text().map_err(|cause| Error::input(path.display(), cause))?, Vec::new());
+    input.read_to_end(&mut bytes).map_err(|error| Error::input(path.display(), error))?;
+    Ok(bytes)
+}
+
 /// Finds each file under the first of the request's folders that has it, or gives one that none has.
 pub fn locate(files: &[PathBuf], request: &SourceRequest) -> Result<Vec<PathBuf>, PathBuf> {
     let find = |file: &PathBuf| {

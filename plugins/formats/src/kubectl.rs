@@ -1,8 +1,17 @@
 //! What `kubectl get -o json` prints.
 
+use std::path::PathBuf;
+
 use serde_json::Value;
 
-use crate::input::Input;
+use crate::input::{Input, each_file};
+
+/// The objects in some outputs of `kubectl get -o json`.
+pub fn read_objects(files: &[PathBuf]) -> skx_core::Result<Vec<Value>> {
+    let mut all = Vec::new();
+    each_file(files, |_, input| objects(input).map(|own| all.extend(own)))?;
+    Ok(all)
+}
 
 /// The objects of a `List`, of a bare array, or the one object.
 pub fn objects(input: Input<'_>) -> Result<Vec<Value>, String> {

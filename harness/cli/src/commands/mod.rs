@@ -1,19 +1,23 @@
 //! One file a command.
 
+mod advise;
 mod arguments;
 mod data;
+mod diagnose;
 mod dsb;
 mod generate;
 mod graph;
 mod import;
 mod inspect;
 mod plugin;
+mod record;
 mod replay;
 mod report;
 mod run;
 mod score;
 mod train;
 mod validate;
+mod webhook;
 
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
@@ -44,6 +48,11 @@ pub enum Command {
     Validate(validate::Validate),
     Import(import::Import),
     Dsb(dsb::Dsb),
+    Record(record::Record),
+    Advise(advise::Advise),
+    Webhook(webhook::Webhook),
+    #[command(subcommand)]
+    Diagnose(diagnose::Diagnose),
     #[command(subcommand)]
     Data(data::Data),
     #[command(subcommand)]
@@ -70,6 +79,10 @@ impl Command {
             Self::Import(command) => command.run(terminal),
             Self::Data(command) => command.run(terminal),
             Self::Dsb(command) => command.run(terminal),
+            Self::Record(command) => command.run(terminal),
+            Self::Advise(command) => command.run(terminal),
+            Self::Webhook(command) => command.run(terminal),
+            Self::Diagnose(command) => command.run(terminal),
             Self::Plugin(command) => command.run(terminal),
             Self::Worker { libraries } => Err(skx_lab::serve(&libraries, &PROGRAM)),
         }

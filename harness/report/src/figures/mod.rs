@@ -4,6 +4,7 @@ mod blocks;
 mod costs;
 mod distributions;
 mod load;
+mod startups;
 mod tails;
 
 use std::ops::Range;
@@ -17,6 +18,7 @@ pub(crate) use self::blocks::blocks;
 pub(crate) use self::costs::{Point, Scatter, costs};
 pub(crate) use self::distributions::distributions;
 pub(crate) use self::load::load;
+pub(crate) use self::startups::{density, timelines};
 pub(crate) use self::tails::tails;
 use crate::table::{printable, shortened};
 

@@ -5,3 +5,4 @@ mod reply;
 pub mod usage;
 
 pub use self::changes::read;
+pub use self::reply::{Series, each_series};

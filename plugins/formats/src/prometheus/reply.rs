@@ -46,6 +46,12 @@ impl TryFrom<String> for Sample {
     }
 }
 
+pub struct Step {
+    pub end: i64,
+    pub seconds: f64,
+    pub rate: f64,
+}
+
 /// Calls `read` with each series. Its errors are given the series' number.
 pub fn each_series(input: Input<'_>, mut read: impl FnMut(Series) -> Result<(), String>) -> Result<(), String> {
     let reply: Reply = serde_json::from_reader(input.into_text()?).map_err(|error| error.to_string())?;
@@ -80,6 +86,31 @@ impl Series {
 
     pub fn namespace(&self) -> &str {
         self.own_label("namespace").unwrap_or("default")
+    }
+
+    /// Whether it is of a pod's pause container.
+    pub fn is_sandbox(&self) -> bool {
+        self.own_label("container")
+            .map_or(self.label("image").is_some_and(|image| image.contains("pause")), |name| name == "POD")
+    }
+
+    /// The rate between each two samples: of a counter, or of a series that is a rate already. The step in which a counter
+    /// was reset is left out, since it is not known when in that step the count began again.
+    pub fn steps(&self, samples: &[(i64, f64)], is_counter: bool, notes: &mut Notes) -> Vec<Step> {
+        let pairs = || samples.windows(2).filter(|pair| pair[0].0 < pair[1].0);
+        // A rate says nothing about a gap before it.
+        let shortest = pairs().map(|pair| pair[1].0 - pair[0].0).min().unwrap_or(1) as f64;
+        if !is_counter {
+            return samples.iter().map(|&(end, rate)| Step { end, seconds: shortest, rate }).collect();
+        }
+        let step = |pair: &[(i64, f64)]| {
+            let (rise, seconds) = (pair[1].1 - pair[0].1, (pair[1].0 - pair[0].0) as f64);
+            if rise < 0.0 {
+                notes.count("counters are reset, and that step is left out", || self.describe());
+            }
+            (rise >= 0.0).then_some(Step { end: pair[1].0, seconds, rate: rise / seconds })
+        };
+        pairs().filter_map(step).collect()
     }
 
     pub fn describe(&self) -> String {

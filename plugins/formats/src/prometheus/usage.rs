@@ -38,9 +38,8 @@ impl Collected {
             samples.sort_by_key(|sample| sample.0);
             samples.dedup_by_key(|sample| sample.0);
             let (container, image) = (series.own_label("container").unwrap_or_default(), series.label("image"));
-            let is_sandbox =
-                container == "POD" || (container.is_empty() && image.is_some_and(|image| image.contains("pause")));
-            let (Some((measured, is_counter)), false) = (identify(&series, &samples, notes), is_sandbox) else {
+            let (Some((measured, is_counter)), false) = (identify(&series, &samples, notes), series.is_sandbox())
+            else {
                 notes.count("series are no container's CPU or memory, and are not used", || series.describe());
                 return Ok(());
             };
@@ -58,9 +57,9 @@ impl Collected {
             };
             let own = self.0.entry(key).or_default().entry(container.to_owned()).or_default();
             own.namespace = own.namespace.take().or(namespace.map(str::to_owned));
-            let samples = if is_counter { rates(&samples, &series, notes) } else { samples };
+            let steps = series.steps(&samples, is_counter, notes);
             let list = own.samples.entry((measured, image.map(str::to_owned))).or_default();
-            list.extend(samples.into_iter().map(|(time, value)| UsageSample { time, value }));
+            list.extend(steps.into_iter().map(|step| UsageSample { time: step.end, value: step.rate }));
             Ok(())
         })
     }
@@ -117,17 +116,4 @@ fn identify(series: &Series, samples: &[(i64, f64)], notes: &mut Notes) -> Optio
     };
     notes.count(note, || series.describe());
     Some(guess)
-}
-
-/// A counter's rise in each second since the sample before. The step in which it was reset is left out, since it is
-/// not known when in that step the count began again.
-fn rates(samples: &[(i64, f64)], series: &Series, notes: &mut Notes) -> Vec<(i64, f64)> {
-    let rate = |pair: &[(i64, f64)]| {
-        if pair[1].1 < pair[0].1 {
-            notes.count("counters are reset, and that step is left out", || series.describe());
-            return None;
-        }
-        Some((pair[1].0, (pair[1].1 - pair[0].1) / (pair[1].0 - pair[0].0) as f64))
-    };
-    samples.windows(2).filter_map(rate).collect()
 }

@@ -1,6 +1,6 @@
 mod findings;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use rayon::prelude::*;
@@ -41,9 +41,10 @@ pub struct Replay {
     /// Also find the fewest nodes that keep the p95 wait within this time, such as 0s or 2m
     #[arg(long, value_name = "TIME", value_parser = any_seconds)]
     wait_limit: Option<f64>,
-    /// The time from a pod's binding until it runs [default: none]
-    #[arg(long, value_name = "TIME", value_parser = any_seconds)]
-    startup_delay: Option<f64>,
+    /// The time from a pod's binding until it runs, or a file with what `skx diagnose startup --json` printed
+    /// [default: none]
+    #[arg(long, value_name = "TIME|FILE")]
+    startup_delay: Option<String>,
     /// Plan migrations that free nodes
     #[arg(long, conflicts_with = "usage")]
     repack: bool,
@@ -63,14 +64,34 @@ pub struct Replay {
     out: Option<PathBuf>,
 }
 
+fn startup_delay(text: &str) -> Result<StartupDelay> {
+    #[derive(serde::Deserialize)]
+    struct Diagnosis {
+        fit: Option<StartupDelay>,
+    }
+
+    match any_seconds(text) {
+        Ok(seconds) => Ok(StartupDelay { median_seconds: NonNegative(seconds), sigma: NonNegative(0.0) }),
+        Err(cause) if !Path::new(text).exists() => Err(Error::input("--startup-delay", format!("{cause}, nor a file"))),
+        Err(_) => {
+            let found: Diagnosis = serde_json::from_slice(&skx_formats::read_text(text.as_ref())?)
+                .map_err(|error| Error::input(text, error))?;
+            found.fit.ok_or_else(|| {
+                Error::input(
+                    text,
+                    "it has no `fit`, which `skx diagnose startup --json` gives for pods that turned ready",
+                )
+            })
+        }
+    }
+}
+
 impl Replay {
     pub fn run(self, terminal: &Terminal) -> Result<Status> {
         let folder = self.out.as_deref().map(ReportFolder::for_page).transpose()?;
         let (placement, nodes) = (open_placement(&self.placement, &self.set)?, read_nodes(&self.nodes, terminal)?);
         let mut replay = skx_cluster::Replay::new(&*placement, Seed(self.seed));
-        replay.startup = self
-            .startup_delay
-            .map(|seconds| StartupDelay { median_seconds: NonNegative(seconds), sigma: NonNegative(0.0) });
+        replay.startup = self.startup_delay.as_deref().map(startup_delay).transpose()?;
         let workloads = self.workloads(terminal)?;
         let cases: Vec<_> = workloads
             .iter()

@@ -1,0 +1,71 @@
+//! Real cgroups, each made for one test below this process's own, with only that test's child in it.
+#![cfg(target_os = "linux")]
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::support::{Background, Output, Sandbox, wait_until};
+
+struct Cgroup(PathBuf);
+
+impl Cgroup {
+    /// In the v1 hierarchy of `controller`, or with an empty name in the v2 one.
+    fn new(controller: &str, name: &str) -> Option<Self> {
+        let own = fs::read_to_string("/proc/self/cgroup").unwrap();
+        let fields = own
+            .lines()
+            .map(|line| line.splitn(3, ':').collect::<Vec<_>>())
+            .find(|fields| fields[1].split(',').any(|own| own == controller))?;
+        let mount = Path::new("/sys/fs/cgroup").join(if controller.is_empty() { "unified" } else { controller });
+        let mount = if mount.exists() { mount } else { "/sys/fs/cgroup".into() };
+        let folder = mount.join(fields[2].trim_start_matches('/')).join(format!("skx-{name}-{}", std::process::id()));
+        fs::create_dir(&folder).unwrap_or_else(|error| panic!("{}: {error}", folder.display()));
+        Some(Self(folder))
+    }
+
+    fn enter(&self) -> String {
+        format!("echo $$ > '{}/cgroup.procs'", self.0.display())
+    }
+}
+
+impl Drop for Cgroup {
+    fn drop(&mut self) {
+        _ = fs::remove_dir(&self.0);
+    }
+}
+
+/// It counts throttled periods and not seconds, which other work on the machine would stretch.
+#[test]
+#[ignore = "needs the right to make cgroups"]
+fn the_kernel_throttles_a_burst_as_often_as_the_model_says() {
+    let (sandbox, cgroup) = (Sandbox::new(), Cgroup::new("cpu", "quota").or_else(|| Cgroup::new("", "quota")).unwrap());
+    fs::write(cgroup.0.join("cpu.cfs_quota_us"), "10000")
+        .or_else(|_| fs::write(cgroup.0.join("cpu.max"), "10000 100000"))
+        .unwrap();
+    let burn = format!(
+        "import os, time\nopen('{}/cgroup.procs', 'w').write('0')\nend = time.process_time() + 0.2\nwhile time.process_time() < end: pass\nos._exit(0)",
+        cgroup.0.display()
+    );
+    Output::of(sandbox.program("python3").args(["-c", &burn])).succeeded();
+    let stat = fs::read_to_string(cgroup.0.join("cpu.stat")).unwrap();
+    let real: i64 = stat.lines().find_map(|line| line.strip_prefix("nr_throttled ")).unwrap().parse().unwrap();
+    let model = sandbox.json("diagnose cpu --burst 200ms --limit 100m")["burst"]["throttled_periods"].as_i64().unwrap();
+    eprintln!("the kernel throttled {real} periods, and the model {model}");
+    assert!((real - model).abs() <= 4, "{stat}");
+}
+
+#[test]
+#[ignore = "needs the right to make cgroups"]
+fn a_live_tree_shows_the_thread_that_uses_its_cpu() {
+    let (sandbox, cgroup) = (Sandbox::new(), Cgroup::new("", "sample").unwrap());
+    let busy =
+        Background::start(sandbox.program("sh").args(["-ec", &format!("{}; while :; do :; done", cgroup.enter())]));
+    wait_until(|| !fs::read_to_string(cgroup.0.join("cgroup.threads")).unwrap().is_empty());
+    let found = sandbox.json(&format!("diagnose cpu {} --duration 1s --interval 250ms", cgroup.0.display()));
+    let [of_cgroup, of_thread] = ["cgroups", "threads"].map(|level| found[level][0]["cores"].as_f64().unwrap());
+    assert_eq!(found["threads"][0]["name"], format!("sh {}", busy.0.id()));
+    assert!(
+        of_thread > 0.0 && (of_cgroup - of_thread).abs() < 0.1 && found["cgroups"][0]["io_pressure"].is_number(),
+        "{found}"
+    );
+}

@@ -1,0 +1,117 @@
+use serde_json::{Value, json};
+use skx_core::fixtures::deployment;
+
+use crate::advise::reply;
+use crate::support::Sandbox;
+
+const UID: &str = "97941d0e-b5af-47a5-bfa4-201b8642d9ee";
+
+#[test]
+fn a_fitted_start_up_becomes_the_delay_of_a_replay() {
+    let conditions = ["PodScheduled", "Ready"].into_iter().zip(["2025-01-01T00:00:01Z", "2025-01-01T00:00:08Z"]);
+    let conditions: Value =
+        conditions.map(|(kind, time)| json!({ "type": kind, "status": "True", "lastTransitionTime": time })).collect();
+    let pod = json!({ "kind": "Pod", "metadata": { "name": "</script>", "creationTimestamp": "2025-01-01T00:00:00Z" }, "status": { "conditions": conditions } });
+    let sandbox = Sandbox::new();
+    sandbox.write("dump.json", json!([pod]).to_string());
+    sandbox.write("fit.json", sandbox.ok("diagnose startup dump.json --json --out page").stdout);
+    assert!(sandbox.files("page/figures").len() == 2 && !sandbox.read("page/report.html").contains("</script>"));
+    sandbox.write_trace("trace.json", &[(10, vec![deployment("n", "a", 3, &json!({}))]), (70, vec![])]);
+    assert_eq!(sandbox.json("replay trace.json --nodes small --startup-delay fit.json")["mean_wait_seconds"], 7.0);
+    sandbox.fails("replay trace.json --nodes small --startup-delay trace.json", 2, &["trace.json: it has no `fit`"]);
+    sandbox.fails("diagnose startup fit.json", 2, &["fit.json: this is not the output of `kubectl"]);
+}
+
+#[test]
+fn copies_of_a_tree_give_use_throttling_and_pressure_by_pod_and_cgroup() {
+    let (sandbox, pod) = (Sandbox::new(), format!("kubepods-pod{}.slice", UID.replace('-', "_")));
+    for (copy, step) in [("a", 1), ("b", 2), ("c", 4)] {
+        let stat = |usage: u64, throttled: u64| {
+            format!(
+                "usage_usec {}\nnr_periods {}\nnr_throttled {}\nthrottled_usec 0\n",
+                usage * step,
+                20 * step,
+                throttled * step
+            )
+        };
+        sandbox.write(&format!("{copy}/{pod}/cpu.stat"), stat(1_000_000, 0));
+        sandbox.write(&format!("{copy}/{pod}/web.scope/cpu.stat"), stat(800_000, 15));
+        sandbox.write(&format!("{copy}/{pod}/web.scope/cpu.max"), "40000 100000\n");
+        sandbox.write(
+            &format!("{copy}/{pod}/web.scope/io.pressure"),
+            format!("some avg10=0.00 total={}\nfull avg10=0.00 total=0\n", 500_000 * step),
+        );
+    }
+    sandbox.write("pods.json", json!([{ "metadata": { "name": "web", "namespace": "n", "uid": UID } }]).to_string());
+    let found = sandbox.json("diagnose cpu a b c --interval 2s --pods pods.json --burst 100ms");
+    let (pod, web) = (&found["pods"][0], &found["cgroups"][1]);
+    assert_eq!(
+        json!([pod["name"], pod["cores"], pod["peak_cores"], pod["throttled_share"], pod["io_pressure"]]),
+        json!(["n/web", 0.75, 1.0, 0.75, 0.375])
+    );
+    assert!((web["cores"].as_f64().unwrap() - 0.6).abs() < 1e-9 && web["added_latency_seconds"] == 0.12, "{web}");
+    sandbox.write("empty/file", "");
+    sandbox.fails("diagnose cpu empty", 2, &["empty: no `cpu.stat`"]);
+}
+
+#[test]
+fn prometheus_counters_give_the_same_across_a_reset_and_in_two_files() {
+    let counter = |name: &str, container: &str, rate: i64| {
+        let labels = json!({ "__name__": format!("container_cpu_{name}_total"), "namespace": "n", "pod": "p", "container": container });
+        (labels, (0..10).map(|step| (10 * step, (10 * rate * (step % 6)).to_string())).collect())
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "a.json",
+        reply(&[
+            counter("usage_seconds", "a", 2),
+            counter("usage_seconds", "b", 1),
+            counter("cfs_periods", "a", 10),
+            counter("cfs_throttled_periods", "a", 4),
+        ]),
+    );
+    let pod = &sandbox.json("diagnose cpu a.json a.json")["pods"][0];
+    assert_eq!(json!([pod["name"], pod["cores"], pod["throttled_share"]]), json!(["n/p", 3.0, 0.4]));
+    let text = sandbox.ok("diagnose cpu --burst 800ms --threads 8 --limit 2").stdout;
+    assert_eq!(
+        text,
+        "With no limit the burst takes 100 ms. A limit of 2 adds 225 ms. The smallest limit that adds nothing is 8.\n"
+    );
+}
+
+/// The expected figures are differences of the timestamps as they stand in the files.
+#[test]
+#[ignore = "needs recorded data"]
+#[cfg(unix)]
+fn the_recorded_start_ups_are_those_read_from_the_files() {
+    let sandbox = Sandbox::with_data();
+    let found = sandbox.json("diagnose startup data/kubectl-dumps/pods.json data/kubectl-dumps/events.json");
+    let row = |pod: &Value| {
+        json!([
+            pod["latency_seconds"],
+            pod["phases"]["start"],
+            pod["phases"]["ready"],
+            pod["phases"]["back_off"],
+            pod["back_offs"],
+            pod["slow"]
+        ])
+    };
+    let rows = |key: &str| found[key].as_array().unwrap().iter().map(row).collect::<Value>();
+    let ready = |total: i64, start: i64| json!([total, start, total - start, 0, 0, false]);
+    assert_eq!(rows("pods"), json!([ready(3, 3), ready(4, 3), ready(4, 3), ready(7, 6), [null, 6, 2, 45, 2, true]]));
+    assert_eq!(rows("deleted_pods"), json!([[null, 6, 15, 1, 2, true], [null, 5, 2, 1196, 94, true]]));
+    assert!((found["fit"]["median_seconds"].as_f64().unwrap() - 336f64.powf(0.25)).abs() < 1e-9);
+
+    let reply: Value = serde_json::from_str(&sandbox.read("data/prometheus/throttled-periods.json")).unwrap();
+    let rates: Vec<f64> = reply["data"]["result"][0]["values"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|pair| pair[1].as_str().unwrap().parse().unwrap())
+        .collect();
+    let throttled =
+        sandbox.json("diagnose cpu data/prometheus/throttled-periods.json")["pods"][0]["throttled_periods_per_second"]
+            .as_f64()
+            .unwrap();
+    assert!((throttled - rates.iter().sum::<f64>() / rates.len() as f64).abs() < 1e-9);
+}

@@ -1,0 +1,13 @@
+//! The parts of skx that talk to a running cluster.
+
+mod crypto;
+mod record;
+mod runtime;
+mod webhook;
+
+pub use self::crypto::crypto_provider;
+pub use self::record::{Recorder, Summary};
+pub use self::webhook::{Reviewer, Webhook};
+
+/// Where a long-running command says what happens.
+pub type Log = std::sync::Arc<dyn Fn(&str) + Send + Sync>;

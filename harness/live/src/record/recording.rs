@@ -1,0 +1,224 @@
+//! Turns what the watches of one cluster report into a trace.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use serde_json::Value;
+use skx_core::{Lifecycle, ObjectKey, Trace, TraceBuilder};
+
+#[derive(Default)]
+pub(super) struct Recording {
+    /// Its clock starts with [`Recording::advance`]. What is seen before that is the opening.
+    builder: TraceBuilder,
+    start: Option<i64>,
+    now: i64,
+    /// The uid of each object that exists, and whether it is in the trace.
+    live: HashMap<ObjectKey, (String, bool)>,
+    /// The CronJob of each Job that has one.
+    cron_jobs: HashMap<ObjectKey, ObjectKey>,
+    /// By uid.
+    pods: BTreeMap<String, PodLife>,
+}
+
+struct PodLife {
+    owner: ObjectKey,
+    lifecycle: Lifecycle,
+}
+
+fn time_of(value: &Value) -> Option<i64> {
+    Some(value.as_str()?.parse::<jiff::Timestamp>().ok()?.as_second())
+}
+
+/// The recorded object whose controller made this one, and which will make it again in a replay.
+fn owner_of(key: &ObjectKey, object: &Value) -> Option<ObjectKey> {
+    let owner = object["metadata"]["ownerReferences"].as_array()?.iter().find(|owner| owner["controller"] == true)?;
+    let (version, kind, name) = (owner["apiVersion"].as_str()?, owner["kind"].as_str()?, owner["name"].as_str()?);
+    match (key.kind.as_str(), version, kind) {
+        ("Pod", "apps/v1", "ReplicaSet") => {
+            let hash = object["metadata"]["labels"]["pod-template-hash"].as_str()?;
+            Some(ObjectKey::new(version, "Deployment", &key.namespace, name.strip_suffix(hash)?.strip_suffix('-')?))
+        }
+        ("Pod", "apps/v1", "StatefulSet" | "DaemonSet")
+        | ("Pod", "batch/v1", "Job")
+        | ("Job", "batch/v1", "CronJob") => Some(ObjectKey::new(version, kind, &key.namespace, name)),
+        _ => None,
+    }
+}
+
+fn has_ended(object: &Value) -> bool {
+    let conditions = object["status"]["conditions"].as_array().into_iter().flatten();
+    let mut final_ones =
+        conditions.filter(|condition| condition["type"] == "Complete" || condition["type"] == "Failed");
+    matches!(object["status"]["phase"].as_str(), Some("Succeeded" | "Failed"))
+        || final_ones.any(|condition| condition["status"] == "True")
+}
+
+impl Recording {
+    /// Moves the clock, but never back.
+    pub fn advance(&mut self, time: i64) -> Result<(), String> {
+        self.now = self.now.max(time);
+        self.start.get_or_insert(self.now);
+        self.builder.advance(self.now)
+    }
+
+    /// An object was listed, added or changed.
+    pub fn saw(&mut self, object: Value) -> Result<(), String> {
+        let (key, uid) = (ObjectKey::of(&object)?, object["metadata"]["uid"].as_str().unwrap_or_default().to_owned());
+        if !object["metadata"]["deletionTimestamp"].is_null() {
+            self.lost(&key, &uid);
+            return Ok(());
+        }
+        if let Some((earlier, _)) = self.live.get(&key).filter(|(known, _)| *known != uid).cloned() {
+            self.lost(&key, &earlier);
+        }
+        let owner = owner_of(&key, &object);
+        if key.kind == "Pod" {
+            self.follow_pod(&uid, owner.clone().unwrap_or(key.clone()), &object);
+        } else if let Some(owner) = &owner {
+            self.cron_jobs.insert(key.clone(), owner.clone());
+        }
+        // What ended before the recording would run again in a replay.
+        let is_wanted = owner.is_none() && !(self.start.is_none() && has_ended(&object));
+        let is_new = !self.live.contains_key(&key);
+        let is_recorded = self.live.entry(key.clone()).or_insert((uid, is_wanted)).1;
+        // A Pod cannot be applied again with another spec.
+        if is_recorded && (is_new || key.kind != "Pod") {
+            self.builder.apply(object)?;
+        }
+        Ok(())
+    }
+
+    fn follow_pod(&mut self, uid: &str, owner: ObjectKey, pod: &Value) {
+        let statuses = || {
+            ["initContainerStatuses", "containerStatuses"]
+                .into_iter()
+                .filter_map(|list| pod["status"][list].as_array())
+                .flatten()
+        };
+        let times = |field: &'static str| {
+            statuses()
+                .flat_map(move |status| ["running", "terminated"].map(|state| time_of(&status["state"][state][field])))
+                .flatten()
+        };
+        let is_over = has_ended(pod);
+        if !self.pods.contains_key(uid) && (pod["status"]["phase"] == "Running" || (is_over && self.start.is_some())) {
+            let start = times("startedAt").min().or(time_of(&pod["status"]["startTime"])).unwrap_or(self.now);
+            self.pods.insert(uid.to_owned(), PodLife { owner, lifecycle: Lifecycle { start, end: None } });
+        }
+        if is_over {
+            self.end_pod(uid, times("finishedAt").max().unwrap_or(self.now));
+        }
+    }
+
+    /// SimKube ends a pod after its recorded time. The pods of `apps` kinds end when their replicas or template change,
+    /// which a replay does itself, so they get no end.
+    fn end_pod(&mut self, uid: &str, time: i64) {
+        if let Some(PodLife { lifecycle, .. }) = self.pods.get_mut(uid).filter(|pod| pod.owner.api_version != "apps/v1")
+        {
+            lifecycle.end.get_or_insert(time.max(lifecycle.start));
+        }
+    }
+
+    /// An object was deleted, or has begun to be.
+    pub fn lost(&mut self, key: &ObjectKey, uid: &str) {
+        self.end_pod(uid, self.now);
+        if self.live.get(key).is_some_and(|(known, _)| known == uid) {
+            self.live.remove(key);
+            self.builder.catalog().find(key).into_iter().for_each(|object| self.builder.set(object, None));
+        }
+    }
+
+    /// A new list of one kind in one namespace had only these uids. The others were deleted unseen.
+    pub fn keep_only(&mut self, kind: &str, namespace: &str, uids: &HashSet<String>) {
+        let is_gone = |(key, (uid, _)): &(&ObjectKey, &(String, bool))| {
+            key.kind == kind && key.namespace == namespace && !uids.contains(uid)
+        };
+        let gone: Vec<_> = self.live.iter().filter(is_gone).map(|(key, (uid, _))| (key.clone(), uid.clone())).collect();
+        gone.iter().for_each(|(key, uid)| self.lost(key, uid));
+    }
+
+    /// The trace so far.
+    pub fn trace(&self) -> Result<Trace, String> {
+        let mut builder = self.builder.clone();
+        let mut pods: Vec<&PodLife> = self.pods.values().collect();
+        pods.sort_by_key(|pod| pod.lifecycle.start);
+        for pod in pods {
+            if let Some(owner) = builder.catalog().find(self.cron_jobs.get(&pod.owner).unwrap_or(&pod.owner)) {
+                // SimKube ignores the hash of a built-in kind's pods.
+                builder.add_lifecycle(owner, 0, pod.lifecycle)?;
+            }
+        }
+        builder.finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn object(version: &str, kind: &str, name: &str, owner: Option<(&str, &str, &str)>) -> Value {
+        let owners = owner.map(
+            |(version, kind, name)| json!([{ "apiVersion": version, "kind": kind, "name": name, "controller": true }]),
+        );
+        let metadata = json!({ "name": name, "namespace": "n", "uid": name, "ownerReferences": owners, "labels": { "pod-template-hash": "abc" } });
+        json!({ "apiVersion": version, "kind": kind, "metadata": metadata, "spec": {} })
+    }
+
+    fn pod(name: &str, owner: Option<(&str, &str, &str)>, phase: &str) -> Value {
+        let mut pod = object("v1", "Pod", name, owner);
+        pod["status"] = json!({ "phase": phase });
+        pod
+    }
+
+    #[test]
+    fn only_what_no_recorded_controller_makes_is_applied_and_pods_count_for_their_top_owner() {
+        let (mut recording, of_job, of_set) =
+            (Recording::default(), Some(("batch/v1", "Job", "job")), Some(("apps/v1", "ReplicaSet", "web-abc")));
+        let opening = [
+            pod("old", None, "Succeeded"),
+            pod("web-1", of_set, "Running"),
+            object("apps/v1", "Deployment", "web", None),
+            object("batch/v1", "CronJob", "cron", None),
+        ];
+        opening.into_iter().for_each(|object| recording.saw(object).unwrap());
+        let later = [
+            (100, pod("old", None, "Succeeded")),
+            (110, pod("job-1", of_job, "Running")),
+            (105, object("batch/v1", "Job", "job", Some(("batch/v1", "CronJob", "cron")))),
+            (120, pod("driver", Some(("spark.example/v1", "App", "x")), "Running")),
+            (130, pod("job-1", of_job, "Succeeded")),
+        ];
+        for (time, object) in later {
+            recording.advance(time).and_then(|()| recording.saw(object)).unwrap();
+        }
+        recording.advance(140).unwrap();
+        recording.keep_only("Pod", "n", &HashSet::new());
+
+        let trace = recording.trace().unwrap();
+        let name = |object| trace.catalog().key(object).name.as_str();
+        let changes: Vec<_> =
+            trace.changes().iter().map(|change| (change.time, name(change.object), change.to.is_some())).collect();
+        assert_eq!(changes, [(100, "web", true), (100, "cron", true), (120, "driver", true), (140, "driver", false)]);
+        let lives: Vec<_> = trace
+            .lifecycles()
+            .iter()
+            .map(|(owner, lists)| (name(*owner), lists[&0][0].start, lists[&0][0].end))
+            .collect();
+        assert_eq!(lives, [("web", 100, None), ("cron", 110, Some(130)), ("driver", 120, Some(140))]);
+    }
+
+    #[test]
+    fn the_late_deletion_of_an_old_object_leaves_its_namesake() {
+        let (mut recording, first) = (Recording::default(), object("batch/v1", "Job", "job", None));
+        let mut second = first.clone();
+        second["metadata"]["uid"] = json!("another");
+        for (time, object) in [(0, first.clone()), (10, second)] {
+            recording.advance(time).and_then(|()| recording.saw(object)).unwrap();
+        }
+        recording.lost(&ObjectKey::of(&first).unwrap(), "job");
+        let changes: Vec<_> =
+            recording.trace().unwrap().changes().iter().map(|change| (change.time, change.to.is_some())).collect();
+        assert_eq!(changes, [(0, true), (10, false), (10, true)]);
+    }
+}

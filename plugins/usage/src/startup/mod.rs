@@ -1,0 +1,166 @@
+//! Where the time of pods' start-ups went, from their statuses and events.
+
+mod events;
+mod pod;
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Serialize;
+use serde_json::Value;
+
+pub use self::events::Pull;
+use self::events::{Event, time_of};
+pub use self::pod::{Phase, PodStartup, Span, Standing};
+use crate::statistics::{mean, median, quantile, sorted};
+
+const MAX_BINS: i64 = 20;
+/// Times are whole seconds, so a delay of 0 stands for anything under one.
+const SHORTEST_DELAY: f64 = 0.5;
+/// A pod is slow at twice the median, but only if it is also this many seconds above it.
+const SLOW_MARGIN: f64 = 5.0;
+
+/// The start-ups in a dump of pods and events.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Startups {
+    /// In the order of their creation.
+    pub pods: Vec<PodStartup>,
+    /// The pods of which only events are left.
+    pub deleted_pods: Vec<PodStartup>,
+    /// Of the latencies that are known.
+    pub median_seconds: Option<f64>,
+    /// Their mean.
+    pub mean_seconds: Option<f64>,
+    /// Their 95th percentile.
+    pub p95_seconds: Option<f64>,
+    /// Their histogram.
+    pub density: Vec<Bin>,
+    /// Of the latencies less their scheduling, which a replay adds itself.
+    pub fit: Option<Fit>,
+    /// A pod that took longer than this is slow.
+    pub slow_after_seconds: f64,
+}
+
+/// The latencies from one second up to, but not with, another.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Bin {
+    /// The first second.
+    pub from: i64,
+    /// The one after the last.
+    pub to: i64,
+    /// How many pods.
+    pub pods: usize,
+    /// Their share, for each second of the bin.
+    pub density: f64,
+}
+
+/// The log-normal distribution of greatest likelihood.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Fit {
+    /// The exponential of the mean logarithm.
+    pub median_seconds: f64,
+    /// The standard deviation of the logarithms.
+    pub sigma: f64,
+    /// How many pods it rests on.
+    pub pods: usize,
+}
+
+fn identity(metadata: &Value) -> [Option<&str>; 2] {
+    [metadata["namespace"].as_str().or(Some("default")), metadata["name"].as_str()]
+}
+
+impl Startups {
+    /// `objects` are pods and events, and anything else is passed over. `slow_after` replaces the usual threshold.
+    pub fn new(objects: &[Value], slow_after: Option<f64>) -> Self {
+        let is_pod = |object: &&Value| {
+            object["kind"].as_str().map_or(object["spec"]["containers"].is_array(), |kind| kind == "Pod")
+        };
+        let by_name: BTreeMap<_, &Value> =
+            objects.iter().filter(is_pod).map(|pod| (identity(&pod["metadata"]), pod)).collect();
+        // A StatefulSet's pod takes the name of the one that it replaces, so events also go by uid.
+        let mut events = BTreeMap::<_, Vec<Event<'_>>>::new();
+        let mut seen = std::collections::HashSet::new();
+        let is_new = |object: &&Value| object["metadata"]["uid"].as_str().is_none_or(|uid| seen.insert(uid.to_owned()));
+        for event in objects.iter().filter(is_new).filter_map(Event::of) {
+            let (name, uid) = (identity(event.subject), event.subject["uid"].as_str());
+            let is_of_live = by_name
+                .get(&name)
+                .is_some_and(|pod| pod["metadata"]["uid"].as_str().zip(uid).is_none_or(|(a, b)| a == b));
+            events.entry((name, if is_of_live { None } else { Some(uid) })).or_default().push(event);
+        }
+        events.values_mut().for_each(|own| own.sort_by_key(|event| event.first));
+        let of_live =
+            |(name, pod): (_, &Value)| PodStartup::new(Some(pod), &events.remove(&(name, None)).unwrap_or_default());
+        let mut all: Vec<PodStartup> = by_name.into_iter().filter_map(of_live).collect();
+        all.extend(events.values().filter_map(|own| PodStartup::new(None, own)));
+        all.sort_by_key(|pod| pod.created);
+        note_overlaps(&mut all);
+
+        let latencies = sorted(all.iter().filter_map(|pod| pod.latency_seconds).map(|seconds| seconds as f64));
+        let median_seconds = median(latencies.iter().copied());
+        let usual = median_seconds.unwrap_or(0.0);
+        let slow_after_seconds = slow_after.unwrap_or((2.0 * usual).max(usual + SLOW_MARGIN));
+        // A pod that is not ready has been so at least until the last thing that the dump knows of.
+        let times = objects.iter().filter_map(|object| time_of(&object["metadata"]["creationTimestamp"]));
+        let now = times.chain(all.iter().map(|pod| pod.created + pod.seconds())).max().unwrap_or(0);
+        for pod in &mut all {
+            let seconds = if pod.standing == Standing::NotReady { now - pod.created } else { pod.seconds() };
+            pod.slow = seconds as f64 > slow_after_seconds;
+        }
+        let (fit, density) = (fit(&all), density(&latencies));
+        let (deleted_pods, pods) = all.into_iter().partition(|pod| pod.standing == Standing::Deleted);
+        let [mean_seconds, p95_seconds] =
+            [mean, |all: &[f64]| quantile(all, 0.95)].map(|figure| median_seconds.map(|_| figure(&latencies)));
+        Self { pods, deleted_pods, median_seconds, mean_seconds, p95_seconds, density, fit, slow_after_seconds }
+    }
+}
+
+fn note_overlaps(pods: &mut [PodStartup]) {
+    let mut by_node = HashMap::<String, Vec<(i64, i64, usize)>>::new();
+    for (index, pod) in pods.iter().enumerate() {
+        let pulls = pod.pulls.iter().map(|pull| (pull.start, pull.end.unwrap_or(i64::MAX), index));
+        pod.node.iter().for_each(|node| by_node.entry(node.clone()).or_default().extend(pulls.clone()));
+    }
+    for pulls in by_node.values_mut() {
+        pulls.sort_unstable();
+        for (place, &(_, end, own)) in pulls.iter().enumerate() {
+            for &(.., other) in
+                pulls[place + 1..].iter().take_while(|later| later.0 < end).filter(|later| later.2 != own)
+            {
+                let [own_name, other_name] =
+                    [own, other].map(|index| format!("{}/{}", pods[index].namespace, pods[index].name));
+                pods[own].pull_overlaps.push(other_name);
+                pods[other].pull_overlaps.push(own_name);
+            }
+        }
+    }
+    for pod in pods {
+        pod.pull_overlaps.sort();
+        pod.pull_overlaps.dedup();
+    }
+}
+
+fn fit(pods: &[PodStartup]) -> Option<Fit> {
+    let delays = pods.iter().filter_map(|pod| Some(pod.latency_seconds? - pod.phases[Phase::Scheduling as usize]));
+    let logarithms: Vec<f64> = delays.map(|delay| (delay as f64).max(SHORTEST_DELAY).ln()).collect();
+    let centre = logarithms.first().map(|_| mean(&logarithms))?;
+    let squares: Vec<f64> = logarithms.iter().map(|logarithm| (logarithm - centre).powi(2)).collect();
+    Some(Fit { median_seconds: centre.exp(), sigma: mean(&squares).sqrt(), pods: logarithms.len() })
+}
+
+fn density(latencies: &[f64]) -> Vec<Bin> {
+    let Some(longest) = latencies.last().map(|seconds| *seconds as i64) else { return Vec::new() };
+    let width = longest / MAX_BINS + 1;
+    let bin = |index: i64| {
+        let pods = latencies.iter().filter(|seconds| **seconds as i64 / width == index).count();
+        Bin {
+            from: index * width,
+            to: (index + 1) * width,
+            pods,
+            density: pods as f64 / (latencies.len() as f64 * width as f64),
+        }
+    };
+    (0..=longest / width).map(bin).collect()
+}
