@@ -42,6 +42,8 @@ pub use self::error::{Error, Result, catching, unknown_name};
 pub use self::observations::{Observations, Origin};
 pub use self::options::{NonNegative, Seconds, Share};
 pub use self::pipeline::*;
+// These pass from the lab to the reports, and are no part of the interface.
+#[doc(hidden)]
 pub use self::portrait::{Band, Histogram, Portrait};
 pub use self::progress::{Progress, Silent};
 pub use self::quantity::{Quantity, QuantityError};
@@ -49,6 +51,7 @@ pub use self::random::{Seed, Stream};
 pub use self::registry::{
     Builder, Mistake, OptionInfo, PluginInfo, PluginKind, PluginTrait, Registration, add_plugin, build_plugin, plugins,
 };
+#[doc(hidden)]
 pub use self::results::{Baseline, Difference, Estimate, ResultTable, Results, VariantResult, Verdict};
 pub use self::scope::{Field, Member, ObservedPath, ObservedStep, Role, Scope, Scoping};
 pub use self::settings::SettingsReader;

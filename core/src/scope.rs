@@ -23,6 +23,7 @@ pub enum Scoping {
 
 /// What one integer of a state means.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Role {
     /// A [`ManifestId`], or [`ABSENT`] if the workload does not exist.
     Manifest,

@@ -91,7 +91,7 @@ impl SettingsReader {
     }
 
     /// Builds a plugin from all the keys that are still unread.
-    pub fn rest_as_plugin<T: PluginTrait + ?Sized>(&mut self) -> Option<Box<T>>
+    pub(crate) fn rest_as_plugin<T: PluginTrait + ?Sized>(&mut self) -> Option<Box<T>>
     where
         Box<T>: DeserializeOwned,
     {

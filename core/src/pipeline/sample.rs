@@ -15,6 +15,7 @@ use crate::traits::{Step, Walk, WalkStart};
 
 /// How long a synthetic trace is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Length {
     /// As long as the input trace that it starts from.
     AsInput,
@@ -43,6 +44,11 @@ impl<'a> Sample<'a> {
             Length::Duration(duration) => (duration.0, None),
             Length::Events(events) => (Seconds::MAX.0, Some(events)),
         };
+        if duration > Seconds::MAX.0 {
+            return Err(Error::Limit(format!(
+                "a trace of {duration} s is over the limit of ten years; pass --duration"
+            )));
+        }
         let start = WalkStart { trace, origin, time: origin.time(input), end: origin.time(input) + duration };
         let seed = model.seed.derive("sample", index);
         let (mut catalog, mut backdrop) = (model.cast.catalog.clone(), model.backdrops[trace].clone());

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::catalog::{Catalog, ObjectId};
 use super::manifest::Manifest;
 use super::object::ObjectKey;
-use super::{Change, Lifecycle, Lifecycles, Spec, Trace};
+use super::{Change, Lifecycle, Lifecycles, Spec, Trace, check_size};
 
 /// Times beyond this are mistakes, and sums of times within it cannot overflow.
 const MAX_TIME: i64 = 1 << 40;
@@ -40,7 +40,7 @@ impl TraceBuilder {
             self.settle(now);
         }
         self.span = Some((start, time));
-        Ok(())
+        check_size(self.catalog.objects().len(), self.changes.len())
     }
 
     /// Applies a whole object now, and gives what it has become.
@@ -121,6 +121,7 @@ impl TraceBuilder {
     pub fn finish(mut self) -> Result<Trace, String> {
         let (start, end) = self.span.ok_or("the trace has no events")?;
         self.settle(end);
+        check_size(self.catalog.objects().len(), self.changes.len())?;
         let mut trace =
             Trace { catalog: Arc::new(self.catalog), start, end, changes: self.changes, lifecycles: self.lifecycles };
         trace.clip_lifecycles();

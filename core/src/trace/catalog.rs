@@ -89,7 +89,7 @@ impl Catalog {
     }
 
     /// Every manifest that an object ever has.
-    pub fn manifests_of(&self, object: ObjectId) -> impl Iterator<Item = ManifestId> {
+    pub(crate) fn manifests_of(&self, object: ObjectId) -> impl Iterator<Item = ManifestId> {
         self.uses.range((object, ManifestId(0))..=(object, ManifestId(u32::MAX))).map(|(_, manifest)| *manifest)
     }
 

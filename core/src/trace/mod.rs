@@ -108,13 +108,18 @@ impl Trace {
     /// The annotation on objects that come from a simulation, so that they are never taken for a recording.
     pub const SIMULATED_ANNOTATION: &str = "skx-simulated";
 
+    /// The most objects in a trace that is read or built.
+    pub const MAX_OBJECTS: usize = 1_000_000;
+    /// The most changes in a trace that is held in memory.
+    pub const MAX_CHANGES: usize = 8_000_000;
+
     /// Holds all that `source` sends.
     pub fn collect(source: &dyn EventSource) -> Result<Self> {
         let (mut start, mut changes) = (None, Vec::new());
         let ending = source.stream(&mut |time, event| {
             start.get_or_insert(time);
             changes.extend_from_slice(event);
-            Ok(())
+            check_size(0, changes.len()).map_err(Error::Limit)
         })?;
         let (catalog, end) = (source.catalog().clone(), ending.end);
         Ok(Self { catalog, start: start.unwrap_or(end), end, changes, lifecycles: ending.lifecycles })
@@ -249,7 +254,7 @@ impl Trace {
     }
 
     /// The same traces, with ids that mean the same in all of them.
-    pub fn with_shared_catalog(mut traces: Vec<Self>) -> Result<Vec<Self>> {
+    pub(crate) fn with_shared_catalog(mut traces: Vec<Self>) -> Result<Vec<Self>> {
         if traces.len() > 1 {
             let mut catalog = Arc::default();
             for trace in &mut traces {
@@ -291,6 +296,12 @@ impl Trace {
             pod.end = pod.end.map(|end| end.max(self.start));
         }
     }
+}
+
+fn check_size(objects: usize, changes: usize) -> Result<(), String> {
+    let counts = [("objects", objects, Trace::MAX_OBJECTS), ("changes", changes, Trace::MAX_CHANGES)];
+    let over = counts.into_iter().find(|(_, count, limit)| count > limit);
+    over.map_or(Ok(()), |(what, _, limit)| Err(format!("the trace has more {what} than the limit of {limit}")))
 }
 
 impl EventSource for Trace {

@@ -69,6 +69,7 @@ pub struct Score {
 /// A number, or the reason why there is none.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum ScoreValue {
     /// A finite number.
     Number(f64),

@@ -21,6 +21,7 @@ pub struct SourceRequest {
 
 /// What a [`Source`] found.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Recordings {
     /// Independent recordings, each of which is cut and scored on its own.
     Found {

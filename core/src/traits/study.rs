@@ -24,11 +24,19 @@ pub trait Study: Send + Sync {
 
 /// A variant of a [`Study`], checked.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct StudySetup {
     /// With every default filled in.
     pub settings: Value,
     /// The kind and name of each plugin in them.
     pub plugins: Vec<(PluginKind, &'static str)>,
+}
+
+impl StudySetup {
+    /// With these settings, and the plugins in them.
+    pub fn new(settings: Value, plugins: Vec<(PluginKind, &'static str)>) -> Self {
+        Self { settings, plugins }
+    }
 }
 
 /// One recording of a data set. It has what the data set's `source` and `nodes` gave.

@@ -24,7 +24,8 @@ use self::terminal::Terminal;
 #[derive(Parser)]
 #[command(
     version = PROGRAM.version,
-    after_help = "Exit status: 0 done, 1 findings or failed trials, 2 bad input or usage, 3 a limit was reached."
+    after_help = "Example:\n  skx run nd-vs-metric\n\n\
+                  Exit status: 0 done, 1 findings or failed trials, 2 bad input or usage, 3 a limit was reached."
 )]
 struct Arguments {
     #[command(subcommand)]

@@ -1,4 +1,4 @@
-//! Writes traces.
+//! Writes traces, and sets of new files.
 
 use std::path::{Path, PathBuf};
 
@@ -6,12 +6,22 @@ use rayon::prelude::*;
 use serde::Serialize;
 use skx_core::{Ending, EventSource, Progress, Result};
 use skx_formats::simkube;
-use skx_lab::OutputFile;
+use skx_lab::{Draft, FolderLock, OutputFile};
 
 use crate::terminal::Terminal;
 
 pub fn write_trace(file: &OutputFile, trace: &dyn EventSource) -> Result<Ending> {
     file.write(|out| simkube::write(trace, out))
+}
+
+/// Writes all the files, or none if one exists. Gives their paths.
+pub fn write_new_files(folder: &Path, files: &[(impl AsRef<Path>, impl AsRef<str>)]) -> Result<Vec<String>> {
+    let claimed: Vec<_> =
+        files.iter().map(|(path, _)| OutputFile::claim_new(folder.join(path))).collect::<Result<_>>()?;
+    Draft::finish_all(
+        claimed.iter().zip(files).map(|(file, (_, text))| file.draft_text(text.as_ref())).collect::<Result<_>>()?,
+    )?;
+    Ok(claimed.iter().map(|file| file.path().display().to_string()).collect())
 }
 
 /// `trace-000.sktrace` and so on, in one folder.
@@ -38,19 +48,22 @@ impl TraceFolder {
         Ok(Self { folder: folder.to_owned(), files: (0..count as usize).map(claim).collect::<Result<_>>()? })
     }
 
-    /// Makes and writes each trace, in parallel.
+    /// Makes and writes each trace, in parallel. Earlier ones are replaced only once all are written.
     pub fn write<S: EventSource>(
         &self,
         terminal: &Terminal,
         make: impl Fn(usize) -> Result<S> + Sync,
     ) -> Result<Vec<WrittenTrace>> {
+        let _lock = FolderLock::new(&self.folder)?;
         terminal.begin("writing traces", self.files.len() as u64);
         let write = |(index, file): (usize, &OutputFile)| {
-            let Ending { events, held_scopes, .. } = write_trace(file, &make(index)?)?;
+            let trace = make(index)?;
+            let (draft, Ending { events, held_scopes, .. }) = file.draft(|out| simkube::write(&trace, out))?;
             terminal.advance(1);
-            Ok(WrittenTrace { file: file.path().display().to_string(), events, held_scopes })
+            Ok((draft, WrittenTrace { file: file.path().display().to_string(), events, held_scopes }))
         };
-        let written = self.files.par_iter().enumerate().map(write).collect::<Result<_>>()?;
+        let (drafts, written) = self.files.par_iter().enumerate().map(write).collect::<Result<(Vec<_>, Vec<_>)>>()?;
+        Draft::finish_all(drafts)?;
         let next = Self::path(&self.folder, self.files.len());
         if next.exists() {
             terminal.warn(format!("{} and any after it are from an earlier run", next.display()));

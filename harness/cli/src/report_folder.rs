@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use skx_core::{Error, Result};
-use skx_lab::{Manifest, Outcome, OutputFile};
+use skx_lab::{Draft, FolderLock, Manifest, Outcome, OutputFile};
 use skx_report::{FIGURE_SIGNATURE, PAGE, ReportFile, TABLES, is_figure_name, records_csv, run_page, run_tables};
 
 const TIMINGS: (&str, &str) = ("timings.csv", "dataset,cut,variant,recording,seed,seconds");
@@ -40,8 +40,7 @@ impl ReportFolder {
     }
 
     fn claim(&self, (name, signature): (impl AsRef<Path>, &str)) -> Result<OutputFile> {
-        // git may have changed the line's ending.
-        OutputFile::claim(self.0.join(name), signature.trim_end().as_bytes(), &[])
+        OutputFile::claim(self.0.join(name), signature.as_bytes(), &[])
     }
 
     /// A manifest that can be read is skx's, however an editor has laid it out.
@@ -50,20 +49,33 @@ impl ReportFolder {
     }
 
     pub fn write_run(&self, manifest: &Manifest, outcome: &Outcome) -> Result<()> {
-        self.claim_manifest()?.write_text(&manifest.to_json()?)?;
-        self.write_reports(manifest, outcome)
+        self.write_outcome(manifest, outcome, vec![self.claim_manifest()?.draft_text(&manifest.to_json()?)?])
     }
 
     /// All that follows from the manifest and the store.
     pub fn write_reports(&self, manifest: &Manifest, outcome: &Outcome) -> Result<()> {
-        self.write(&run_tables(&outcome.results)?)?;
-        self.claim(TIMINGS)?.write_text(&records_csv(&outcome.timings)?)?;
-        self.write_page(&run_page(&outcome.results, &manifest.describe_build())?)
+        self.write_outcome(manifest, outcome, Vec::new())
     }
 
-    /// Also removes the figures of an earlier page, which would pass for this one's.
+    fn write_outcome(&self, manifest: &Manifest, outcome: &Outcome, mut drafts: Vec<Draft>) -> Result<()> {
+        drafts.push(self.claim(TIMINGS)?.draft_text(&records_csv(&outcome.timings)?)?);
+        let mut files = run_tables(&outcome.results)?;
+        files.extend(run_page(&outcome.results, &manifest.describe_build())?);
+        self.write(&files, drafts)
+    }
+
+    /// A page that is no run's, so that no store has locked the folder.
     pub fn write_page(&self, files: &[ReportFile]) -> Result<()> {
-        self.write(files)?;
+        let _lock = FolderLock::new(&self.0)?;
+        self.write(files, Vec::new())
+    }
+
+    /// Writes all or none. Also removes the figures of an earlier page, which would pass for this one's.
+    fn write(&self, files: &[ReportFile], mut drafts: Vec<Draft>) -> Result<()> {
+        for file in files {
+            drafts.push(self.claim((&file.path, file.signature))?.draft_text(&file.text)?);
+        }
+        Draft::finish_all(drafts)?;
         for path in self.0.join("figures").read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
             // A copy that the user has renamed is theirs.
             let is_ours = || is_figure_name(&path.file_name().unwrap_or_default().to_string_lossy());
@@ -73,12 +85,6 @@ impl ReportFolder {
             }
         }
         Ok(())
-    }
-
-    fn write(&self, files: &[ReportFile]) -> Result<()> {
-        let claimed: Vec<_> =
-            files.iter().map(|file| self.claim((&file.path, file.signature))).collect::<Result<_>>()?;
-        claimed.iter().zip(files).try_for_each(|(claimed, file)| claimed.write_text(&file.text))
     }
 }
 

@@ -72,6 +72,13 @@ fn prometheus_counters_give_the_same_across_a_reset_and_in_two_files() {
     );
     let pod = &sandbox.json("diagnose cpu a.json a.json")["pods"][0];
     assert_eq!(json!([pod["name"], pod["cores"], pod["throttled_share"]]), json!(["n/p", 3.0, 0.4]));
+    let of_core = |core: &str| {
+        let (mut labels, values) = counter("usage_seconds", "a", 1);
+        labels["cpu"] = core.into();
+        (labels, values)
+    };
+    sandbox.write("cores.json", reply(&["cpu00", "cpu01"].map(of_core)));
+    assert_eq!(sandbox.json("diagnose cpu cores.json")["pods"][0]["cores"], 2.0);
     let text = sandbox.ok("diagnose cpu --burst 800ms --threads 8 --limit 2").stdout;
     assert_eq!(
         text,

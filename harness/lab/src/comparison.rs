@@ -59,7 +59,7 @@ pub(crate) fn compare(variants: &[VariantTrials<'_>], trials_per_unit: usize) ->
 fn unit_means(values: &[ScoreValue], trials_per_unit: usize) -> Vec<Option<f64>> {
     let number = |value: &ScoreValue| match value {
         ScoreValue::Number(number) | ScoreValue::Never(number) => Some(*number),
-        ScoreValue::Undefined(_) => None,
+        _ => None,
     };
     values.chunks(trials_per_unit).map(|unit| mean(&unit.iter().filter_map(number).collect::<Vec<_>>())).collect()
 }

@@ -1,14 +1,18 @@
 //! A TOML file that remembers where each of its keys is.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use skx_core::{Error, Mistake, Result, unknown_name};
+use skx_core::{Error, Mistake, Result, SettingsReader, unknown_name};
 use toml::de::{DeTable, DeValue};
 
 use crate::configuration::Setting;
+use crate::text_file::read_text;
 
 const MAX_SYNTAX_ERRORS: usize = 30;
+const MAX_BYTES: u64 = 1 << 20;
+const MAX_VALUES: usize = 20_000;
 
 /// The files that are built into the program, as (name, TOML) pairs.
 #[derive(Debug, Clone, Copy)]
@@ -29,7 +33,8 @@ pub(crate) struct Document {
     pub value: Value,
     pub text: String,
     /// The keys to each value, and its offset in the text.
-    offsets: Vec<(Vec<String>, usize)>,
+    offsets: BTreeMap<Vec<String>, usize>,
+    line_starts: Vec<usize>,
 }
 
 impl Document {
@@ -39,22 +44,17 @@ impl Document {
             return Self::parse(format!("shipped {what} {name}"), None, text);
         }
         let path = folder.unwrap_or(Path::new("")).join(name);
-        let bytes = std::fs::read(&path).map_err(|error| {
-            if name.contains(['/', '\\', '.']) || error.kind() != std::io::ErrorKind::NotFound {
-                Error::input(path.display(), error)
-            } else {
-                Error::Input(unknown_name(what, name, shipped.iter().map(|(known, _)| known)))
-            }
-        })?;
-        let text = str::from_utf8(&bytes).map_err(|error| {
-            Error::input(path.display(), format!("byte {} is not UTF-8; save the file as UTF-8", error.valid_up_to()))
-        })?;
+        if !name.contains(['/', '\\', '.']) && !path.exists() {
+            return Err(Error::Input(unknown_name(what, name, shipped.iter().map(|(known, _)| known))));
+        }
+        let text = &read_text(&path, MAX_BYTES)?;
         Self::parse(path.display().to_string(), path.parent().map(Path::to_path_buf), text)
     }
 
     fn parse(label: String, folder: Option<PathBuf>, text: &str) -> Result<Self> {
-        let text = text.trim_start_matches('\u{feff}');
-        let mut document = Self { label, folder, value: Value::Null, text: text.to_owned(), offsets: Vec::new() };
+        let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(newline, _)| newline + 1)).collect();
+        let mut document =
+            Self { label, folder, value: Value::Null, text: text.to_owned(), offsets: BTreeMap::new(), line_starts };
         let located = |error: &toml::de::Error| {
             format!("{}: {}", document.position(error.span().map_or(0, |span| span.start)), error.message().trim())
         };
@@ -74,22 +74,21 @@ impl Document {
         }
         document.value = value;
         record_offsets(&DeValue::Table(table.into_inner()), &mut Vec::new(), &mut document.offsets);
+        if document.offsets.len() > MAX_VALUES {
+            return Err(Error::input(&document.label, format!("it has more values than the limit of {MAX_VALUES}")));
+        }
         Ok(document)
     }
 
     fn position(&self, offset: usize) -> String {
-        let before = self.text.get(..offset).unwrap_or(&self.text);
-        let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
-        format!("{}:{}:{}", self.label, before.matches('\n').count() + 1, before[line_start..].chars().count() + 1)
+        let line = self.line_starts.partition_point(|start| *start <= offset);
+        let before = self.text.get(self.line_starts[line - 1]..offset).unwrap_or_default();
+        format!("{}:{line}:{}", self.label, before.chars().count() + 1)
     }
 
     /// The offset of the value at `path`, or of the nearest table around it.
     fn offset(&self, path: &[String]) -> Option<usize> {
-        self.offsets
-            .iter()
-            .filter(|(known, _)| path.starts_with(known))
-            .max_by_key(|(known, _)| known.len())
-            .map(|found| found.1)
+        (0..=path.len()).rev().find_map(|length| self.offsets.get(&path[..length]).copied())
     }
 
     /// `file:line:column`.
@@ -105,8 +104,10 @@ impl Document {
         leaves.sort_by_key(|(keys, _)| self.offset(&[&root[..], keys].concat()));
         let setting = |(keys, value): (Vec<String>, Value)| {
             let path = [&root[..], &keys].concat();
-            let inside =
-                self.offsets.iter().filter_map(|(known, offset)| Some((known.strip_prefix(&path[..])?, offset)));
+            let inside = self
+                .offsets
+                .range(path.clone()..)
+                .map_while(|(known, offset)| Some((known.strip_prefix(&path[..])?, offset)));
             let places = inside.map(|(inner, offset)| (inner.to_vec(), self.position(*offset))).collect();
             Setting { places, ..Setting::new(&keys.join("."), value, self.place(&path)) }
         };
@@ -132,7 +133,16 @@ pub(crate) fn report(mistakes: &[Mistake], place: impl Fn(&[String]) -> String) 
     Error::Input(mistakes.iter().map(line).collect::<Vec<_>>().join("\n"))
 }
 
-fn record_offsets(value: &DeValue<'_>, path: &mut Vec<String>, out: &mut Vec<(Vec<String>, usize)>) {
+pub(crate) fn check_distinct(reader: &mut SettingsReader, key: &str, names: impl Iterator<Item = String>) {
+    let mut seen = BTreeSet::new();
+    if let Some(twice) = names.into_iter().find(|name| !seen.insert(name.clone())) {
+        reader.refuse(&[key], format!("`{twice}` is there twice"));
+    } else if seen.is_empty() {
+        reader.refuse(&[key], "the list is empty");
+    }
+}
+
+fn record_offsets(value: &DeValue<'_>, path: &mut Vec<String>, out: &mut BTreeMap<Vec<String>, usize>) {
     let children: Vec<_> = match value {
         DeValue::Table(table) => {
             table.iter().map(|(key, inner)| (key.get_ref().to_string(), key.span().start, inner)).collect()
@@ -144,7 +154,7 @@ fn record_offsets(value: &DeValue<'_>, path: &mut Vec<String>, out: &mut Vec<(Ve
     };
     for (key, offset, inner) in children {
         path.push(key);
-        out.push((path.clone(), offset));
+        out.insert(path.clone(), offset);
         record_offsets(inner.get_ref(), path, out);
         path.pop();
     }

@@ -6,15 +6,18 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 use skx_core::{
-    Baseline, Comparison, Config, Cut, Error, Metric, Mistake, PluginKind, Resampler, Result, SettingsReader, Source,
-    Study, build_plugin, fixtures, plugins, score_all, unknown_name,
+    Baseline, Comparison, Config, Cut, Error, Metric, Mistake, PluginKind, Resampler, Result, SettingsReader, Study,
+    build_plugin, fixtures, plugins, score_all, unknown_name,
 };
 
 use crate::configuration::{Configuration, Setting, insert};
-use crate::document::{Document, Shipped, report};
+use crate::dataset::{Dataset, Protocol, Resolved, read_dataset};
+use crate::document::{Document, Shipped, check_distinct, report};
 use crate::program::Program;
 use crate::trial::{Generator, Limits};
-use crate::variants::{Variant, read_group};
+use crate::variants::{MAX_VARIANTS, Variant, read_group};
+
+const MAX_TRIALS: usize = 1_000_000;
 
 /// The keys of the file that `--set` can change. Any other key is a generator's.
 const OWN_KEYS: [&str; 14] = [
@@ -52,51 +55,6 @@ pub struct Experiment {
     pub(crate) variants: Vec<Variant>,
 }
 
-pub(crate) struct Dataset {
-    pub name: String,
-    /// `file:line:column`.
-    pub place: String,
-    /// Only a study may do without.
-    pub source: Option<Box<dyn Source>>,
-    pub study: Option<Box<dyn Study>>,
-    /// A shipped cluster, or a file.
-    pub nodes: Option<String>,
-    /// Whether the experiment goes on if its files are missing.
-    pub optional: bool,
-    pub protocol: Protocol,
-    /// One for each variant that runs on it.
-    pub generators: Vec<Resolved>,
-}
-
-/// A generator, with the kind and name of each plugin in it.
-pub(crate) type Resolved = (Generator, Vec<(PluginKind, &'static str)>);
-
-/// The keys that a data set takes from the experiment unless it has its own.
-pub(crate) struct Protocol {
-    pub cuts: Vec<Cut>,
-    pub tail: Option<Cut>,
-    pub seeds: Vec<u64>,
-}
-
-impl Protocol {
-    fn read(reader: &mut SettingsReader, inherited: &Self) -> Self {
-        let mut is_whole = true;
-        let cuts: Option<Vec<Cut>> = reader.list("cuts", |_, cut| {
-            serde_json::from_value(cut).map_err(|error| vec![Mistake::at(&[], error)]).inspect_err(|_| is_whole = false)
-        });
-        cuts.iter()
-            .filter(|_| is_whole)
-            .for_each(|cuts| check_distinct(reader, "cuts", cuts.iter().map(Cut::to_string)));
-        let seeds = reader.with("seeds", read_seeds);
-        seeds.iter().for_each(|seeds| check_distinct(reader, "seeds", seeds.iter().map(u64::to_string)));
-        Self {
-            cuts: cuts.unwrap_or_else(|| inherited.cuts.clone()),
-            tail: reader.value("tail").or(inherited.tail),
-            seeds: seeds.unwrap_or_else(|| inherited.seeds.clone()),
-        }
-    }
-}
-
 impl Experiment {
     /// Opens a shipped experiment by name, or a file, and loads the libraries that it names. `overrides` change its
     /// own keys, or every variant's. The error has a line for each mistake.
@@ -131,6 +89,8 @@ impl Experiment {
         errors.extend(
             unknown.iter().map(|setting| Error::input(&setting.place, unknown_name("key", &setting.path[0], known()))),
         );
+        let fewest_trials = experiment.datasets.iter().map(|dataset| experiment.trials_on_one_recording(dataset)).sum();
+        experiment.check_trial_count(fewest_trials)?;
         errors.extend(experiment.configure(&config, &for_variants, program.shipped));
         experiment.all_at_once(&errors).map(|()| experiment)
     }
@@ -138,6 +98,19 @@ impl Experiment {
     /// The file's name, without its folder and ending.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub(crate) fn trials_on_one_recording(&self, dataset: &Dataset) -> usize {
+        let cuts = if dataset.study.is_some() { 1 } else { dataset.protocol.cuts.len() };
+        self.variants.iter().filter(|variant| variant.runs_on(&dataset.name)).count()
+            * dataset.protocol.seeds.len()
+            * cuts
+    }
+
+    pub(crate) fn check_trial_count(&self, count: usize) -> Result<()> {
+        let too_many =
+            || Error::input(&self.document.label, format!("it has {count} trials or more; the limit is {MAX_TRIALS}"));
+        (count <= MAX_TRIALS).then_some(()).ok_or_else(too_many)
     }
 
     /// Joins the lines of `errors`, each once, in the order of the file.
@@ -309,39 +282,10 @@ fn score_names(metrics: &[Box<dyn Metric>]) -> Result<Vec<String>> {
     Ok(scores.into_iter().map(|score| score.name).collect())
 }
 
-/// A count, which means 1 to that number, or a list.
-fn read_seeds(seeds: Value) -> Result<Vec<u64>, Vec<Mistake>> {
-    let counted = serde_json::from_value::<NonZeroU16>(seeds.clone()).map(|count| (1..=count.get().into()).collect());
-    counted
-        .or_else(|_| serde_json::from_value(seeds))
-        .map_err(|_| vec![Mistake::at(&[], "expected a count from 1 to 65535, or a list of seeds")])
-}
-
-fn read_dataset(
-    document: &Document,
-    index: usize,
-    entry: Value,
-    inherited: &Protocol,
-) -> Result<Dataset, Vec<Mistake>> {
-    let is_study = !entry["study"].is_null();
-    let mut reader = SettingsReader::new(entry.clone());
-    reader.require(if is_study { &["name"] } else { &["name", "source"] });
-    for key in ["cuts", "tail"].into_iter().filter(|key| is_study && !entry[key].is_null()) {
-        reader.refuse(&[key], "a study takes its data whole");
-    }
-    let (name, source, study) = (reader.value("name"), reader.plugin("source"), reader.plugin("study"));
-    let (nodes, optional) = (reader.value("nodes"), reader.value("optional").unwrap_or(false));
-    let protocol = Protocol::read(&mut reader, inherited);
-    reader.value::<Map<String, Value>>("set");
-    let place = document.place(&["datasets".into(), index.to_string(), "source".into()]);
-    reader.finish(|| {
-        Some(Dataset { name: name?, place, source, study, nodes, optional, protocol, generators: Vec::new() })
-    })
-}
-
 fn read_variants(reader: &mut SettingsReader, document: &Document, datasets: &[String]) -> Vec<Variant> {
     let (baseline, compare): (Option<String>, _) = (reader.value("baseline"), reader.value("compare").unwrap_or(true));
-    let Some(groups) = reader.list("variants", |index, entry| Ok(read_group(document, index, entry))) else {
+    let mut room = MAX_VARIANTS;
+    let Some(groups) = reader.list("variants", |index, entry| Ok(read_group(document, index, entry, &mut room))) else {
         return Vec::new();
     };
     let (mut variants, mut is_whole) = (Vec::new(), true);
@@ -365,15 +309,6 @@ fn read_variants(reader: &mut SettingsReader, document: &Document, datasets: &[S
     }
     variants.iter_mut().filter(|_| !compare).for_each(|variant| variant.against = None);
     variants
-}
-
-fn check_distinct(reader: &mut SettingsReader, key: &str, names: impl Iterator<Item = String>) {
-    let mut seen = BTreeSet::new();
-    if let Some(twice) = names.into_iter().find(|name| !seen.insert(name.clone())) {
-        reader.refuse(&[key], format!("`{twice}` is there twice"));
-    } else if seen.is_empty() {
-        reader.refuse(&[key], "the list is empty");
-    }
 }
 
 /// Variants that their sweep gives no baseline are compared with the named one, or else with the first.

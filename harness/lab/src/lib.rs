@@ -2,9 +2,13 @@
 //!
 //! An [`Experiment`] and its data make a [`Plan`]. An [`Executor`] runs the trials that the [`Store`] lacks, each in a
 //! process of its own. The plan's [`Manifest`] and the store then give the results.
+//!
+//! This crate is a part of the `skx` binary, and offers no interface: any release may change it.
+#![doc(hidden)]
 
 mod comparison;
 mod configuration;
+mod dataset;
 mod digest;
 mod document;
 mod executor;
@@ -19,6 +23,7 @@ mod program;
 mod schedule;
 mod statistics;
 mod store;
+mod text_file;
 mod trial;
 mod variants;
 mod worker;
@@ -30,7 +35,7 @@ pub use self::executor::{Dask, Executor, Local};
 pub use self::experiment::Experiment;
 pub use self::manifest::{Manifest, Outcome, Timing};
 pub use self::nodes::open_nodes;
-pub use self::output::OutputFile;
+pub use self::output::{Draft, FolderLock, OutputFile, abandon_outputs};
 pub use self::placement_file::{PLACEMENT_SIGNATURE, open_placement, placement_text};
 pub use self::plan::Plan;
 pub use self::program::{NotedNodes, Program};

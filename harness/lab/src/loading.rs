@@ -7,9 +7,9 @@ use std::sync::Arc;
 use serde::Serialize;
 use skx_core::{Cut, Error, Recordings, Result, SourceRequest, StudyData, Trace};
 
+use crate::dataset::Dataset;
 use crate::digest::HashedFile;
 use crate::executor::Input;
-use crate::experiment::Dataset;
 use crate::nodes::{NodesPlace, locate, open_nodes};
 use crate::program::Program;
 use crate::trial::CutTrace;

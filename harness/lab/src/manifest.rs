@@ -10,7 +10,11 @@ use skx_core::{Baseline, Error, Result, ResultTable, Results, unknown_name};
 use crate::comparison::{VariantTrials, compare};
 use crate::digest::HashedFile;
 use crate::store::{Store, check_format};
+use crate::text_file::read_text;
 use crate::trial::{Generator, Limits, Record};
+
+/// That of a million trials has a third of this.
+const MAX_BYTES: u64 = 256 << 20;
 
 /// What one run was.
 #[derive(Debug, Serialize, Deserialize)]
@@ -124,9 +128,10 @@ impl Manifest {
     pub fn read(folder: &Path) -> Result<Self> {
         let path = folder.join(Self::FILE);
         let failed = |cause: &dyn std::fmt::Display| Error::input(path.display(), cause);
-        let bytes =
-            std::fs::read(&path).map_err(|error| failed(&format!("{error}; `skx run` writes it when it ends")))?;
-        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        if !path.exists() {
+            return Err(failed(&"there is no such file; `skx run` writes it when it ends"));
+        }
+        let bytes = &read_text(&path, MAX_BYTES)?.into_bytes();
         let tree: Value = serde_json::from_slice(bytes).map_err(|error| failed(&error))?;
         let format = tree.get("skx_store_format").ok_or_else(|| failed(&"this is no manifest of skx"))?;
         check_format(&path, &format.to_string())?;

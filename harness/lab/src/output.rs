@@ -1,12 +1,29 @@
 //! Writes files: whole or not at all, and never over one that skx did not write.
 
-use std::fs::{self, File};
+use std::collections::BTreeSet;
+use std::fs::{self, File, TryLockError};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use skx_core::{Error, Result};
+use tempfile::TempPath;
 
 const TEMPORARY_PREFIX: &str = ".skx-";
+
+/// The temporary files that exist.
+static UNFINISHED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+
+fn unfinished() -> MutexGuard<'static, BTreeSet<PathBuf>> {
+    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Removes every temporary file, and exits. Files that are being put in place together are all put there first.
+pub fn abandon_outputs(status: i32) -> ! {
+    let held = unfinished();
+    held.iter().for_each(|path| _ = fs::remove_file(path));
+    std::process::exit(status)
+}
 
 /// A path that may be written.
 #[derive(Debug)]
@@ -18,7 +35,11 @@ impl OutputFile {
     /// Checks that `path` is free, or holds an earlier output, which begins with `signature`, and is none of `inputs`.
     pub fn claim(path: PathBuf, signature: &[u8], inputs: &[PathBuf]) -> Result<Self> {
         let refuse = |cause: &dyn std::fmt::Display| Err(Error::input(path.display(), cause));
-        let mut start = Vec::new();
+        // git may have changed the ending of the signature's line.
+        let (signature, mut start) = (signature.strip_suffix(b"\n").unwrap_or(signature), Vec::new());
+        if path.exists() && !path.is_file() {
+            return refuse(&"this is not a plain file; choose another --out");
+        }
         match File::open(&path).and_then(|file| file.take(signature.len() as u64).read_to_end(&mut start)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self { path }),
             Err(error) => refuse(&error),
@@ -34,7 +55,7 @@ impl OutputFile {
 
     /// Checks that there is no file at `path`.
     pub fn claim_new(path: PathBuf) -> Result<Self> {
-        if path.exists() {
+        if path.symlink_metadata().is_ok() {
             Err(Error::input(path.display(), "there is another file here, and skx will not replace it"))
         } else {
             Ok(Self { path })
@@ -53,26 +74,81 @@ impl OutputFile {
 
     /// Writes the whole file.
     pub fn write_text(&self, text: &str) -> Result<()> {
-        self.write(|out| out.write_all(text.as_bytes()).map_err(|error| Error::Input(error.to_string())))
+        Draft::finish_all(vec![self.draft_text(text)?])
     }
 
     /// Has `fill` write a temporary file, and renames that if all went well.
     pub fn write<T>(&self, fill: impl FnOnce(&mut BufWriter<&File>) -> Result<T>) -> Result<T> {
+        let (draft, result) = self.draft(fill)?;
+        Draft::finish_all(vec![draft]).map(|()| result)
+    }
+
+    /// Writes `text` under a temporary name.
+    pub fn draft_text(&self, text: &str) -> Result<Draft> {
+        Ok(self.draft(|out| out.write_all(text.as_bytes()).map_err(|error| Error::Input(error.to_string())))?.0)
+    }
+
+    /// Has `fill` write under a temporary name.
+    pub fn draft<T>(&self, fill: impl FnOnce(&mut BufWriter<&File>) -> Result<T>) -> Result<(Draft, T)> {
         let failed = |error: io::Error| Error::input(self.path.display(), error);
-        let folder = self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        fs::create_dir_all(folder).map_err(failed)?;
+        fs::create_dir_all(folder_of(&self.path)).map_err(failed)?;
         // Made like any other file, because a temporary one would be readable by its owner alone.
-        let temporary = tempfile::Builder::new()
+        let create = |path: &Path| {
+            let mut known = unfinished();
+            File::create_new(path).inspect(|_| _ = known.insert(path.to_owned()))
+        };
+        let (file, temporary) = tempfile::Builder::new()
             .prefix(TEMPORARY_PREFIX)
-            .make_in(folder, |path| File::create_new(path))
-            .map_err(failed)?;
+            .make_in(folder_of(&self.path), create)
+            .map_err(failed)?
+            .into_parts();
         // The kernel takes large writes several times as fast as small ones.
-        let mut out = BufWriter::with_capacity(1 << 20, temporary.as_file());
+        let mut out = BufWriter::with_capacity(1 << 20, &file);
         let result = fill(&mut out).map_err(|error| error.within(self.path.display()))?;
         out.flush().map_err(failed)?;
-        drop(out);
-        temporary.persist(&self.path).map_err(|error| failed(error.error))?;
-        Ok(result)
+        Ok((Draft { temporary, path: self.path.clone() }, result))
+    }
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// A whole file that does not have its name yet. It is removed if it is dropped.
+#[derive(Debug)]
+pub struct Draft {
+    temporary: TempPath,
+    path: PathBuf,
+}
+
+impl Draft {
+    /// Gives each its name. Files that belong together are all written first, so that a failure leaves the earlier set.
+    pub fn finish_all(drafts: Vec<Self>) -> Result<()> {
+        let mut known = unfinished();
+        drafts.into_iter().try_for_each(|Self { temporary, path }| {
+            known.remove(&*temporary);
+            temporary.persist(&path).map_err(|error| Error::input(path.display(), error.error))
+        })
+    }
+}
+
+/// Keeps every other skx out of a folder. The system frees it however the process ends.
+#[derive(Debug)]
+pub struct FolderLock {
+    _folder: Option<File>,
+}
+
+impl FolderLock {
+    /// Makes the folder if need be. Some file systems have no locks, and files are still written whole there.
+    pub fn new(path: &Path) -> Result<Self> {
+        fs::create_dir_all(path).map_err(|error| Error::input(path.display(), error))?;
+        let folder = File::open(path).ok();
+        match folder.as_ref().map(File::try_lock) {
+            Some(Err(TryLockError::WouldBlock)) => {
+                Err(Error::input(path.display(), "another skx is using this folder"))
+            }
+            _ => Ok(Self { _folder: folder }),
+        }
     }
 }
 

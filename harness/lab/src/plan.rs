@@ -7,17 +7,16 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use skx_core::{Error, PluginInfo, PluginKind, Result, SourceRequest, plugins};
 
+use crate::dataset::Dataset;
 use crate::digest::{HashedFile, sha256};
 use crate::executor::Job;
-use crate::experiment::{Dataset, Experiment};
+use crate::experiment::Experiment;
 use crate::loading::{Loaded, load};
 use crate::manifest::{Build, Manifest, TableEntry, VariantEntry, Written};
 use crate::program::{Program, executable};
 use crate::store::FORMAT;
 use crate::trial::Trial;
 use crate::worker::Work;
-
-const MAX_TRIALS: usize = 1_000_000;
 
 /// An experiment with its data at hand.
 #[derive(Debug)]
@@ -66,24 +65,15 @@ impl Plan {
             }
         }
         experiment.all_at_once(&errors)?;
-        let trials = |loaded: &Loaded<'_>| {
-            loaded.inputs.iter().flatten().count() * loaded.dataset.protocol.seeds.len() * experiment.variants.len()
-        };
-        match found.iter().map(trials).sum::<usize>() {
-            0 => {
-                return Err(Error::input(
-                    &experiment.document.label,
-                    "none of its data sets was found beside it or under SKX_DATA_DIR",
-                ));
-            }
-            count if count > MAX_TRIALS => {
-                return Err(Error::input(
-                    &experiment.document.label,
-                    format!("it has {count} trials; the limit is {MAX_TRIALS}"),
-                ));
-            }
-            _ => {}
+        let trials =
+            found.iter().map(|loaded| loaded.inputs.len() * experiment.trials_on_one_recording(loaded.dataset)).sum();
+        if trials == 0 {
+            return Err(Error::input(
+                &experiment.document.label,
+                "none of its data sets was found beside it or under SKX_DATA_DIR",
+            ));
         }
+        experiment.check_trial_count(trials)?;
         for loaded in &found {
             let cuts: Vec<usize> = (0..loaded.cuts.len()).collect();
             cuts.chunks(if experiment.pool_cuts { usize::MAX } else { 1 })

@@ -4,27 +4,26 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::fs::{self, File, TryLockError};
+use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use skx_core::{Error, Result};
 
-use crate::output::{OutputFile, is_temporary};
+use crate::output::{FolderLock, OutputFile, is_temporary};
 use crate::trial::Record;
 
 /// The version of the store's files and of the manifest.
 pub(crate) const FORMAT: u32 = 1;
 const FORMAT_FILE: &str = "format";
-const LOCK_FILE: &str = "lock";
 
 /// The `store` folder of a run.
 #[derive(Debug)]
 pub struct Store {
     folder: PathBuf,
-    /// Only a store that is locked is written to. The system frees the lock however the process ends.
-    lock: Option<File>,
+    /// Only a store that is locked is written to.
+    lock: Option<FolderLock>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -51,7 +50,7 @@ impl Store {
         match fs::read_to_string(&format) {
             Ok(version) => check_format(&format, version.trim())?,
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(Error::input(format.display(), error)),
-            Err(_) if names_in(&store.folder).all(|name| name == LOCK_FILE || is_temporary(&name)) => {}
+            Err(_) if names_in(&store.folder).all(|name| is_temporary(&name)) => {}
             Err(_) => {
                 return Err(Error::input(
                     store.folder.display(),
@@ -66,14 +65,7 @@ impl Store {
     pub fn lock(run_folder: &Path) -> Result<Self> {
         let Self { folder, .. } = Self::read_only(run_folder)?;
         let failed = |error: std::io::Error| Error::input(folder.display(), error);
-        let lock = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join(LOCK_FILE))).map_err(failed)?;
-        match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => {
-                return Err(Error::input(run_folder.display(), "another skx is using this folder"));
-            }
-            // Some network file systems have no locks. Files are still written whole there.
-            Ok(()) | Err(TryLockError::Error(_)) => {}
-        }
+        let lock = FolderLock::new(run_folder)?;
         for place in [&folder, run_folder, &run_folder.join("figures")] {
             names_in(place)
                 .filter(|name| is_temporary(name))

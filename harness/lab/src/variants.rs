@@ -6,7 +6,7 @@ use skx_core::{Baseline, Mistake, SettingsReader};
 use crate::configuration::Setting;
 use crate::document::Document;
 
-const MAX_VARIANTS: usize = 10_000;
+pub(crate) const MAX_VARIANTS: usize = 10_000;
 
 /// One generator of an experiment.
 #[derive(Clone)]
@@ -30,7 +30,13 @@ impl Variant {
 }
 
 /// The variants that the entry at `index` stands for, as far as they can be made out, and its mistakes.
-pub(crate) fn read_group(document: &Document, index: usize, entry: Value) -> (Vec<Variant>, Vec<Mistake>) {
+/// They are taken from `room`.
+pub(crate) fn read_group(
+    document: &Document,
+    index: usize,
+    entry: Value,
+    room: &mut usize,
+) -> (Vec<Variant>, Vec<Mistake>) {
     let mut reader = SettingsReader::new(entry);
     let own = document.settings(&["variants", &index.to_string()]);
     let under = |key: &'static str| own.iter().filter(move |setting| setting.path[0] == key).cloned();
@@ -46,7 +52,7 @@ pub(crate) fn read_group(document: &Document, index: usize, entry: Value) -> (Ve
     let mut points: Vec<Vec<Setting>> = vec![Vec::new()];
     for axis in &sweep {
         match axis.value.as_array().filter(|values| !values.is_empty()) {
-            Some(values) if points.len() * values.len() <= MAX_VARIANTS => {
+            Some(values) if points.len() * values.len() <= *room => {
                 let along = |point: &Vec<Setting>| {
                     let with = |(index, value): (usize, &Value)| {
                         [&point[..], &[axis.narrowed(&[index.to_string()], value.clone())]].concat()
@@ -56,12 +62,13 @@ pub(crate) fn read_group(document: &Document, index: usize, entry: Value) -> (Ve
                 points = points.iter().flat_map(along).collect();
             }
             Some(_) => {
-                reader.refuse(&["sweep"], format!("this makes more than {MAX_VARIANTS} variants"));
+                reader.refuse(&["sweep"], format!("this makes more variants than the limit of {MAX_VARIANTS}"));
                 return (Vec::new(), reader.into_mistakes());
             }
             None => reader.refuse(&["sweep"], format!("`{}` needs a list of values", axis.path.join("."))),
         }
     }
+    *room = room.saturating_sub(points.len());
     for fixed in &baseline {
         let is_swept = |axis: &Setting| {
             axis.path == fixed.path && axis.value.as_array().is_some_and(|values| values.contains(&fixed.value))

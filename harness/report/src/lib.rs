@@ -1,4 +1,7 @@
 //! Tables, figures and pages. It reads results and graphs, and gives text. Users' text stays text in each format.
+//!
+//! This crate is a part of the `skx` binary, and offers no interface: any release may change it.
+#![doc(hidden)]
 
 mod csv_file;
 mod experiment;
@@ -7,6 +10,7 @@ mod graph;
 mod latex;
 mod number;
 mod page;
+mod plugin_reference;
 mod replay_page;
 mod run_files;
 mod startup_page;
@@ -16,6 +20,7 @@ pub use self::csv_file::records_csv;
 pub use self::experiment::results_terminal;
 pub use self::graph::{GraphFormat, GraphPicture, StageSummary};
 pub use self::number::plain_number;
+pub use self::plugin_reference::plugin_reference;
 pub use self::replay_page::{Block, LoadCurve, NodeBlocks, replay_page};
 pub use self::run_files::{
     FIGURE_SIGNATURE, PAGE, ReportFile, Scored, TABLES, is_figure_name, run_page, run_tables, score_page,

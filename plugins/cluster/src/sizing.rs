@@ -77,12 +77,15 @@ fn scaled(nodes: &[NodeSpec], count: usize) -> Vec<NodeSpec> {
 
 impl Replay<'_> {
     /// The fewest nodes, of the kinds in `nodes` and in their proportions, on which the p95 wait is at most `limit`
-    /// seconds. `None` if even 64 times as many do not do.
+    /// seconds. `None` if even 64 times as many do not do, or no pod fits any.
     ///
     /// A pod that still waits at the end counts as over the limit, and every pod that fits one of `nodes` must fit.
     /// The search is a bisection: one node fewer fails, but packing is erratic, so a still smaller cluster may pass.
     pub fn fewest_nodes(&self, workload: &Workload, nodes: &[NodeSpec], limit: f64) -> Result<Option<usize>> {
         let whole = self.run(workload, nodes)?;
+        if !whole.pods.is_empty() && whole.count(Fate::FitsNoNode) == whole.pods.len() {
+            return Ok(None);
+        }
         let is_enough = |outcome: &Outcome| {
             let waits = outcome.pods.iter().filter_map(|&(fate, wait)| match fate {
                 Fate::FitsNoNode => None,

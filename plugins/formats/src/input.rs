@@ -1,8 +1,10 @@
 //! Opens input files as streams, through gzip and tar.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use skx_core::{Error, Result, SourceRequest};
 
@@ -12,22 +14,68 @@ const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 const HEAD: usize = 1 << 16;
 const BUFFER: usize = 1 << 19;
 
+const MAX_BYTES: u64 = 64 << 30;
+/// A long trace of one workload packs to about a hundredth, and gzip can reach a thousandth.
+const MAX_EXPANSION: u64 = 500;
+const FREE_EXPANSION_BYTES: u64 = 16 << 20;
+/// Of a file that is read whole.
+const MAX_TEXT_BYTES: u64 = 256 << 20;
+
+/// Adds up the bytes that pass.
+struct Metered<R>(R, Rc<Cell<u64>>);
+
+impl<R: Read> Read for Metered<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|count| self.1.set(self.1.get() + *count as u64))
+    }
+}
+
+/// Holds what gzip gives to the limits. `packed` counts the outermost file's bytes, so that nesting gains nothing.
+struct Unpacking<R> {
+    reader: R,
+    packed: Rc<Cell<u64>>,
+    unpacked: u64,
+}
+
+impl<R: Read> Read for Unpacking<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.unpacked > FREE_EXPANSION_BYTES.max(MAX_EXPANSION * self.packed.get()).min(MAX_BYTES) {
+            return Err(io::Error::other(format!(
+                "it unpacks to over the limit of {MAX_EXPANSION} times its size, or of 64 GiB; if it is sound, unpack it first"
+            )));
+        }
+        self.reader.read(buffer).inspect(|count| self.unpacked += *count as u64)
+    }
+}
+
 /// A buffered stream that knows how far it has been read.
 pub struct Input<'a> {
     reader: BufReader<Box<dyn Read + 'a>>,
     offset: u64,
+    /// The bytes of the outermost gzip that have been used, if this is inside one.
+    packed: Option<Rc<Cell<u64>>>,
+    /// Reading beyond this offset is an error.
+    end_of_row: u64,
 }
 
 impl<'a> Input<'a> {
     /// Opens `path`, unpacked if it is gzip, and past a byte-order mark if it has one.
     pub fn open(path: &Path) -> Result<Self> {
-        File::open(path).and_then(Self::unpacked).map_err(|error| Error::input(path.display(), error))
+        let failed = |error: io::Error| Error::input(path.display(), error);
+        let file = File::open(path).map_err(failed)?;
+        if file.metadata().map_err(failed)?.len() > MAX_BYTES {
+            return Err(Error::input(path.display(), "it is over the limit of 64 GiB"));
+        }
+        Self::unpacked(file, None).map_err(failed)
     }
 
-    fn unpacked(reader: impl Read + 'a) -> io::Result<Self> {
+    fn unpacked(reader: impl Read + 'a, outer: Option<Rc<Cell<u64>>>) -> io::Result<Self> {
         let mut input = Self::new(reader)?;
         if input.peek()?.starts_with(GZIP) {
-            input = Self::new(flate2::bufread::MultiGzDecoder::new(input.reader))?;
+            let own = Rc::new(Cell::new(0));
+            let (reader, packed) =
+                (flate2::read::MultiGzDecoder::new(Metered(input, own.clone())), outer.unwrap_or(own));
+            input = Self { packed: Some(packed.clone()), ..Self::new(Unpacking { reader, packed, unpacked: 0 })? };
         }
         if input.peek()?.starts_with(BYTE_ORDER_MARK) {
             input.read_exact(&mut [0; BYTE_ORDER_MARK.len()])?;
@@ -39,7 +87,12 @@ impl<'a> Input<'a> {
     pub fn new(mut reader: impl Read + 'a) -> io::Result<Self> {
         let mut head = Vec::new();
         reader.by_ref().take(HEAD as u64).read_to_end(&mut head)?;
-        Ok(Self { reader: BufReader::with_capacity(BUFFER, Box::new(Cursor::new(head).chain(reader))), offset: 0 })
+        Ok(Self {
+            reader: BufReader::with_capacity(BUFFER, Box::new(Cursor::new(head).chain(reader))),
+            offset: 0,
+            packed: None,
+            end_of_row: u64::MAX,
+        })
     }
 
     /// The same as UTF-8, if it is UTF-16. What is no text at all is refused.
@@ -73,6 +126,11 @@ impl<'a> Input<'a> {
         self.offset += count as u64;
     }
 
+    /// Lets a table read 1 MiB more.
+    pub fn allow_row(&mut self) {
+        self.end_of_row = self.offset + (1 << 20);
+    }
+
     pub fn offset(&self) -> u64 {
         self.offset
     }
@@ -81,6 +139,9 @@ impl<'a> Input<'a> {
 impl Read for Input<'_> {
     #[inline]
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.offset > self.end_of_row {
+            return Err(io::Error::other("the row is over the limit of 1 MiB; is a quote left open?"));
+        }
         let count = self.reader.read(buffer)?;
         self.offset += count as u64;
         Ok(count)
@@ -96,6 +157,7 @@ pub fn each_file(paths: &[PathBuf], mut read: impl FnMut(&str, Input<'_>) -> Res
             read(&name, input).map_err(|cause| Error::input(&name, cause))?;
             continue;
         }
+        let packed = input.packed.clone();
         for entry in tar::Archive::new(input).entries().map_err(failed)? {
             let entry = entry.map_err(failed)?;
             let inner = entry.path().map_err(failed)?.into_owned();
@@ -104,7 +166,8 @@ pub fn each_file(paths: &[PathBuf], mut read: impl FnMut(&str, Input<'_>) -> Res
                 && !inner.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"._")
             {
                 let member = format!("{name}/{}", inner.display());
-                read(&member, Input::unpacked(entry).map_err(failed)?).map_err(|cause| Error::input(&member, cause))?;
+                read(&member, Input::unpacked(entry, packed.clone()).map_err(failed)?)
+                    .map_err(|cause| Error::input(&member, cause))?;
             }
         }
     }
@@ -115,8 +178,14 @@ pub fn each_file(paths: &[PathBuf], mut read: impl FnMut(&str, Input<'_>) -> Res
 pub fn read_text(path: &Path) -> Result<Vec<u8>> {
     let (mut input, mut bytes) =
         (Input::open(path)?.into_text().map_err(|cause| Error::input(path.display(), cause))?, Vec::new());
-    input.read_to_end(&mut bytes).map_err(|error| Error::input(path.display(), error))?;
-    Ok(bytes)
+    input
+        .by_ref()
+        .take(MAX_TEXT_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|error| Error::input(path.display(), error))?;
+    (bytes.len() as u64 <= MAX_TEXT_BYTES)
+        .then_some(bytes)
+        .ok_or_else(|| Error::input(path.display(), "it is over the limit of 256 MiB"))
 }
 
 /// Finds each file under the first of the request's folders that has it, or gives one that none has.

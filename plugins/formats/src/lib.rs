@@ -11,6 +11,7 @@ mod input;
 mod kubectl;
 mod nodes;
 mod notes;
+mod objects;
 mod prometheus;
 pub mod simkube;
 mod table;

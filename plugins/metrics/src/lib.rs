@@ -16,4 +16,5 @@ mod reach;
 mod shape;
 
 pub use self::activity::{ActionCount, Activity, WorkloadActivity};
+#[doc(hidden)]
 pub use self::portrait::portray;

@@ -77,19 +77,16 @@ impl Profiles {
         }
     }
 
-    /// How many there are.
-    pub fn count(&self) -> usize {
-        self.0.len()
-    }
-
     pub(crate) fn of_image(&self, image: &str) -> Option<&Profile> {
         self.0.get(&plain_name(image))
     }
 }
 
-/// A runtime reports `nginx` as `docker.io/library/nginx:latest`.
-fn plain_name(image: &str) -> String {
-    let name = image.strip_prefix("docker.io/").or(image.strip_prefix("index.docker.io/")).unwrap_or(image);
+/// A runtime reports `nginx` as `docker.io/library/nginx:latest`. A digest counts only where there is no tag.
+pub(crate) fn plain_name(image: &str) -> String {
+    let has_tag = |name: &&str| name.rsplit('/').next().is_some_and(|last| last.contains(':'));
+    let name = image.split_once('@').map(|(name, _)| name).filter(has_tag).unwrap_or(image);
+    let name = name.strip_prefix("docker.io/").or(name.strip_prefix("index.docker.io/")).unwrap_or(name);
     let name = name.strip_prefix("library/").unwrap_or(name);
     name.strip_suffix(":latest").unwrap_or(name).to_owned()
 }

@@ -133,7 +133,7 @@ fn tables(advice: &Advice) -> Vec<Table> {
     let (all, cpu, memory) =
         (counted(advice.containers.len(), "container"), steady(|own| &own.cpu), steady(|own| &own.memory));
     profiles.notes.push(format!(
-        "Of {all}, {cpu} are stationary in CPU and {memory} in memory (Dickey-Fuller at 95%, or constant)."
+        "Stationary (Dickey-Fuller at 95%, or constant), of {all}: {cpu} in CPU and {memory} in memory."
     ));
 
     let mut backtest = Table::new(

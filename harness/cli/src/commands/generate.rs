@@ -10,6 +10,8 @@ use crate::Status;
 use crate::output::{TraceFolder, WrittenTrace};
 use crate::terminal::Terminal;
 
+const MAX_EVENTS: u64 = 100_000_000;
+
 /// Make synthetic traces from real ones
 #[derive(Args)]
 #[command(after_help = "Example:\n  skx generate recording.sktrace --samples 100 --duration 1h --out synthetic")]
@@ -27,7 +29,7 @@ pub struct Generate {
     #[arg(long, conflicts_with = "events")]
     duration: Option<Seconds>,
     /// End each after this many change events instead
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=MAX_EVENTS))]
     events: Option<u64>,
     /// With the input and the configuration, this fixes every byte of the output
     #[arg(long, value_name = "N", default_value_t = 1)]

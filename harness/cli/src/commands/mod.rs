@@ -2,12 +2,14 @@
 
 mod advise;
 mod arguments;
+mod completions;
 mod data;
 mod diagnose;
 mod dsb;
 mod generate;
 mod graph;
 mod import;
+mod init;
 mod inspect;
 mod plugin;
 mod record;
@@ -32,11 +34,14 @@ use crate::Status;
 use crate::program::PROGRAM;
 use crate::terminal::Terminal;
 
+/// The status that a shell gives a command that Ctrl-C has ended.
+const INTERRUPTED: i32 = 130;
 /// The most traces that one command writes.
 const MAX_SAMPLES: i64 = 1_000_000;
 
 #[derive(Subcommand)]
 pub enum Command {
+    Init(init::Init),
     Run(run::Run),
     Report(report::Report),
     Generate(generate::Generate),
@@ -51,12 +56,13 @@ pub enum Command {
     Record(record::Record),
     Advise(advise::Advise),
     Webhook(webhook::Webhook),
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  skx diagnose startup dump.json")]
     Diagnose(diagnose::Diagnose),
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  skx data fetch dsb")]
     Data(data::Data),
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  skx plugin show nested-dissection")]
     Plugin(plugin::Plugin),
+    Completions(completions::Completions),
     /// Run one trial for `skx run`
     #[command(hide = true)]
     Worker {
@@ -66,6 +72,11 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, jobs: Option<NonZeroU16>, terminal: &Terminal) -> Result<Status> {
+        // These end in their own way at a signal, or write no file.
+        if !matches!(self, Self::Record(_) | Self::Webhook(_) | Self::Worker { .. }) {
+            // Without the handler, Ctrl-C would only leave temporary files behind.
+            _ = ctrlc::try_set_handler(|| skx_lab::abandon_outputs(INTERRUPTED));
+        }
         match self {
             Self::Run(command) => command.run(jobs.map(|jobs| jobs.get().into()), terminal),
             Self::Report(command) => command.run(terminal),
@@ -83,6 +94,8 @@ impl Command {
             Self::Advise(command) => command.run(terminal),
             Self::Webhook(command) => command.run(terminal),
             Self::Diagnose(command) => command.run(terminal),
+            Self::Init(command) => command.run(terminal),
+            Self::Completions(command) => command.run(terminal),
             Self::Plugin(command) => command.run(terminal),
             Self::Worker { libraries } => Err(skx_lab::serve(&libraries, &PROGRAM)),
         }

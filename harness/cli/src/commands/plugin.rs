@@ -3,11 +3,12 @@ use std::path::{Path, PathBuf};
 use clap::Subcommand;
 use serde_json::json;
 use skx_core::{Error, PluginInfo, PluginKind, Result, Seconds, plugins, unknown_name};
-use skx_lab::{OutputFile, check_in_isolation};
-use skx_report::Table;
+use skx_lab::check_in_isolation;
+use skx_report::{Table, plugin_reference};
 use skx_sdk::{LIBRARY_KINDS, Library};
 
 use crate::Status;
+use crate::output::write_new_files;
 use crate::terminal::Terminal;
 
 const LINE_WIDTH: usize = 100;
@@ -17,7 +18,11 @@ const LINE_WIDTH: usize = 100;
 pub enum Plugin {
     /// List every plugin
     #[command(after_help = "Example:\n  skx plugin list")]
-    List,
+    List {
+        /// Print the whole reference, as Markdown
+        #[arg(long)]
+        markdown: bool,
+    },
     /// Show a plugin's method and options
     #[command(after_help = "Example:\n  skx plugin show nested-dissection")]
     Show {
@@ -51,7 +56,8 @@ pub enum Plugin {
 impl Plugin {
     pub fn run(self, terminal: &Terminal) -> Result<Status> {
         match self {
-            Self::List => terminal.show(&plugins(), || {
+            Self::List { markdown: true } => terminal.show(&plugins(), || plugin_reference(&plugins()))?,
+            Self::List { .. } => terminal.show(&plugins(), || {
                 let mut table = Table::new("", ["kind", "name", "summary"]);
                 table.rows.extend(
                     plugins()
@@ -85,11 +91,7 @@ fn library_kind(name: &str) -> Result<PluginKind, String> {
 }
 
 fn start_crate(kind: PluginKind, name: &str, folder: &Path, terminal: &Terminal) -> Result<()> {
-    let files = skx_sdk::new_crate(kind, name)?;
-    let claimed: Vec<_> =
-        files.iter().map(|(path, _)| OutputFile::claim_new(folder.join(path))).collect::<Result<_>>()?;
-    claimed.iter().zip(&files).try_for_each(|(file, (_, text))| file.write_text(text))?;
-    let paths: Vec<_> = claimed.iter().map(|file| file.path().display().to_string()).collect();
+    let paths = write_new_files(folder, &skx_sdk::new_crate(kind, name)?)?;
     terminal.show(&json!({ "files": paths }), || {
         format!(
             "Wrote the crate to {}. The plugin is in src/lib.rs. In that folder:\n\n  cargo build --release\n  skx run experiment.toml\n",

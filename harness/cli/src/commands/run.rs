@@ -12,13 +12,16 @@ use crate::report_folder::{ReportFolder, first_difference};
 use crate::terminal::Terminal;
 use crate::{Status, data_sets};
 
+const USUAL_FILE: &str = "experiment.toml";
+
 /// Run an experiment's missing trials, and write its tables and report
 #[derive(Args)]
 #[command(after_help = "Data sets are looked for under SKX_DATA_DIR, or else in the user's cache folder.\n\n\
                         Example:\n  skx run nd-vs-metric")]
 pub struct Run {
-    /// An experiment file, or a shipped one: nd-vs-metric, realism, ablation, multi-phase, contraction-strength,
+    /// An experiment file, a folder with an experiment.toml, or a shipped one: nd-vs-metric, realism, ablation, multi-phase, contraction-strength,
     /// scheduling-fidelity, mean-usage or placement
+    #[arg(default_value = USUAL_FILE)]
     experiment: String,
     /// The folder for the tables, the report and the result store [default: runs/NAME]
     #[arg(long, value_name = "DIR")]
@@ -56,8 +59,17 @@ impl Run {
         if self.scheduler.is_some() && self.executor != ExecutorName::Dask {
             return Err(Error::input("--scheduler", "it needs --executor dask"));
         }
-        let experiment = Experiment::open(&self.experiment, &self.set, &PROGRAM)?;
-        let out = self.out.clone().unwrap_or_else(|| Path::new("runs").join(experiment.name()));
+        let is_shipped = PROGRAM.shipped.experiments.iter().any(|(name, _)| *name == self.experiment);
+        let home = Some(Path::new(&self.experiment)).filter(|path| path.is_dir() && !is_shipped);
+        let file = home.map_or(self.experiment.clone(), |home| home.join(USUAL_FILE).display().to_string());
+        if file == USUAL_FILE && !Path::new(USUAL_FILE).exists() {
+            return Err(Error::Input(format!(
+                "there is no {USUAL_FILE} here; name an experiment, or start one with `skx init`"
+            )));
+        }
+        let experiment = Experiment::open(&file, &self.set, &PROGRAM)?;
+        let out =
+            self.out.clone().unwrap_or_else(|| home.unwrap_or(Path::new("")).join("runs").join(experiment.name()));
         let folder = if self.check { ReportFolder::to_check(&out)? } else { ReportFolder::for_run(&out)? };
         let plan = Plan::new(&experiment, data_sets::folder().as_deref(), &PROGRAM)?;
         let store = if self.check || self.dry_run { Store::read_only(&out)? } else { Store::lock(&out)? };

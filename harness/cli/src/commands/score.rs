@@ -136,7 +136,7 @@ fn values(scores: &[skx_core::Score]) -> Value {
     let value = |score: &skx_core::Score| match score.value {
         ScoreValue::Number(number) => json!(number),
         ScoreValue::Never(_) => json!("never"),
-        ScoreValue::Undefined(_) => Value::Null,
+        _ => Value::Null,
     };
     scores.iter().map(|score| (score.name.clone(), value(score))).collect()
 }
@@ -149,7 +149,7 @@ fn table(title: String, columns: &[(&str, Vec<skx_core::Score>)]) -> Table {
         let cell = |(_, scores): &(&str, Vec<skx_core::Score>)| match scores[index].value {
             ScoreValue::Number(number) => plain_number(number),
             ScoreValue::Never(_) => "never".to_owned(),
-            ScoreValue::Undefined(_) => "n/a".to_owned(),
+            _ => "n/a".to_owned(),
         };
         match reason(score) {
             Some(reason) => undefined.entry(reason).or_default().push(&score.name),

@@ -15,7 +15,6 @@ pub fn differences(scope: &Scope, from: &[i64], to: &[i64]) -> Vec<String> {
             (_, ActionType::Create) => format!("{name} created with {}", to[own.replicas_field()]),
             (_, ActionType::Delete) => format!("{name} deleted"),
             (Role::Manifest, _) => format!("{name} manifest {} -> {}", edit.from, edit.to),
-            (Role::Replicas, _) => format!("{name} {} -> {}", edit.from, edit.to),
             (Role::Request(container, resource), _) => {
                 let spell = |amount| if amount == ABSENT { "none".to_owned() } else { resource.spell(amount) };
                 let which = if container == 0 { String::new() } else { format!("[{container}]") };
@@ -26,6 +25,7 @@ pub fn differences(scope: &Scope, from: &[i64], to: &[i64]) -> Vec<String> {
                     spell(edit.to)
                 )
             }
+            _ => format!("{name} {} -> {}", edit.from, edit.to),
         }
     };
     scope.classify(&edits).map(line).collect()

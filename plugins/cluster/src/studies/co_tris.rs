@@ -44,9 +44,7 @@ impl Study for CoTris {
         let mut reader = SettingsReader::new(settings);
         let player = reader.value("player").unwrap_or(Player::Learned);
         let updates: Updates = reader.value("updates").unwrap_or_default();
-        reader.finish(|| {
-            Some(StudySetup { settings: json!({ "player": player, "updates": updates }), plugins: Vec::new() })
-        })
+        reader.finish(|| Some(StudySetup::new(json!({ "player": player, "updates": updates }), Vec::new())))
     }
 
     fn run(&self, _: &StudyData, settings: &Value, seed: Seed) -> Result<Vec<Score>> {

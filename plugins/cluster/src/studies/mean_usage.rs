@@ -30,8 +30,7 @@ impl Study for MeanUsage {
         let (placement, level) =
             (read_placement(&mut reader), reader.value::<Percent>("remove_nodes").unwrap_or_default());
         let plugins = vec![(PluginKind::Placement, placement.typetag_name())];
-        reader
-            .finish(|| Some(StudySetup { settings: json!({ "placement": placement, "remove_nodes": level }), plugins }))
+        reader.finish(|| Some(StudySetup::new(json!({ "placement": placement, "remove_nodes": level }), plugins)))
     }
 
     fn run(&self, data: &StudyData, settings: &Value, seed: Seed) -> Result<Vec<Score>> {

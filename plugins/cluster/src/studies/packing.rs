@@ -37,7 +37,7 @@ impl Study for Packing {
         let mut reader = SettingsReader::new(settings);
         let placement = read_placement(&mut reader);
         let plugins = vec![(PluginKind::Placement, placement.typetag_name())];
-        reader.finish(|| Some(StudySetup { settings: json!({ "placement": placement }), plugins }))
+        reader.finish(|| Some(StudySetup::new(json!({ "placement": placement }), plugins)))
     }
 
     fn run(&self, data: &StudyData, settings: &Value, seed: Seed) -> Result<Vec<Score>> {

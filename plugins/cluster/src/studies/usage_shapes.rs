@@ -20,7 +20,7 @@ skx_core::register!(Study, UsageShapes);
 #[typetag::serde(name = "usage-shapes")]
 impl Study for UsageShapes {
     fn set_up(&self, settings: Value) -> Result<StudySetup, Vec<Mistake>> {
-        SettingsReader::new(settings).finish(|| Some(StudySetup { settings: json!({}), plugins: Vec::new() }))
+        SettingsReader::new(settings).finish(|| Some(StudySetup::new(json!({}), Vec::new())))
     }
 
     fn run(&self, data: &StudyData, _: &Value, _: Seed) -> Result<Vec<Score>> {

@@ -60,9 +60,10 @@ fn add_step(before: &Snapshot, after: &Snapshot, counters: &mut Counters) {
         for &(counter, count) in &later.counts {
             match earlier.counts.iter().find(|(known, _)| *known == counter).map(|(_, old)| count - old) {
                 Some(rise) if rise >= 0.0 => account.add(counter, rise, later.time - earlier.time),
-                Some(_) => {
-                    counters.notes.count("counters are reset, and that step is left out", || subject.cgroup.clone())
-                }
+                Some(_) => counters.notes.count(
+                    "counters fall, and that step is left out; are the copies in the order of their times?",
+                    || subject.cgroup.clone(),
+                ),
                 None => {}
             }
         }

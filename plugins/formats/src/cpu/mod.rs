@@ -167,7 +167,8 @@ impl Counters {
             if subject.thread.is_some() { &mut report.threads } else { &mut report.cgroups }.push(found);
         }
         if report.cgroups.is_empty() {
-            return Err(Error::input(first_file.display(), "there are no two samples of any CPU counter"));
+            let causes = ["there are no two samples of any CPU counter".to_owned()].into_iter().chain(report.notes);
+            return Err(Error::input(first_file.display(), causes.collect::<Vec<_>>().join("; ")));
         }
         report.pods = by_pod.into_iter().map(|(pod, cgroups)| of_pod(pod, &cgroups)).collect();
         for list in [&mut report.pods, &mut report.cgroups, &mut report.threads] {

@@ -7,7 +7,7 @@ use skx_core::Result;
 
 use super::{Counter, Counters, Subject};
 use crate::input::each_file;
-use crate::prometheus::{Series, each_series};
+use crate::prometheus::{Series, each_series, names_a_rate};
 
 const COUNTERS: [(&str, Counter); 5] = [
     ("container_cpu_usage_seconds_total", Counter::CpuSeconds),
@@ -26,13 +26,17 @@ pub(super) fn read(files: &[PathBuf], counters: &mut Counters) -> Result<()> {
         each_series(input, |series| {
             let samples = series.samples("samples are NaN, and are left out", &mut counters.notes)?;
             let text = series.label("__name__").or(series.query.as_deref()).or(by_file_name(file)).unwrap_or_default();
+            if series.label("__name__").is_none() && series.query.is_none() {
+                let note = "series have no name, so their file's name must hold the metric's whole name, and the word `rate` if they are rates";
+                counters.notes.count(note, || file.to_owned());
+            }
             let named: Vec<_> = COUNTERS.into_iter().filter(|(name, _)| text.contains(name)).collect();
             let subject = subject_of(&series);
             let account = counters.accounts.entry(subject.clone()).or_default();
             let latest_micros = samples.last().map(|sample| sample.1 / 1e6).filter(|seconds| *seconds > 0.0);
             match named[..] {
                 [(_, counter)] if !series.is_sandbox() => {
-                    let steps = series.steps(&samples, !text.contains("rate"), &mut counters.notes);
+                    let steps = series.steps(&samples, !names_a_rate(text), &mut counters.notes);
                     for step in steps.into_iter().filter(|step| seen.insert((subject.clone(), counter as u8, step.end)))
                     {
                         account.add(counter, step.rate * step.seconds, step.seconds);

@@ -14,7 +14,7 @@ struct Reply {
     data: Option<Data>,
     error: Option<String>,
     /// Prometheus leaves it out, but some tools that save its replies add it.
-    query: Option<serde_json::Value>,
+    query: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -63,10 +63,36 @@ pub fn each_series(input: Input<'_>, mut read: impl FnMut(Series) -> Result<(), 
     if data.result_type != "matrix" {
         return Err(format!("the result is a {}, not the matrix of a query_range reply", data.result_type));
     }
-    let query = reply.query.as_ref().and_then(|query| query.as_str());
-    data.result.into_iter().enumerate().try_for_each(|(index, series)| {
+    let query = reply.query.as_deref();
+    without_cpu_label(data.result).into_iter().enumerate().try_for_each(|(index, series)| {
         read(Series { query: query.map(str::to_owned), ..series }).map_err(|cause| format!("series {index}: {cause}"))
     })
+}
+
+/// cAdvisor may count a container's use of each core apart. Those series are added up, unless their total is there too.
+fn without_cpu_label(all: Vec<Series>) -> Vec<Series> {
+    let (by_core, mut others): (Vec<_>, Vec<_>) =
+        all.into_iter().partition(|series| series.label("cpu").is_some_and(|core| core != "total"));
+    let mut sums = BTreeMap::<_, BTreeMap<i64, f64>>::new();
+    for mut series in by_core {
+        series.metric.insert("cpu".to_owned(), "total".to_owned());
+        let sum = sums.entry(series.metric).or_default();
+        series.values.iter().for_each(|(time, value)| *sum.entry(time.floor() as i64).or_default() += value.0);
+    }
+    others.iter().for_each(|series| _ = sums.remove(&series.metric));
+    for (metric, sum) in sums {
+        others.push(Series {
+            metric,
+            values: sum.into_iter().map(|(time, value)| (time as f64, Sample(value))).collect(),
+            query: None,
+        });
+    }
+    others
+}
+
+/// Whether a query, or the name of a recording rule or a file, says that a counter has been made a rate.
+pub fn names_a_rate(text: &str) -> bool {
+    text.split(|c: char| !c.is_ascii_alphabetic()).any(|word| word == "rate" || word == "irate")
 }
 
 impl Series {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use skx_core::{UsageSample, UsageSeries};
 
-use super::reply::{Series, each_series};
+use super::reply::{Series, each_series, names_a_rate};
 use crate::input::Input;
 use crate::notes::Notes;
 
@@ -101,7 +101,7 @@ fn identify(series: &Series, samples: &[(i64, f64)], notes: &mut Notes) -> Optio
     if let Some(text) = series.label("__name__").or(series.query.as_deref()) {
         // A recording rule keeps the name inside its own, which ends in `rate` or the like.
         let (_, measured) = NAMES.into_iter().find(|(name, _)| text.contains(name))?;
-        return Some((measured, measured == Measured::Cpu && !text.contains("rate")));
+        return Some((measured, measured == Measured::Cpu && !names_a_rate(text)));
     }
     let rises = samples.windows(2).filter(|pair| pair[0].1 < pair[1].1).count();
     let falls = samples.windows(2).filter(|pair| pair[0].1 > pair[1].1).count();

@@ -81,7 +81,8 @@ impl Assembler {
     /// Gives what each applied object has become, if it is a workload with nothing wrong in it.
     pub fn event(&mut self, number: usize, event: Event) -> Result<Vec<Option<(ObjectId, Spec)>>, String> {
         if !self.started && event.ts == 0 {
-            self.held.push((number, event));
+            let is_empty = event.applied_objs.is_empty() && event.deleted_objs.is_empty();
+            self.held.extend((!is_empty || self.held.is_empty()).then_some((number, event)));
             return Ok(Vec::new());
         }
         self.release_held(Some(event.ts))?;

@@ -10,11 +10,17 @@ use serde_json::Value;
 
 use super::assemble::Assembler;
 use super::repeats::Repeats;
+use crate::objects::{OneValue, object_list};
+
+/// Events that change nothing count too, so this is above the limit on changes.
+const MAX_EVENTS: usize = 100_000_000;
 
 #[derive(Deserialize)]
 pub struct Event {
     pub ts: i64,
+    #[serde(deserialize_with = "object_list")]
     pub applied_objs: Vec<Value>,
+    #[serde(deserialize_with = "object_list")]
     pub deleted_objs: Vec<Value>,
 }
 
@@ -38,20 +44,34 @@ impl KindSettings {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "a pod owner: [kind, \"namespace/name\"] or \"namespace/name\"")]
 pub enum Owner {
     WithKind(String, String),
     /// Layout v1 leaves the kind out.
     Bare(String),
 }
 
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "a hash of a pod's spec")]
 pub enum PodHash {
     Number(u64),
     /// JSON keys are strings.
     Text(String),
+}
+
+impl<'de> Deserialize<'de> for Owner {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let value = OneValue.deserialize(input)?;
+        let owner = String::deserialize(&value)
+            .map(Self::Bare)
+            .or(Deserialize::deserialize(&value).map(|(kind, name)| Self::WithKind(kind, name)));
+        owner.map_err(|_| D::Error::custom("expected a pod owner: [kind, \"namespace/name\"] or \"namespace/name\""))
+    }
+}
+
+impl<'de> Deserialize<'de> for PodHash {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let value = OneValue.deserialize(input)?;
+        let hash = value.as_u64().map(Self::Number).or(value.as_str().map(|text| Self::Text(text.to_owned())));
+        hash.ok_or_else(|| D::Error::custom("expected a hash of a pod's spec"))
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -167,6 +187,9 @@ impl<'de> Visitor<'de> for Events<'_, '_> {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut events: A) -> Result<(), A::Error> {
         for number in 0.. {
+            if number + events.size_hint().unwrap_or(0) > MAX_EVENTS {
+                return Err(A::Error::custom(format!("there are more events than the limit of {MAX_EVENTS}")));
+            }
             self.0.enter_event(number);
             if events.next_element_seed(NextEvent(&mut self, number))?.is_none() {
                 break;

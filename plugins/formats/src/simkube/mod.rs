@@ -48,9 +48,10 @@ pub fn read(path: &Path) -> Result<Reading> {
     let first = input.peek().map_err(|error| Error::input(path.display(), error))?.first().copied();
     let decoded = match first {
         None => Err("the file is empty".to_owned()),
-        Some(b'{' | b' ' | b'\t' | b'\r' | b'\n') => decode_json(&mut input, &mut assembler),
+        Some(b'{' | b' ' | b'\t' | b'\r' | b'\n' | 0xfe | 0xff) => {
+            input.into_text().and_then(|mut text| decode_json(&mut text, &mut assembler))
+        }
         Some(0x80..=0x8f | 0x92 | 0x94 | 0xde | 0xdf) => decode_msgpack(&RefCell::new(input), &mut assembler),
-        Some(0xfe | 0xff) => Err("the file looks like UTF-16 text; save it as UTF-8".to_owned()),
         Some(byte) => Err(format!("byte 0 is {byte:#04x}, so this is no SimKube trace in msgpack or JSON")),
     };
     decoded.and_then(|()| assembler.finish()).map_err(|cause| Error::input(path.display(), cause))

@@ -155,6 +155,7 @@ impl<'a> Table<'a> {
 
     fn advance(&mut self) -> Result<bool, String> {
         let line = self.reader.position().line();
+        self.reader.get_mut().allow_row();
         self.reader.read_byte_record(&mut self.record).map_err(|error| format!("line {line}: {error}"))
     }
 

@@ -79,6 +79,8 @@ enum Stamp {
     Date([Option<i64>; 2]),
 }
 
+const MAX_ROWS: usize = 50_000_000;
+
 /// The times of one file.
 #[derive(Default)]
 pub struct TimeColumn {
@@ -106,6 +108,9 @@ impl TimeColumn {
             for slot in open.chain((readings[0] != readings[1]).then_some(&mut self.undecided)) {
                 slot.get_or_insert_with(|| format!("line {line}: `{text}`"));
             }
+        }
+        if self.stamps.len() == MAX_ROWS {
+            return Err(format!("the table has more rows than the limit of {MAX_ROWS}"));
         }
         self.stamps.push(stamp);
         Ok(())

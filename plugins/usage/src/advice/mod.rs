@@ -16,7 +16,7 @@ pub use self::backtest::{Backtest, Judgement};
 use self::rule::{RESOURCES, Sizing, Summary};
 use self::stationarity::MIN_SAMPLES;
 pub use self::stationarity::{Stationarity, Verdict};
-use crate::profiles::{FORMAT, Profile, Profiles};
+use crate::profiles::{FORMAT, Profile, Profiles, plain_name};
 
 /// The share of an image's tested containers that must be steady. The test misses some that are.
 const STEADY_SHARE: f64 = 0.75;
@@ -91,12 +91,10 @@ impl Advice {
 
     /// Advises from each image's latest `window`.
     pub fn new(usage: &[UsageSeries], window: Seconds) -> Self {
-        let mut by_image = BTreeMap::<&str, Vec<&UsageSeries>>::new();
-        usage.iter().for_each(|series| {
-            by_image.entry(series.image.as_ref().unwrap_or(&series.container)).or_default().push(series)
-        });
+        let mut by_image = BTreeMap::<String, Vec<&UsageSeries>>::new();
+        usage.iter().for_each(|series| by_image.entry(plain_name(image_of(series))).or_default().push(series));
         let profiles: Vec<_> =
-            by_image.into_par_iter().map(|(image, series)| advise(image, &series, window.0)).collect();
+            by_image.into_par_iter().map(|(_, series)| advise(image_of(series[0]), &series, window.0)).collect();
         let [mut backtest, mut backtest_of_confident] = [Backtest::default(); 2];
         for pair in profiles
             .iter()
@@ -129,6 +127,10 @@ impl Advice {
     pub fn to_profiles(&self) -> Profiles {
         self.profiles.iter().map(|image| image.profile.clone()).collect()
     }
+}
+
+fn image_of(series: &UsageSeries) -> &str {
+    series.image.as_ref().unwrap_or(&series.container)
 }
 
 fn judge(backtest: &mut Backtest, earlier: &WindowAdvice, later: &WindowAdvice) {
@@ -170,7 +172,7 @@ fn advise_window(end: i64, parts: &[Vec<&[UsageSample]>; 2]) -> WindowAdvice {
     let (usage, mut notes, mut confident) = (parts.each_ref().map(|own| Summary::of(&own.concat())), Vec::new(), true);
     for ((sizing, usage), own) in RESOURCES.iter().zip(&usage).zip(parts) {
         let Some(usage) = usage else {
-            notes.push(format!("{}: no samples", sizing.name));
+            notes.push(format!("{}: no samples in this window", sizing.name));
             continue;
         };
         let doubt = doubt(sizing, usage, own);
@@ -187,10 +189,18 @@ fn doubt(sizing: &Sizing, usage: &Summary, containers: &[&[UsageSample]]) -> Opt
     let tests: Vec<_> =
         containers.iter().map(|samples| Stationarity::of(samples)).filter(|test| test.samples >= MIN_SAMPLES).collect();
     let share = |holds: fn(&&Stationarity) -> bool| tests.iter().filter(holds).count() as f64 / tests.len() as f64;
+    let mean_of =
+        |samples: &[UsageSample]| samples.iter().map(|sample| sample.value).sum::<f64>() / samples.len() as f64;
     if tests.is_empty() {
         Some("too few samples")
-    } else if sizing.name == "memory" && usage.peak == 0.0 {
-        Some("always 0, which no running container is")
+    } else if sizing.name == "memory" && usage.peak < 1e5 {
+        Some("always under 100 kB, which no running container is")
+    } else if containers
+        .iter()
+        .filter(|samples| samples.len() >= MIN_SAMPLES)
+        .any(|samples| mean_of(samples) > sizing.request(usage))
+    {
+        Some("its containers differ, and one uses more than this on average")
     } else if share(|test| test.gap_share <= 0.5) < STEADY_SHARE {
         Some("mostly gaps")
     } else {

@@ -74,7 +74,7 @@ impl<'a> Event<'a> {
     }
 }
 
-/// Each container's first pull, and its last one if the first failed. `events` are in time order.
+/// Each container's first pull, and its last one if the first failed. Events keep no others. They are in time order.
 pub(super) fn pulls(events: &[Event<'_>]) -> Vec<Pull> {
     let mut begun = BTreeMap::new();
     for event in events.iter().filter(|event| event.reason == "Pulling") {
@@ -84,28 +84,25 @@ pub(super) fn pulls(events: &[Event<'_>]) -> Vec<Pull> {
     for ((container, image), start) in begun {
         let ending = |reason: &str| {
             let is_own =
-                |event: &&Event<'_>| event.container() == container && event.image().is_some_and(|own| own == image);
-            events
-                .iter()
-                .filter(is_own)
-                .find(|event| event.reason == reason && event.first >= start.first)
-                .map(|event| event.first)
+                |event: &&Event<'_>| event.container() == container && event.image().unwrap_or_default() == image;
+            events.iter().filter(is_own).find(|event| event.reason == reason && event.first >= start.first)
         };
-        let pulled = ending("Pulled");
-        let failure = ending("Failed").filter(|failure| pulled.is_none_or(|pulled| *failure <= pulled));
-        pulls.push(Pull {
-            image: image.to_owned(),
-            start: start.first,
-            end: failure.or(pulled),
-            failed: failure.is_some(),
-        });
-        if let (Some(failure), Some(pulled)) = (failure, pulled) {
-            pulls.push(Pull {
-                image: image.to_owned(),
-                start: start.last.clamp(failure, pulled),
-                end: Some(pulled),
-                failed: false,
-            });
+        let pulled = ending("Pulled").map(|event| event.first);
+        let failure = ending("Failed").filter(|failure| pulled.is_none_or(|pulled| failure.first <= pulled));
+        let pull = |start: i64, end: Option<i64>, failed: bool| Pull { image: image.to_owned(), start, end, failed };
+        pulls.push(pull(start.first, failure.map(|failure| failure.first).or(pulled), failure.is_some()));
+        match (failure, pulled) {
+            (Some(failure), Some(pulled)) => {
+                pulls.push(pull(start.last.clamp(failure.first, pulled), Some(pulled), false))
+            }
+            (Some(failure), None) if start.last > failure.first => {
+                pulls.push(pull(
+                    start.last,
+                    Some(failure.last).filter(|end| *end >= start.last),
+                    failure.last >= start.last,
+                ));
+            }
+            _ => {}
         }
     }
     pulls.sort_by_key(|pull| pull.start);

@@ -91,10 +91,20 @@ impl Startups {
             events.entry((name, if is_of_live { None } else { Some(uid) })).or_default().push(event);
         }
         events.values_mut().for_each(|own| own.sort_by_key(|event| event.first));
-        let of_live =
-            |(name, pod): (_, &Value)| PodStartup::new(Some(pod), &events.remove(&(name, None)).unwrap_or_default());
-        let mut all: Vec<PodStartup> = by_name.into_iter().filter_map(of_live).collect();
-        all.extend(events.values().filter_map(|own| PodStartup::new(None, own)));
+        let each = |now: i64| {
+            let own = |name| events.get(&(name, None)).map_or(&[][..], Vec::as_slice);
+            let live = by_name.iter().filter_map(|(name, pod)| PodStartup::new(Some(pod), own(*name), now));
+            let gone = events
+                .iter()
+                .filter(|((_, uid), _)| uid.is_some())
+                .filter_map(|(_, own)| PodStartup::new(None, own, now));
+            live.chain(gone).collect::<Vec<_>>()
+        };
+        // A dump does not say when it was made, but it is no older than anything in it.
+        let times = objects.iter().filter_map(|object| time_of(&object["metadata"]["creationTimestamp"]));
+        let times = times.chain(events.values().flatten().map(|event| event.last));
+        let mut all =
+            each(times.chain(each(i64::MIN).iter().map(|pod| pod.created + pod.seconds())).max().unwrap_or(0));
         all.sort_by_key(|pod| pod.created);
         note_overlaps(&mut all);
 
@@ -102,13 +112,7 @@ impl Startups {
         let median_seconds = median(latencies.iter().copied());
         let usual = median_seconds.unwrap_or(0.0);
         let slow_after_seconds = slow_after.unwrap_or((2.0 * usual).max(usual + SLOW_MARGIN));
-        // A pod that is not ready has been so at least until the last thing that the dump knows of.
-        let times = objects.iter().filter_map(|object| time_of(&object["metadata"]["creationTimestamp"]));
-        let now = times.chain(all.iter().map(|pod| pod.created + pod.seconds())).max().unwrap_or(0);
-        for pod in &mut all {
-            let seconds = if pod.standing == Standing::NotReady { now - pod.created } else { pod.seconds() };
-            pod.slow = seconds as f64 > slow_after_seconds;
-        }
+        all.iter_mut().for_each(|pod| pod.slow = pod.seconds() as f64 > slow_after_seconds);
         let (fit, density) = (fit(&all), density(&latencies));
         let (deleted_pods, pods) = all.into_iter().partition(|pod| pod.standing == Standing::Deleted);
         let [mean_seconds, p95_seconds] =
@@ -120,7 +124,7 @@ impl Startups {
 fn note_overlaps(pods: &mut [PodStartup]) {
     let mut by_node = HashMap::<String, Vec<(i64, i64, usize)>>::new();
     for (index, pod) in pods.iter().enumerate() {
-        let pulls = pod.pulls.iter().map(|pull| (pull.start, pull.end.unwrap_or(i64::MAX), index));
+        let pulls = pod.pulls.iter().map(|pull| (pull.start, pull.end.unwrap_or(pod.created + pod.seconds()), index));
         pod.node.iter().for_each(|node| by_node.entry(node.clone()).or_default().extend(pulls.clone()));
     }
     for pulls in by_node.values_mut() {

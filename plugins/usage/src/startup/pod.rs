@@ -44,7 +44,7 @@ pub enum Standing {
     Ready,
     /// It has ended. Its latency runs to the start of its containers.
     Finished,
-    /// It is not ready. Its phases run to the last thing that is known of it.
+    /// It is not ready. Its phases run to the latest time in the dump.
     NotReady,
     /// It has restarted, or turned ready again, and the times of its first start are lost.
     Unknown,
@@ -106,8 +106,8 @@ fn by_phase<S: serde::Serializer>(seconds: &[i64; 5], out: S) -> Result<S::Ok, S
 }
 
 impl PodStartup {
-    /// `pod` is `None` if it is gone, and then there is an event. `events` are in time order.
-    pub(super) fn new(pod: Option<&Value>, events: &[Event<'_>]) -> Option<Self> {
+    /// `pod` is `None` if it is gone, and then there is an event. `events` are in time order. `now` is the latest time in the dump.
+    pub(super) fn new(pod: Option<&Value>, events: &[Event<'_>], now: i64) -> Option<Self> {
         let object = pod.unwrap_or(&Value::Null);
         let metadata = pod.map(|pod| &pod["metadata"]).or(events.first().map(|event| event.subject))?;
         let list = |key: &str| object["status"][key].as_array().into_iter().flatten();
@@ -147,7 +147,8 @@ impl PodStartup {
         let last_known =
             relevant.chain(ended).chain([scheduled, started]).flatten().max().filter(|_| standing != Standing::Unknown);
         // The clocks of the control plane and the node may differ.
-        let end = done.or(last_known).unwrap_or(created).max(created);
+        let still_going = (standing == Standing::NotReady && !has_ended).then_some(now);
+        let end = done.or(still_going.max(last_known)).unwrap_or(created).max(created);
 
         let mut pulls = pulls(events);
         pulls.retain(|pull| pull.start <= started.unwrap_or(end));

@@ -56,7 +56,7 @@ fn awkward_series_get_a_stated_result_and_never_a_request_of_0() {
             samples([0.0; 288]),
             samples([0.0; 288]),
             false,
-            "memory: always 0, which no running container is",
+            "memory: always under 100 kB, which no running container is",
             Verdict::Constant,
         ),
         (samples((0..288).map(f64::from)), steady(), false, "cpu: not stationary", Verdict::NotStationary),
@@ -69,7 +69,7 @@ fn awkward_series_get_a_stated_result_and_never_a_request_of_0() {
             Verdict::NotStationary,
         ),
         (gappy, steady(), false, "cpu: mostly gaps", Verdict::Stationary),
-        (Vec::new(), steady(), true, "cpu: no samples", Verdict::NoSamples),
+        (Vec::new(), steady(), true, "cpu: no samples in this window", Verdict::NoSamples),
         (Vec::new(), Vec::new(), false, "no samples", Verdict::NoSamples),
     ];
     for (index, (cpu, memory, confident, note, verdict)) in cases.into_iter().enumerate() {
@@ -99,4 +99,19 @@ fn advice_is_from_the_latest_window_and_judged_on_windows_that_it_has_not_seen()
     let (image, judged) = (&advice.profiles[0], advice.backtest.cpu);
     assert_eq!((image.profile.cpu, image.windows.len()), (Some(0.708), 4));
     assert_eq!([judged.judged, judged.in_band, judged.p95_above, judged.peak_above], [3, 1, 1, 1]);
+}
+
+#[test]
+fn spellings_of_an_image_are_pooled_and_one_much_larger_container_takes_the_confidence() {
+    let container = |image: &str, cores: f64| {
+        let mut series = UsageSeries::new("main", Some(image.into()));
+        series.cpu = samples([cores; 30]);
+        series
+    };
+    let mut usage = vec![container("app", 1.0); 30];
+    usage.push(container("docker.io/library/app:latest@sha256:0", 10.0));
+    let profiles = Advice::new(&usage, Seconds(86_400)).profiles;
+    assert!(
+        profiles.len() == 1 && !profiles[0].profile.confident && profiles[0].notes[0].contains("containers differ")
+    );
 }

@@ -75,3 +75,12 @@ fn back_off_is_its_own_phase_and_a_later_restart_is_no_start_up() {
     );
     assert_eq!((found.pods[0].phases, found.deleted_pods.len(), found.fit.unwrap().pods), ([0, 0, 2, 10, 20], 1, 1));
 }
+
+#[test]
+fn a_stuck_pod_s_phase_runs_to_the_latest_time_in_the_dump() {
+    let mut stuck = pod("stuck", "x", [0, 0, 0, 0], 0);
+    stuck["status"] = json!({ "phase": "Pending" });
+    let found =
+        Startups::new(&[stuck, event("stuck", "Pulling", 1, 1), pod("later", "y", [590, 590, 599, 600], 0)], None);
+    assert_eq!((found.pods[0].phases, found.pods[0].slow), ([0, 599, 1, 0, 0], true));
+}

@@ -101,7 +101,10 @@ fn table(found: &Startups, pods: &[&PodStartup]) -> Table {
                 .chain([bar(pod)])
                 .collect(),
         );
-        table.notes.extend(pod.slow.then(|| format!("Slow: {name}. {}", explain(pod))));
+        table.notes.extend(
+            (pod.slow || pod.standing == Standing::NotReady)
+                .then(|| format!("{}: {name}. {}", if pod.slow { "Slow" } else { "Not ready" }, explain(pod))),
+        );
     }
     let legend: Vec<String> =
         MARKS.iter().zip(Phase::ALL).map(|(mark, phase)| format!("{mark} {}", phase.name())).collect();

@@ -236,7 +236,10 @@ impl Findings<'_> {
                 .then(|| format!("{place}: {} for lack of memory.", counted(run.outcome.evictions, "eviction"))),
         );
         notes.extend(run.fewest.zip(self.wait_limit).map(|(fewest, limit)| match fewest {
-            Some(count) => format!("{}: the fewest nodes that keep the p95 wait within {limit} s: {count}.", run.name),
+            Some(count) => {
+                let but = if too_large.is_empty() { "" } else { ", not counting pods that fit no node" };
+                format!("{}: the fewest nodes that keep the p95 wait within {limit} s{but}: {count}.", run.name)
+            }
             None => format!("{}: no number of these nodes keeps the p95 wait within {limit} s.", run.name),
         }));
         notes

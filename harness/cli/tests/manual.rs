@@ -1,0 +1,160 @@
+//! Holds the manual and `--help` to the program.
+
+use std::path::{Path, PathBuf};
+
+use crate::support::{Output, Sandbox};
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+fn pages() -> Vec<PathBuf> {
+    let docs = Path::new(ROOT).join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    docs.filter(|path| path.extension().is_some_and(|ending| ending == "md"))
+        .chain([Path::new(ROOT).join("README.md")])
+        .collect()
+}
+
+fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
+    page.split("```").skip(1).step_by(2).filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
+}
+
+/// An `sh` block runs as it stands, after those above it on its page. A `console` block needs a cluster, the network or a
+/// build, so only its flags are checked here. The plugin tutorial has a test of its own.
+#[test]
+#[ignore = "takes a while"]
+#[cfg(unix)]
+fn the_commands_of_each_page_run_and_their_flags_exist() {
+    let path = format!(
+        "{}:{}",
+        Path::new(env!("CARGO_BIN_EXE_skx")).parent().unwrap().display(),
+        std::env::var("PATH").unwrap()
+    );
+    let (mut ran, mut checked) = (0, 0);
+    for file in pages().into_iter().filter(|file| !file.ends_with("plugins.md")) {
+        let (sandbox, page) = (Sandbox::new(), std::fs::read_to_string(&file).unwrap());
+        for block in blocks(&page, "sh") {
+            let output = Output::of(sandbox.program("sh").args(["-ec", block]).env("PATH", &path));
+            assert_eq!(output.status, 0, "{}:\n{block}{}", file.display(), output.stderr);
+            ran += 1;
+        }
+        for line in blocks(&page, "console").flat_map(str::lines).filter_map(|line| line.trim().strip_prefix("skx ")) {
+            let words: Vec<&str> = line.split(" #").next().unwrap().split_whitespace().collect();
+            let depth = if ["diagnose", "data", "plugin"].contains(&words[0]) { 2 } else { 1 };
+            let help = sandbox.ok(&format!("{} --help", words[..depth].join(" "))).stdout;
+            assert!(words.iter().filter(|word| word.starts_with("--")).all(|flag| help.contains(flag)), "{line}");
+            checked += 1;
+        }
+    }
+    assert!(ran >= 10 && checked >= 5);
+}
+
+#[test]
+fn the_experiments_and_nodes_that_the_manual_shows_are_valid() {
+    let sandbox = Sandbox::with_input();
+    for block in blocks(include_str!("../../../docs/experiments.md"), "toml") {
+        sandbox.write("shown.toml", block);
+        sandbox.ok("run shown.toml --dry-run");
+    }
+    sandbox.write("nodes.toml", blocks(include_str!("../../../docs/replay.md"), "toml").next().unwrap());
+    assert_eq!(sandbox.json("replay in --nodes nodes.toml")["nodes"], 4);
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    for file in pages() {
+        let page = std::fs::read_to_string(&file).unwrap();
+        for link in
+            page.split("](").skip(1).filter_map(|rest| rest.split(')').next()).filter(|link| !link.starts_with("http"))
+        {
+            let (target, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let text = std::fs::read_to_string(file.with_file_name(target))
+                .unwrap_or_else(|_| panic!("{}: {link}", file.display()));
+            let slug = |heading: &str| {
+                heading
+                    .trim_start_matches(['#', ' '])
+                    .to_lowercase()
+                    .replace(' ', "-")
+                    .replace(|c: char| !c.is_alphanumeric() && c != '-', "")
+            };
+            assert!(
+                anchor.is_empty() || text.lines().any(|line| line.starts_with('#') && slug(line) == anchor),
+                "{}: {link}",
+                file.display()
+            );
+        }
+    }
+}
+
+#[test]
+fn the_plugin_reference_is_what_the_registry_says() {
+    let written = Sandbox::new().ok("plugin list --markdown").stdout;
+    assert!(
+        written.lines().eq(include_str!("../../../docs/plugin-reference.md").lines()),
+        "run: skx plugin list --markdown > docs/plugin-reference.md"
+    );
+}
+
+#[test]
+fn the_readme_s_table_is_that_of_the_results() {
+    let results: Vec<Vec<&str>> = include_str!("../../../results/realism/results.snap.csv")
+        .lines()
+        .map(|line| line.split(',').collect())
+        .collect();
+    let rows = [
+        ("skx's default", ["default"; 2]),
+        ("The paper's method", ["paper-by-workload", "paper"]),
+        ("Block bootstrap", ["block-bootstrap"; 2]),
+        ("The input's last window", ["last-window"; 2]),
+    ];
+    for (label, variants) in rows {
+        let mut cells = String::new();
+        for (dataset, variant) in ["alibaba", "flink"].into_iter().zip(variants) {
+            for (metric, decimals) in [("shape", 3), ("forecast", 2), ("copied", 2)] {
+                let mean: f64 =
+                    results.iter().find(|row| row[..3] == [dataset, variant, metric]).unwrap()[3].parse().unwrap();
+                cells += &format!(" {mean:.decimals$} |");
+            }
+        }
+        assert!(
+            include_str!("../../../README.md")
+                .lines()
+                .any(|line| line.starts_with(&format!("| {label}")) && line.ends_with(&cells)),
+            "{label}:{cells}"
+        );
+    }
+}
+
+#[test]
+fn every_command_s_help_has_an_example_and_the_shells_complete_it() {
+    let (sandbox, mut commands, mut seen) = (Sandbox::new(), vec![String::new()], 0);
+    let scripts = ["bash", "zsh", "fish"].map(|shell| sandbox.ok(&format!("completions {shell}")).stdout);
+    while let Some(command) = commands.pop() {
+        let help = sandbox.ok(&format!("{command} --help")).stdout;
+        assert!(
+            help.split_once("Example").is_some_and(|(_, example)| example.contains(&format!("skx{command}"))),
+            "{command}"
+        );
+        assert!(scripts.iter().all(|script| command.split(' ').all(|word| script.contains(word))));
+        let listed = help
+            .lines()
+            .skip_while(|line| *line != "Commands:")
+            .skip(1)
+            .map_while(|line| line.split_whitespace().next());
+        commands.extend(listed.filter(|name| *name != "help").map(|name| format!("{command} {name}")));
+        seen += 1;
+    }
+    assert!(seen > 25);
+}
+
+#[test]
+fn a_new_folder_runs_from_inside_and_outside_and_is_not_started_twice() {
+    let sandbox = Sandbox::new();
+    sandbox.fails("run", 2, &["`skx init`"]);
+    sandbox.ok("init study");
+    sandbox.fails("init study", 2, &["will not replace it"]);
+    assert!(sandbox.ok("run study --set samples=1").stdout.contains("Ran 30 trials"));
+    let inside = Output::of(sandbox.command("run --set samples=1").current_dir(sandbox.path("study"))).succeeded();
+    assert!(
+        inside.stdout.contains("took 30 from the store")
+            && sandbox.read("study/runs/experiment/table.md").contains("| mine |")
+    );
+}
