@@ -13,6 +13,12 @@ use super::{Change, Lifecycle, Lifecycles, Spec, Trace, check_size};
 /// Times beyond this are mistakes, and sums of times within it cannot overflow.
 const MAX_TIME: i64 = 1 << 40;
 
+fn check_time(time: i64) -> Result<(), String> {
+    (time.unsigned_abs() <= MAX_TIME as u64)
+        .then_some(())
+        .ok_or_else(|| format!("the time {time} is out of range; times are in seconds"))
+}
+
 /// Collects a trace. Errors are plain causes, to which the reader of a file adds the place.
 #[derive(Debug, Clone, Default)]
 pub struct TraceBuilder {
@@ -29,9 +35,7 @@ pub struct TraceBuilder {
 impl TraceBuilder {
     /// Moves the clock to `time`, in Unix seconds. The first call starts the trace, and the last ends it.
     pub fn advance(&mut self, time: i64) -> Result<(), String> {
-        if time.unsigned_abs() > MAX_TIME as u64 {
-            return Err(format!("the time {time} is out of range; times are in seconds"));
-        }
+        check_time(time)?;
         let (start, now) = self.span.unwrap_or((time, time));
         if time < now {
             return Err(format!("time goes backwards, from {now} to {time}"));
@@ -78,6 +82,7 @@ impl TraceBuilder {
 
     /// Records one pod of `owner`. `pod_hash` is SimKube's hash of the pod's spec.
     pub fn add_lifecycle(&mut self, owner: ObjectId, pod_hash: u64, lifecycle: Lifecycle) -> Result<(), String> {
+        [lifecycle.start].into_iter().chain(lifecycle.end).try_for_each(check_time)?;
         if let Some(end) = lifecycle.end.filter(|end| *end < lifecycle.start) {
             return Err(format!("a pod ends at {end}, before its start at {}", lifecycle.start));
         }

@@ -17,6 +17,8 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
     encoder.write_all(bytes).and_then(|()| encoder.finish()).unwrap()
 }
 
+const LATE_POD: &str = r#"{"pod_lifecycles": {"n/p": {"1": [{"Finished": [1, 9223372036854775807]}]}}, "events": [{"ts": 1,
+    "applied_objs": [{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p", "namespace": "n"}}], "deleted_objs": []}]}"#;
 const EVENT: &[u8] = b"\x81\xa6events\x91\x83\xa2ts\x01\xacapplied_objs";
 
 #[test]
@@ -27,6 +29,7 @@ fn a_trace_that_claims_or_nests_too_much_is_refused() {
         ([b"\x81\xa6events", &billions[..]].concat(), "more events than the limit"),
         ([EVENT, billions].concat(), "more objects than the limit"),
         (in_object(billions), "ends too soon"),
+        (LATE_POD.into(), "out of range"),
         (in_object(b"\xdb\xff\xff\xff\xff"), "ends too soon"),
         (in_object(&[&billions[..], &vec![0xc0; 2_000_000]].concat()), "more values than the limit"),
         (in_object(&vec![0x91; deep]), "depth limit"),

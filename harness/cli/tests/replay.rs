@@ -117,6 +117,7 @@ fn mistakes_name_their_place() {
             r#"{"items": [{"metadata": {"name": "x"}}]}"#,
             &["e.json: node `x`: it has no `status.allocatable`"],
         ),
+        ("g.csv", "sn,cpu_milli,memory_mib\na,4000,64\nTotal,4000,64\n", &["g.csv: line 3: this row seems to add up"]),
         ("f.json", "[]", &["f.json: it has no node"]),
     ];
     for (file, text, messages) in nodes {

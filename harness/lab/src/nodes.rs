@@ -11,7 +11,10 @@ use crate::program::{NotedNodes, Program};
 /// The nodes of a shipped cluster or of a file, and notes on what was left out.
 pub fn open_nodes(name: &str, program: &Program) -> Result<NotedNodes> {
     let path = Path::new(name);
-    if !is_shipped(name, program) && path.exists() && path.extension().is_none_or(|ending| ending != "toml") {
+    if !is_shipped(name, program)
+        && path.exists()
+        && path.extension().is_none_or(|ending| !ending.eq_ignore_ascii_case("toml"))
+    {
         return (program.read_nodes)(path);
     }
     let document = Document::open(name, None, "cluster", program.shipped.clusters)?;

@@ -44,7 +44,10 @@ fn from_table(input: Input<'_>, nodes: &mut Vec<NodeSpec>, notes: &mut Notes) ->
             memory: (row.required_number(memory, amount)? * MIB).round() as i64,
             gpu: (gpus * Resource::WHOLE_GPU as f64).round() as i64,
         };
-        let name = name.map(|column| row.text(column)).filter(|name| !name.is_empty());
+        let name = name.map(|column| row.required(column, |name| Ok(name.to_owned()))).transpose()?;
+        if name.as_ref().is_some_and(|name| ["total", "sum", "grand total"].contains(&&*name.to_lowercase())) {
+            return Err("this row seems to add up the others; remove it".to_owned());
+        }
         // The list gives no limit on pods.
         let mut node = NodeSpec::new(name.unwrap_or_else(|| format!("node-{}", nodes.len())), capacity)?;
         node.max_pods = u32::MAX;
