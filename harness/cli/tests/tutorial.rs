@@ -6,7 +6,10 @@ use crate::support::{Output, Sandbox};
 /// Runs shell lines with only a copy of the binary at hand, as after an installation.
 fn shell(sandbox: &Sandbox, script: &str) -> Output {
     let path = format!("{}:{}", sandbox.path("bin").display(), std::env::var("PATH").unwrap());
-    Output::of(sandbox.program("sh").args(["-ec", script]).env("PATH", path).env_remove("CARGO_TARGET_DIR")).succeeded()
+    let mut command = sandbox.program("sh");
+    // Optimising would be most of this test's time.
+    command.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0").env_remove("CARGO_TARGET_DIR");
+    Output::of(command.args(["-ec", script]).env("PATH", path)).succeeded()
 }
 
 #[test]
