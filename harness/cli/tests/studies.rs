@@ -23,6 +23,17 @@ fn usage_shapes_are_those_worked_by_hand_and_the_report_is_rebuilt_from_the_stor
 }
 
 #[test]
+fn scheduling_is_among_the_default_metrics_only_where_there_are_nodes() {
+    let sandbox = Sandbox::new();
+    for nodes in ["", "nodes = 'small'"] {
+        let dataset = format!("[[datasets]]\nname = 'a'\nsource = {{ type = 'dsb', runs = 1 }}\n{nodes}");
+        sandbox.write("a.toml", format!("seeds = 1\nsamples = 1\n{dataset}\n[[variants]]\nname = 'v'\n"));
+        sandbox.ok("run a.toml --out out");
+        assert_eq!(sandbox.read("out/results.csv").contains("utilization_error_0"), !nodes.is_empty());
+    }
+}
+
+#[test]
 fn a_study_s_mistakes_are_found_before_any_trial() {
     let sandbox = Sandbox::new();
     let dataset = "[[datasets]]\nname = 'a'\nstudy = 'packing'\nsource = 'simulated-gpu-pods'\nnodes = 'gpu'\n";

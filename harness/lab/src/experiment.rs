@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 use skx_core::{
-    Baseline, Comparison, Config, Cut, Error, Metric, Mistake, PluginKind, Resampler, Result, SettingsReader, Study,
-    build_plugin, fixtures, plugins, score_all, unknown_name,
+    Amounts, Baseline, Comparison, Config, Cut, Error, Metric, Mistake, NodeSpec, PluginInfo, PluginKind, Resampler,
+    Result, SettingsReader, Study, Trace, build_plugin, fixtures, plugins, score_all, unknown_name,
 };
 
 use crate::configuration::{Configuration, Setting, insert};
@@ -244,7 +244,12 @@ fn study_of(study: &dyn Study, variant: &Variant, layers: &[&[Setting]]) -> Resu
 /// The metrics, and the columns that are picked from their scores.
 fn read_scores(reader: &mut SettingsReader, file: &Value) -> (Vec<Box<dyn Metric>>, Vec<String>) {
     let known = || plugins().into_iter().filter(|plugin| plugin.kind == PluginKind::Metric);
-    let every_metric = || known().filter_map(|plugin| build_plugin(&plugin.name.as_str().into()).ok()).collect();
+    let has_nodes = file["datasets"].as_array().into_iter().flatten().any(|entry| !entry["nodes"].is_null());
+    let usable = |plugin: &PluginInfo| {
+        let metric = build_plugin::<dyn Metric>(&plugin.name.as_str().into()).ok()?;
+        (has_nodes || plugin.library.is_some() || !needs_nodes(&*metric)).then_some(metric)
+    };
+    let every_metric = || known().filter_map(usable).collect();
     let metrics: Vec<Box<dyn Metric>> =
         reader.list("metrics", |_, metric| build_plugin(&metric)).unwrap_or_else(every_metric);
     let columns: Vec<String> = reader.value("columns").unwrap_or_default();
@@ -275,9 +280,24 @@ fn has_study(file: &Value) -> bool {
     file["datasets"].as_array().into_iter().flatten().any(|entry| !entry["study"].is_null())
 }
 
+fn still_trace() -> Result<Trace> {
+    fixtures::replica_trace(&[("still", &[(0, 1)])], 1)
+}
+
+/// Whether its scores change once there is a node.
+fn needs_nodes(metric: &dyn Metric) -> bool {
+    let (Ok(still), Ok(node)) = (still_trace(), NodeSpec::new("", Amounts { cpu: 1, memory: 1, gpu: 0 })) else {
+        return false;
+    };
+    let (without, nodes) = (Comparison::new(&still, std::slice::from_ref(&still)), [node]);
+    let mut with = without;
+    with.nodes = &nodes;
+    metric.score(&without) != metric.score(&with)
+}
+
 /// A metric gives the same names for any comparison.
 fn score_names(metrics: &[Box<dyn Metric>]) -> Result<Vec<String>> {
-    let still = fixtures::replica_trace(&[("still", &[(0, 1)])], 1)?;
+    let still = still_trace()?;
     let scores = score_all(metrics, &Comparison::new(&still, std::slice::from_ref(&still)))?;
     Ok(scores.into_iter().map(|score| score.name).collect())
 }

@@ -10,6 +10,7 @@ mod webhook;
 
 pub use self::crypto::crypto_provider;
 pub use self::record::{Recorder, Summary};
+pub use self::runtime::on_stop_signal;
 pub use self::webhook::{Reviewer, Webhook};
 
 /// Where a long-running command says what happens.

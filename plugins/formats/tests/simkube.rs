@@ -263,7 +263,7 @@ fn a_damaged_file_is_an_error_or_a_trace_that_can_be_written() {
         }
     }
     let claims_billions = b"\x81\xa6events\xdd\xff\xff\xff\xff\x81\xacapplied_objs\xdd\xff\xff\xff\xff";
-    assert!(read_bytes(claims_billions).unwrap_err().to_string().contains("ends too soon"));
+    assert!(read_bytes(claims_billions).unwrap_err().to_string().contains("than the limit"));
     assert!(read_bytes(&[&b"\x81\xa1x"[..], &[0x91; 100_000]].concat()).unwrap_err().to_string().contains("depth"));
 }
 

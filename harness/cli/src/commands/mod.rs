@@ -74,8 +74,7 @@ impl Command {
     pub fn run(self, jobs: Option<NonZeroU16>, terminal: &Terminal) -> Result<Status> {
         // These end in their own way at a signal, or write no file.
         if !matches!(self, Self::Record(_) | Self::Webhook(_) | Self::Worker { .. }) {
-            // Without the handler, Ctrl-C would only leave temporary files behind.
-            _ = ctrlc::try_set_handler(|| skx_lab::abandon_outputs(INTERRUPTED));
+            skx_live::on_stop_signal(|| skx_lab::abandon_outputs(INTERRUPTED))?;
         }
         match self {
             Self::Run(command) => command.run(jobs.map(|jobs| jobs.get().into()), terminal),
