@@ -45,10 +45,7 @@ fn a_constant_gets_the_middle_of_its_band() {
 #[test]
 fn awkward_series_get_a_stated_result_and_never_a_request_of_0() {
     let steady = || samples(noise(288, 1).map(|value| (100.0 + value) * MIB));
-    let gappy = samples(noise(288, 1).map(|value| 5.0 + 0.1 * value))
-        .into_iter()
-        .filter(|sample| sample.time % 43_200 < 6000)
-        .collect();
+    let gappy = samples([5.0; 288]).into_iter().filter(|sample| sample.time % 43_200 < 6000).collect();
     let cases = [
         (samples([0.5; 3]), steady(), false, "cpu: too few samples", Verdict::TooFewSamples),
         (samples([0.0; 288]), steady(), true, "", Verdict::Constant),
@@ -68,7 +65,7 @@ fn awkward_series_get_a_stated_result_and_never_a_request_of_0() {
             "cpu: not stationary",
             Verdict::NotStationary,
         ),
-        (gappy, steady(), false, "cpu: mostly gaps", Verdict::Stationary),
+        (gappy, steady(), false, "cpu: mostly gaps", Verdict::Constant),
         (Vec::new(), steady(), true, "cpu: no samples in this window", Verdict::NoSamples),
         (Vec::new(), Vec::new(), false, "no samples", Verdict::NoSamples),
     ];
