@@ -79,7 +79,7 @@ enum Stamp {
     Date([Option<i64>; 2]),
 }
 
-const MAX_ROWS: usize = 50_000_000;
+const MAX_ROWS: usize = 8_000_000;
 
 /// The times of one file.
 #[derive(Default)]
@@ -110,7 +110,7 @@ impl TimeColumn {
             }
         }
         if self.stamps.len() == MAX_ROWS {
-            return Err(format!("the table has more rows than the limit of {MAX_ROWS}"));
+            return Err(format!("the table has more rows than the limit of {MAX_ROWS}; split it into several files"));
         }
         self.stamps.push(stamp);
         Ok(())
