@@ -54,9 +54,11 @@ impl Waiting {
 
     pub fn begin_round(&mut self, cluster: &Cluster) {
         let fits_freed = |size: Amounts| self.freed.iter().any(|&node| cluster.nodes()[node].fits(size));
-        let unblocked = self.by_size.iter().filter(|(size, line)| line.is_blocked && fits_freed(**size));
-        let unblocked = unblocked.take(if self.freed.is_empty() { 0 } else { usize::MAX }).map(|(size, _)| *size);
-        let sizes: BTreeSet<Amounts> = unblocked.chain(self.untried.drain(..)).collect();
+        let mut sizes: BTreeSet<Amounts> = self.untried.drain(..).collect();
+        if !self.freed.is_empty() {
+            let unblocked = self.by_size.iter().filter(|(size, line)| line.is_blocked && fits_freed(**size));
+            sizes.extend(unblocked.map(|(size, _)| *size));
+        }
         let oldest = |size: Amounts| Some(Reverse((*self.by_size.get(&size)?.pods.first()?, size)));
         self.round = sizes.into_iter().filter_map(oldest).collect();
     }

@@ -10,14 +10,13 @@ use skx_core::{Error, Recordings, Resource, Result, Source, SourceRequest, Usage
 
 use crate::input::{Input, each_file, locate};
 use crate::notes::Notes;
-use crate::prometheus;
+use crate::prometheus::{self, MAX_TIME};
 use crate::table::{
     DateOrder, DecimalMark, Dialect, Layout, TimeColumn, TimeUnit, is_no_value, name_from_file, with_remedy,
 };
 
 const COLUMNS: [&str; 6] = ["time", "container", "image", "cpu", "memory", "disk"];
 const FIRST_VALUE: usize = 3;
-const MAX_TIME: u64 = 1 << 40;
 
 /// Samples of what containers used, in CSV files or saved Prometheus replies.
 ///
@@ -126,7 +125,7 @@ fn read_table(
         Ok(())
     })?;
     for (time, (container, values)) in layout.resolve_times(times, notes)?.into_iter().zip(rows) {
-        if time.unsigned_abs() > MAX_TIME {
+        if time.unsigned_abs() > MAX_TIME as u64 {
             return Err(format!("the time {time} is out of range; times are in seconds"));
         }
         let UsageSeries { cpu, memory, disk, .. } = &mut containers[container];

@@ -6,7 +6,7 @@ use skx_core::{Progress, Resource, Result, Seconds};
 use skx_formats::simkube;
 use skx_lab::OutputFile;
 use skx_report::{Table, printable};
-use skx_usage::{Advice, Judgement, Resize, Stationarity};
+use skx_usage::{Advice, Judgement, Profiles, Resize, Stationarity};
 
 use super::arguments::TableArguments;
 use super::{counted, read_trace};
@@ -64,7 +64,7 @@ impl Advise {
         let mut printed = Printed { advice: &advice, objects_changed: None, patches };
         let ending = match (&file, &self.apply) {
             (Some(file), Some(trace)) => {
-                let changed = *printed.objects_changed.insert(apply(&advice, trace, file, terminal)?);
+                let changed = *printed.objects_changed.insert(apply(&profiles, trace, file, terminal)?);
                 format!(
                     "\nWrote {}, in which {} other requests.\n",
                     file.path().display(),
@@ -88,9 +88,8 @@ impl Advise {
 }
 
 /// Gives how many objects changed.
-fn apply(advice: &Advice, path: &Path, file: &OutputFile, terminal: &Terminal) -> Result<usize> {
-    let rewritten =
-        advice.to_profiles().apply(&read_trace(path, terminal)?).map_err(|error| error.within(path.display()))?;
+fn apply(profiles: &Profiles, path: &Path, file: &OutputFile, terminal: &Terminal) -> Result<usize> {
+    let rewritten = profiles.apply(&read_trace(path, terminal)?).map_err(|error| error.within(path.display()))?;
     if rewritten.changed == 0 {
         terminal.warn(format!(
             "{}: no request changed; a container needs the image of a confident profile",

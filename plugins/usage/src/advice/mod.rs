@@ -186,8 +186,8 @@ fn advise_window(end: i64, parts: &[Vec<&[UsageSample]>; 2]) -> WindowAdvice {
 
 /// Why a window is no guide to the next.
 fn doubt(sizing: &Sizing, usage: &Summary, containers: &[&[UsageSample]]) -> Option<&'static str> {
-    let tests: Vec<_> =
-        containers.iter().map(|samples| Stationarity::of(samples)).filter(|test| test.samples >= MIN_SAMPLES).collect();
+    let tested = || containers.iter().copied().filter(|samples| samples.len() >= MIN_SAMPLES);
+    let (tests, request): (Vec<_>, _) = (tested().map(Stationarity::of).collect(), sizing.request(usage));
     let share = |holds: fn(&&Stationarity) -> bool| tests.iter().filter(holds).count() as f64 / tests.len() as f64;
     let mean_of =
         |samples: &[UsageSample]| samples.iter().map(|sample| sample.value).sum::<f64>() / samples.len() as f64;
@@ -195,11 +195,7 @@ fn doubt(sizing: &Sizing, usage: &Summary, containers: &[&[UsageSample]]) -> Opt
         Some("too few samples")
     } else if sizing.name == "memory" && usage.peak < 1e5 {
         Some("always under 100 kB, which no running container is")
-    } else if containers
-        .iter()
-        .filter(|samples| samples.len() >= MIN_SAMPLES)
-        .any(|samples| mean_of(samples) > sizing.request(usage))
-    {
+    } else if tested().any(|samples| mean_of(samples) > request) {
         Some("its containers differ, and one uses more than this on average")
     } else if share(|test| test.gap_share <= 0.5) < STEADY_SHARE {
         Some("mostly gaps")

@@ -181,9 +181,10 @@ impl Findings<'_> {
     /// `runs` has each run. The other keys are those of the first level, over all traces.
     pub fn to_json(&self) -> Value {
         let first: Vec<&Run<'_>> = self.runs.iter().filter(|run| run.level == self.runs[0].level).collect();
-        let mut data = if let [only] = first[..] { only.to_json() } else { totals(&first) };
+        let runs: Vec<Value> = self.runs.iter().map(Run::to_json).collect();
+        let mut data = if first.len() == 1 { runs[0].clone() } else { totals(&first) };
         data["placement"] = self.placement.into();
-        data["runs"] = self.runs.iter().map(Run::to_json).collect();
+        data["runs"] = runs.into();
         data
     }
 
