@@ -1,9 +1,9 @@
 //! The one error type. Its variants map to the exit statuses of the command line.
 
-use serde::{Deserialize, Serialize};
-
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use serde::{Deserialize, Serialize};
 
 /// The result of anything in skx that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

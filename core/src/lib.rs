@@ -3,62 +3,70 @@
 //! A [`Model`] is built from [`Trace`]s and a [`Config`]. Its stages are plugins: a [`StatsExtractor`] learns from
 //! the input, an [`ActionSet`] expands the graph of each [`Scope`], an [`OrderingHeuristic`] and a [`Contractor`]
 //! shrink it, and a [`Walker`] makes synthetic traces from it. A [`Metric`] scores them.
+//!
+//! ```
+//! use skx_core::{Cut, Observations, Scoping, fixtures};
+//!
+//! // One Deployment that scales from 2 replicas to 5 and back within ten minutes.
+//! let trace = fixtures::replica_trace(&[("web", &[(0, 2), (100, 5), (400, 2)])], 600)?;
+//! let (prefix, tail) = Cut::Share(0.5).split(&trace, None)?;
+//! assert_eq!(tail.later_changes().len(), 1);
+//!
+//! // The stages see the prefix as a path through states.
+//! let observed = Observations::new(vec![prefix], Scoping::Workload)?;
+//! let (web, path) = (&observed.scopes[0].members[0], &observed.scopes[0].paths[0]);
+//! assert_eq!([path.opening[web.replicas_field()], path.closing[web.replicas_field()]], [2, 5]);
+//! # Ok::<(), skx_core::Error>(())
+//! ```
 
-mod action;
-mod chain;
 mod cluster;
-mod config;
-mod cut;
 mod error;
 pub mod fixtures;
-mod grouping;
-mod observations;
-mod options;
+mod graph;
+mod model;
+mod notes;
 mod pipeline;
-mod portrait;
 mod progress;
-mod quantity;
 mod random;
 mod registry;
 mod results;
-mod scope;
 mod settings;
-mod states;
+#[doc(hidden)]
+pub mod summary;
+#[cfg(feature = "readers")]
+mod text;
 mod trace;
 mod traits;
-mod usage;
-mod wire;
-mod work_graph;
 
 #[doc(hidden)]
 pub use inventory;
 
-pub use self::action::{ActionList, ActionType, Edit};
-pub use self::chain::{Chain, Edge, Node};
-pub use self::cluster::{Amounts, BestScore, Cluster, ClusterNode, NodeSpec, Slot};
-pub use self::config::{Config, ContractStage, ExpandBudget, PhasePlan};
-pub use self::cut::Cut;
+pub use self::cluster::{Amounts, BestScore, Cluster, ClusterNode, NodeSpec, Slot, UsageSample, UsageSeries};
 pub use self::error::{Error, Result, catching, unknown_name};
-pub use self::observations::{Observations, Origin};
-pub use self::options::{NonNegative, Seconds, Share};
+pub use self::graph::{
+    Chain, ContractionReport, Edge, ExpansionReport, ExpansionStop, GraphPatch, GraphRecord, Node, Phase, PhaseGraphs,
+    ScopeGraph, WorkGraph,
+};
+pub use self::model::{
+    ActionList, ActionType, Edit, Field, Member, Observations, ObservedPath, ObservedStep, Origin, Role, Scope, Scoping,
+};
 pub use self::pipeline::*;
-// These pass from the lab to the reports, and are no part of the interface.
-#[doc(hidden)]
-pub use self::portrait::{Band, Histogram, Portrait};
 pub use self::progress::{Progress, Silent};
-pub use self::quantity::{Quantity, QuantityError};
 pub use self::random::{Seed, Stream};
 pub use self::registry::{
     Builder, Mistake, OptionInfo, PluginInfo, PluginKind, PluginTrait, Registration, add_plugin, build_plugin, plugins,
 };
+pub use self::settings::{
+    ArrivalMode, Config, ContractStage, ExpandBudget, NonNegative, PhasePlan, Seconds, SettingsReader, Share,
+};
+#[cfg(feature = "readers")]
 #[doc(hidden)]
-pub use self::results::{Baseline, Difference, Estimate, ResultTable, Results, VariantResult, Verdict};
-pub use self::scope::{Field, Member, ObservedPath, ObservedStep, Role, Scope, Scoping};
-pub use self::settings::SettingsReader;
+pub use self::text::read_text;
 pub use self::trace::*;
 pub use self::traits::*;
-pub use self::usage::{UsageSample, UsageSeries};
-pub use self::work_graph::{GraphPatch, WorkGraph};
+// skx's other crates share these. They are no part of the interface.
+#[doc(hidden)]
+pub use self::{graph::ProbabilityKey, notes::Notes, results::FigureData as Portrait, results::*, settings::layers};
 
 /// This crate's source.
 #[cfg(feature = "sources")]

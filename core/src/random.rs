@@ -1,9 +1,8 @@
 //! Seeds and random streams. The draws are written here so that no library update can change an output.
 
-use serde::{Deserialize, Serialize};
-
 use rand_core::RngCore;
 use rand_pcg::Pcg64Mcg;
+use serde::{Deserialize, Serialize};
 
 /// The root of a tree of independent random streams.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

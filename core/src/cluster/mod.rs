@@ -2,11 +2,13 @@
 
 mod best_score;
 mod node;
+mod usage;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::best_score::BestScore;
 pub use self::node::{Amounts, ClusterNode, NodeSpec};
+pub use self::usage::{UsageSample, UsageSeries};
 
 /// Where a pod goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -87,6 +87,7 @@ impl NodeSpec {
     pub const MAX_NODES: usize = 100_000;
     /// The kubelet's default for [`NodeSpec::max_pods`].
     pub const USUAL_MAX_PODS: u32 = 110;
+    /// Far above any machine, so that a count in thousandths or in bytes is caught.
     const MAX_GPUS: i64 = 1024;
     /// With this, the sum over a cluster fits an `i64`.
     const MAX_AMOUNT: i64 = 1 << 46;

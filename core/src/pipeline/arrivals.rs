@@ -6,32 +6,21 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use super::passthrough::Backdrop;
+use super::passthrough::Background;
 use crate::error::{Error, Result};
-use crate::observations::Observations;
+use crate::model::Observations;
 use crate::random::{Seed, Stream};
-use crate::trace::{Catalog, Change, ContainerRequests, Lifecycle, ObjectId, ObjectKey, Spec, Trace};
+use crate::settings::ArrivalMode;
+use crate::trace::{Catalog, Change, ContainerRequests, Lifecycle, ObjectId, Spec, Trace};
 use crate::traits::WalkStart;
 
+/// A sample's arrivals are held in memory. This is also the most pods that a replay takes.
 const MAX_ARRIVALS: usize = 5_000_000;
 /// Requests that fewer recorded objects have than this borrow lifetimes from the whole stream.
 const MIN_ALIKE: usize = 5;
 
-/// What becomes of Jobs, CronJobs and bare Pods.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum ArrivalMode {
-    /// New ones arrive, with resampled gaps and lifetimes.
-    Resample,
-    /// They do what they did in the input.
-    Replay,
-}
-
 /// One recorded object, from its creation to its deletion.
-struct Life {
+struct RecordedObject {
     object: ObjectId,
     spec: Spec,
     /// What it became later, and how many seconds after its creation.
@@ -44,7 +33,7 @@ struct Life {
     pods: Vec<(u64, Lifecycle)>,
 }
 
-impl Life {
+impl RecordedObject {
     /// Whether its deletion, or the end of all its pods, was seen.
     fn is_over(&self) -> bool {
         self.deleted.is_some() || (!self.pods.is_empty() && self.pods.iter().all(|(_, pod)| pod.end.is_some()))
@@ -52,15 +41,16 @@ impl Life {
 
     /// Until it was over, or else for as long as it was watched.
     fn lasted(&self) -> i64 {
-        let finished =
-            self.pods.iter().filter_map(|(_, pod)| pod.end).max().filter(|_| self.deleted.is_none() && self.is_over());
-        finished.map_or(self.watched, |end| end - self.created)
+        match self.pods.iter().filter_map(|(_, pod)| pod.end).max() {
+            Some(end) if self.deleted.is_none() && self.is_over() => end - self.created,
+            _ => self.watched,
+        }
     }
 }
 
 #[derive(Default)]
 struct ArrivalStream {
-    lives: Vec<Life>,
+    lives: Vec<RecordedObject>,
     /// Indices into `lives`, one list for each second in which some arrived.
     batches: Vec<Vec<usize>>,
     gaps: Vec<f64>,
@@ -78,11 +68,6 @@ pub(super) struct Arrivals {
 }
 
 impl Arrivals {
-    pub fn models(&self, key: &ObjectKey) -> bool {
-        self.mode == ArrivalMode::Resample
-            && matches!((&*key.api_version, &*key.kind), ("batch/v1", "Job" | "CronJob") | ("v1", "Pod"))
-    }
-
     pub fn learn(observed: &Observations, mode: ArrivalMode, scale: f64) -> Self {
         let mut arrivals = Self { mode, scale, input: observed.catalog.clone(), streams: BTreeMap::new() };
         for (index, trace) in observed.traces.iter().enumerate() {
@@ -97,10 +82,10 @@ impl Arrivals {
         arrivals
     }
 
-    fn lives(&self, trace: &Trace, index: usize) -> Vec<Life> {
-        let (mut lives, mut by_object) = (Vec::<Life>::new(), HashMap::<ObjectId, Vec<usize>>::new());
+    fn lives(&self, trace: &Trace, index: usize) -> Vec<RecordedObject> {
+        let (mut lives, mut by_object) = (Vec::<RecordedObject>::new(), HashMap::<ObjectId, Vec<usize>>::new());
         for &Change { time, object, ref to } in
-            trace.changes().iter().filter(|change| self.models(self.input.key(change.object)))
+            trace.changes().iter().filter(|change| self.mode.resamples(self.input.key(change.object)))
         {
             let own = by_object.entry(object).or_default();
             match (own.last().map(|&life| &mut lives[life]).filter(|life| life.deleted.is_none()), to.clone()) {
@@ -109,7 +94,7 @@ impl Arrivals {
                 (None, Some(spec)) => {
                     own.push(lives.len());
                     let (updates, pods, watched) = (Vec::new(), Vec::new(), trace.end() - time);
-                    lives.push(Life {
+                    lives.push(RecordedObject {
                         object,
                         spec,
                         updates,
@@ -136,14 +121,14 @@ impl Arrivals {
         lives
     }
 
-    /// Adds one sample's arrivals to its backdrop, and their names to its catalog.
+    /// Adds one sample's arrivals to its background, and their names to its catalog.
     pub fn add(
         &self,
         start: &WalkStart,
         max_events: Option<u64>,
         seed: Seed,
         catalog: &mut Arc<Catalog>,
-        backdrop: &mut Backdrop,
+        background: &mut Background,
     ) -> Result<()> {
         for (index, stream) in self.streams.values().enumerate() {
             let random = seed.derive("stream", index).stream();
@@ -153,13 +138,13 @@ impl Arrivals {
                 start,
                 random,
                 catalog: Arc::make_mut(catalog),
-                backdrop,
+                background,
                 named: 0,
             };
             sampler.add_present(self.scale);
             sampler.add_new(self.scale, max_events.unwrap_or(u64::MAX))?;
         }
-        backdrop.later.sort_by_key(|change| change.time);
+        background.later.sort_by_key(|change| change.time);
         Ok(())
     }
 }
@@ -198,7 +183,7 @@ struct Sampler<'a> {
     start: &'a WalkStart,
     random: Stream,
     catalog: &'a mut Catalog,
-    backdrop: &'a mut Backdrop,
+    background: &'a mut Background,
     named: usize,
 }
 
@@ -206,7 +191,7 @@ impl<'a> Sampler<'a> {
     /// The objects that exist when the walk begins.
     fn add_present(&mut self, scale: f64) {
         let (now, mut owed) = (self.start.time, 0.5);
-        let exists = |life: &&Life| {
+        let exists = |life: &&RecordedObject| {
             life.trace == self.start.trace && life.created <= now && life.deleted.is_none_or(|deleted| deleted > now)
         };
         for life in self.stream.lives.iter().filter(exists) {
@@ -222,8 +207,8 @@ impl<'a> Sampler<'a> {
                     .iter()
                     .rfind(|(after, _)| life.created + after <= now)
                     .map_or(&life.spec, |(_, spec)| spec);
-                self.backdrop.opening.push(Change { time: now, object, to: Some(current.clone()) });
-                self.add_fate(object, life, life.created);
+                self.background.opening.push(Change { time: now, object, to: Some(current.clone()) });
+                self.add_lifetime(object, life, life.created);
             }
             owed = owed.fract();
         }
@@ -245,8 +230,8 @@ impl<'a> Sampler<'a> {
             seconds = (seconds.0 + u64::from(time > seconds.1), time);
             for life in batches[self.random.below(batches.len())].iter().map(|&life| &lives[life]) {
                 let object = self.new_object(life);
-                self.backdrop.later.push(Change { time, object, to: Some(life.spec.clone()) });
-                self.add_fate(object, life, time);
+                self.background.later.push(Change { time, object, to: Some(life.spec.clone()) });
+                self.add_lifetime(object, life, time);
             }
             if self.named > MAX_ARRIVALS {
                 return Err(Error::Limit(format!(
@@ -257,7 +242,7 @@ impl<'a> Sampler<'a> {
         Ok(())
     }
 
-    fn new_object(&mut self, like: &Life) -> ObjectId {
+    fn new_object(&mut self, like: &RecordedObject) -> ObjectId {
         self.named += 1;
         let mut stem = self.input.key(like.object).clone();
         stem.name = Some(stem.name.trim_end_matches(|c: char| c.is_ascii_digit()))
@@ -272,32 +257,32 @@ impl<'a> Sampler<'a> {
     }
 
     /// Gives an object that was created at `created` its updates, its deletion and its pods.
-    fn add_fate(&mut self, object: ObjectId, own: &'a Life, created: i64) {
+    fn add_lifetime(&mut self, object: ObjectId, own: &'a RecordedObject, created: i64) {
         let (now, age) = (created.max(self.start.time), (self.start.time - created).max(0));
         let donor = if self.stream.is_cron { own } else { self.draw_life(own, age) };
         let moved = |time: i64| (time - donor.created + created).max(now);
         // A CronJob that is there from the start stays, and starts its own Jobs for as long as the trace lasts.
         let stays = self.stream.is_cron && created <= self.start.time;
-        let deleted = donor.deleted.filter(|_| !stays).map(|deleted| moved(deleted).max(now + 1));
+        let deleted = if stays { None } else { donor.deleted.map(|deleted| moved(deleted).max(now + 1)) };
         let updates =
             own.updates.iter().map(|(after, spec)| Change { time: created + after, object, to: Some(spec.clone()) });
-        self.backdrop
+        self.background
             .later
             .extend(updates.filter(|update| now < update.time && deleted.is_none_or(|deleted| update.time < deleted)));
-        self.backdrop.later.extend(deleted.map(|time| Change { time, object, to: None }));
+        self.background.later.extend(deleted.map(|time| Change { time, object, to: None }));
         let finished: Vec<i64> = donor.pods.iter().filter_map(|(_, pod)| Some(pod.end? - pod.start)).collect();
         for &(hash, pod) in &donor.pods {
             let mut pod = Lifecycle { start: moved(pod.start), end: pod.end.map(moved) };
             if self.stream.is_cron {
                 pod.end = finished.get(self.random.below(finished.len())).map(|seconds| pod.start + seconds);
             }
-            self.backdrop.lifecycles.entry(object).or_default().entry(hash).or_default().push(pod);
+            self.background.lifecycles.entry(object).or_default().entry(hash).or_default().push(pod);
         }
     }
 
     /// A life that lasted beyond `age`. One that was cut short by the end of its trace hands on to a longer one, as in
     /// the Kaplan-Meier estimate, and the longest such never ends.
-    fn draw_life(&mut self, own: &'a Life, age: i64) -> &'a Life {
+    fn draw_life(&mut self, own: &'a RecordedObject, age: i64) -> &'a RecordedObject {
         let stream = self.stream;
         let alike = Some(&stream.alike[&own.spec.requests])
             .filter(|alike| alike.len() >= MIN_ALIKE)

@@ -2,11 +2,9 @@
 
 use hashbrown::HashMap;
 
-use super::Stages;
-use crate::action::{ActionList, Edit};
+use super::stages::Stages;
 use crate::error::{Error, Result};
-use crate::scope::{Role, Scope};
-use crate::states::{StateId, StateIndex};
+use crate::model::{ActionList, Edit, Role, Scope, StateId, StateIndex};
 use crate::trace::{ABSENT, ManifestId};
 use crate::traits::Transition;
 

@@ -2,43 +2,16 @@
 
 use std::collections::VecDeque;
 
-use serde::{Deserialize, Serialize};
-
-use crate::chain::{Chain, Edge, Node};
-use crate::config::PhasePlan;
 use crate::error::{Error, Result, catching};
+use crate::graph::{Chain, ContractionReport, Edge, Node, WorkGraph};
 use crate::progress::Progress;
 use crate::random::Seed;
-use crate::work_graph::WorkGraph;
+use crate::settings::PhasePlan;
 
 /// How many steps from the start the event rates are averaged over.
 const RATE_STEPS: usize = 32;
+/// Well above the rounding of a long row, and well below a path that is counted twice.
 const ROW_SUM_TOLERANCE: f64 = 1e-6;
-
-/// What a contraction cost, and what it changed.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct ContractionReport {
-    /// The states that are left.
-    pub states: usize,
-    /// The edges that are left.
-    pub edges: usize,
-    /// Edges made between states that had none, whether or not they last.
-    pub edges_added: usize,
-    /// The most edges that the graph had after any removal, or at the start.
-    pub peak_edges: usize,
-    /// The share of a surviving row that was lost and then spread over its other edges, averaged over the rows.
-    pub mass_moved: f64,
-    /// Events a second in the first 32 steps of a walk, over the same figure before contraction.
-    pub event_rate_ratio: f64,
-}
-
-impl ContractionReport {
-    pub(super) fn unchanged(chain: &Chain) -> Self {
-        let (states, edges) = (chain.len(), chain.edge_count());
-        Self { states, edges, edges_added: 0, peak_edges: edges, mass_moved: 0.0, event_rate_ratio: 1.0 }
-    }
-}
 
 /// The result of [`contract`].
 #[derive(Debug, Clone)]
@@ -173,11 +146,10 @@ fn freeze(graph: &WorkGraph, survivors: &[Node], original: &Chain) -> Result<(Ch
     for &node in survivors {
         row.clear();
         for edge in graph.row(node) {
-            let target = renumbered[edge.target as usize].filter(|_| edge.is_lawful());
-            row.push(Edge {
-                target: target.ok_or_else(|| format!("it gave state {node} the invalid {edge:?}"))?,
-                ..*edge
-            });
+            match renumbered[edge.target as usize] {
+                Some(target) if edge.is_lawful() => row.push(Edge { target, ..*edge }),
+                _ => return Err(format!("it gave state {node} the invalid {edge:?}")),
+            }
         }
         let sum: f64 = row.iter().map(|edge| edge.probability).sum();
         if sum > 1.0 + ROW_SUM_TOLERANCE {

@@ -7,47 +7,19 @@
 use std::collections::BinaryHeap;
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
-use super::Stages;
 use super::candidates::{Candidates, ObservedExits, Sources};
-use crate::chain::{Chain, Edge, Node};
-use crate::config::ExpandBudget;
+use super::stages::Stages;
 use crate::error::{Error, Result};
-use crate::observations::Origin;
-use crate::scope::Scope;
-use crate::states::{StateId, StateIndex, StateTable};
+use crate::graph::{Chain, Edge, ExpansionReport, ExpansionStop, Node, ProbabilityKey};
+use crate::model::{Origin, Scope, StateId, StateIndex, StateTable};
+use crate::settings::ExpandBudget;
 
 const NO_NODE: Node = Node::MAX;
 /// The probability given to a state with no known path from a start. It is expanded after those that have one.
 const UNREACHED: f64 = 1e-150;
 /// Rows are made in parallel batches, so that `max_edges` is checked before memory runs out.
 const ROWS_PER_BATCH: usize = 4096;
-
-/// Why an expansion stopped.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum ExpansionStop {
-    /// No action leads to a new state.
-    Exhausted,
-    /// Every state within `expand.depth` is in the graph.
-    Depth,
-    /// The graph has `expand.max_states` states.
-    MaxStates,
-}
-
-/// The graph after an expansion.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct ExpansionReport {
-    /// Its states.
-    pub states: usize,
-    /// Its edges.
-    pub edges: usize,
-    /// Why it is no larger.
-    pub stop: ExpansionStop,
-}
 
 /// What is remembered of each state ever found.
 #[derive(Debug, Clone, Copy)]
@@ -171,7 +143,9 @@ impl<'a> Explorer<'a> {
         }
         self.on_frontier.resize(self.records.len(), true);
         self.on_frontier[state as usize] = true;
-        self.wired_weights.get_mut(state as usize).into_iter().for_each(|weight| *weight = 0.0);
+        if let Some(weight) = self.wired_weights.get_mut(state as usize) {
+            *weight = 0.0;
+        }
         self.states.push(state);
     }
 
@@ -181,19 +155,20 @@ impl<'a> Explorer<'a> {
 
     /// Expands first the state with the most probable path from a start. Says whether it got to the full depth.
     fn search(&mut self, contracted: &Chain, budget: ExpandBudget) -> Result<bool> {
+        if budget.depth == 0 {
+            return Ok(true);
+        }
         let mut known = contracted.likeliest_paths();
         known.resize(self.states.len(), 0.0);
         self.starts.iter().for_each(|&start| known[self.record(start).node as usize] = 1.0);
         let begin = |probability: f64| Reach { depth: 0, probability: probability.max(UNREACHED), expanded: false };
         let mut reach: Vec<Reach> = known.into_iter().map(begin).collect();
-        // The bits of a positive float sort as the float does. Ties go to the older state.
-        let entry = |probability: f64, node: Node| (probability.to_bits(), std::cmp::Reverse(node));
+        // Ties go to the older state.
+        let entry = |probability: f64, node: Node| (ProbabilityKey::new(probability), std::cmp::Reverse(node));
         let frontier =
             self.states.iter().filter(|&&state| self.on_frontier[state as usize]).map(|&state| self.record(state));
-        let mut queue: BinaryHeap<_> = frontier
-            .filter(|_| budget.depth > 0)
-            .map(|record| entry(reach[record.node as usize].probability, record.node))
-            .collect();
+        let mut queue: BinaryHeap<_> =
+            frontier.map(|record| entry(reach[record.node as usize].probability, record.node)).collect();
         let mut candidates = Candidates::default();
         while let Some((_, std::cmp::Reverse(node))) = queue.pop() {
             if std::mem::replace(&mut reach[node as usize].expanded, true) {
@@ -257,7 +232,9 @@ impl<'a> Explorer<'a> {
                 let mut row = row?;
                 let state = self.states[chain.len()] as usize;
                 self.on_frontier[state] = row.on_frontier;
-                self.wired_weights.get_mut(state).into_iter().for_each(|weight| *weight = row.weight);
+                if let Some(weight) = self.wired_weights.get_mut(state) {
+                    *weight = row.weight;
+                }
                 chain.push_row(&mut row.edges);
             }
             if chain.edge_count() > max_edges {

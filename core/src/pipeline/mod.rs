@@ -2,34 +2,32 @@
 
 mod arrivals;
 mod candidates;
-mod cast;
 mod contract;
 mod expand;
-mod graph;
+mod scaling;
+
 mod passthrough;
 mod sample;
+mod stages;
 
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-pub use self::arrivals::ArrivalMode;
 use self::arrivals::Arrivals;
-use self::cast::Cast;
-pub use self::contract::{Contracted, ContractionReport, contract};
+pub use self::contract::{Contracted, contract};
 use self::expand::Explorer;
-pub use self::expand::{ExpansionReport, ExpansionStop};
-pub use self::graph::{GraphRecord, Phase, PhaseGraphs, ScopeGraph};
 pub use self::sample::{Length, Sample};
-use crate::chain::Chain;
-use crate::config::Config;
+use self::scaling::Scaling;
+use self::stages::Stages;
 use crate::error::{Result, catching};
-use crate::observations::{Observations, Origin};
+use crate::graph::{Chain, ContractionReport, Phase, PhaseGraphs, ScopeGraph};
+use crate::model::{Observations, Origin, Scope, Scoping};
 use crate::progress::{Progress, Silent};
 use crate::random::Seed;
-use crate::scope::{Scope, Scoping};
+use crate::settings::Config;
 use crate::trace::Trace;
-use crate::traits::{Actions, Statistics, Walks};
+use crate::traits::{Statistics, Walks};
 
 /// How to build a [`Model`], beyond its configuration.
 #[derive(Clone, Copy)]
@@ -63,9 +61,9 @@ pub struct Model {
     statistics: Box<dyn Statistics>,
     walks: Box<dyn Walks>,
     graphs: Vec<ScopeGraph>,
-    cast: Cast,
+    scaling: Scaling,
     arrivals: Arrivals,
-    backdrops: Vec<passthrough::Backdrop>,
+    backgrounds: Vec<passthrough::Background>,
     seed: Seed,
 }
 
@@ -78,7 +76,7 @@ impl Model {
             observed.prior = Some(Box::new(Observations::new(options.prior.to_vec(), Scoping::Workload)?));
         }
         let observed = Arc::new(observed);
-        let cast = Cast::new(&observed, options.scale)?;
+        let scaling = Scaling::new(&observed, options.scale)?;
         let statistics = config.stats.extract(&observed)?;
         let actions = config.actions.prepare(&observed)?;
         let walks = config.walker.prepare(&observed)?;
@@ -94,8 +92,8 @@ impl Model {
         let graphs: Vec<Result<ScopeGraph>> = observed.scopes.par_iter().map(build).collect();
         let graphs = graphs.into_iter().collect::<Result<_>>()?;
         let arrivals = Arrivals::learn(&observed, config.arrivals, options.scale);
-        let backdrops = passthrough::backdrops(&observed, &arrivals);
-        Ok(Self { config, observed, statistics, walks, graphs, cast, arrivals, backdrops, seed: options.seed })
+        let backgrounds = passthrough::backgrounds(&observed, config.arrivals);
+        Ok(Self { config, observed, statistics, walks, graphs, scaling, arrivals, backgrounds, seed: options.seed })
     }
 
     /// The input.
@@ -107,19 +105,6 @@ impl Model {
     pub fn graphs(&self) -> &[ScopeGraph] {
         &self.graphs
     }
-
-    /// The synthetic trace with this number. It is made when it is streamed, and is the same each time.
-    pub fn sample(&self, index: usize, length: Length) -> Result<Sample<'_>> {
-        Sample::new(self, index, length)
-    }
-}
-
-/// The configured stages, once they have seen the input.
-#[derive(Clone, Copy)]
-struct Stages<'a> {
-    config: &'a Config,
-    statistics: &'a dyn Statistics,
-    actions: &'a dyn Actions,
 }
 
 fn build_graph(

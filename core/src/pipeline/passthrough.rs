@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::arrivals::Arrivals;
-use crate::observations::Observations;
+use crate::model::Observations;
+use crate::settings::ArrivalMode;
 use crate::trace::{Change, Lifecycles, ObjectId, Trace};
 
-/// What happens beside the walk.
+/// The changes that no walk makes: those of objects that pass through, and arrivals.
 #[derive(Debug, Clone)]
-pub(super) struct Backdrop {
+pub(super) struct Background {
     /// The objects that exist at the start.
     pub opening: Vec<Change>,
     /// Their later changes, in time order.
@@ -17,13 +17,14 @@ pub(super) struct Backdrop {
 }
 
 /// One for each input trace.
-pub(super) fn backdrops(observed: &Observations, arrivals: &Arrivals) -> Vec<Backdrop> {
+pub(super) fn backgrounds(observed: &Observations, arrivals: ArrivalMode) -> Vec<Background> {
     let catalog = &observed.catalog;
     let needed: BTreeSet<ObjectId> = catalog.all_references().iter().filter_map(|key| catalog.find(key)).collect();
-    let backdrop = |trace: &Trace| {
+    let background = |trace: &Trace| {
         let time = observed.origin.time(trace);
-        let passes =
-            |change: &Change| !catalog.key(change.object).is_workload() && !arrivals.models(catalog.key(change.object));
+        let passes = |change: &Change| {
+            !catalog.key(change.object).is_workload() && !arrivals.resamples(catalog.key(change.object))
+        };
         let mut opening: BTreeMap<ObjectId, Change> =
             trace.live_at(time).into_iter().filter(passes).map(|change| (change.object, change)).collect();
         // A walk may need a ConfigMap sooner or later than the input did, so one that is referred to is always there.
@@ -38,8 +39,8 @@ pub(super) fn backdrops(observed: &Observations, arrivals: &Arrivals) -> Vec<Bac
         });
         let later = later.cloned().collect();
         let mut lifecycles = trace.lifecycles().clone();
-        lifecycles.retain(|owner, _| !arrivals.models(catalog.key(*owner)));
-        Backdrop { opening: opening.into_values().collect(), later, lifecycles }
+        lifecycles.retain(|owner, _| !arrivals.resamples(catalog.key(*owner)));
+        Background { opening: opening.into_values().collect(), later, lifecycles }
     };
-    observed.traces.iter().map(backdrop).collect()
+    observed.traces.iter().map(background).collect()
 }

@@ -3,13 +3,13 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::cast::Part;
-use super::passthrough::Backdrop;
-use super::{Model, ScopeGraph};
-use crate::chain::Node;
+use super::Model;
+use super::passthrough::Background;
+use super::scaling::ScopeCopy;
 use crate::error::{Error, Result, catching};
-use crate::options::Seconds;
+use crate::graph::{Node, ScopeGraph};
 use crate::random::Seed;
+use crate::settings::Seconds;
 use crate::trace::{Catalog, Change, Ending, EventSink, EventSource};
 use crate::traits::{Step, Walk, WalkStart};
 
@@ -32,11 +32,18 @@ pub struct Sample<'a> {
     seed: Seed,
     max_events: Option<u64>,
     catalog: Arc<Catalog>,
-    backdrop: Backdrop,
+    background: Background,
+}
+
+impl Model {
+    /// The synthetic trace with this number. It is made when it is streamed, and is the same each time.
+    pub fn sample(&self, index: usize, length: Length) -> Result<Sample<'_>> {
+        Sample::new(self, index, length)
+    }
 }
 
 impl<'a> Sample<'a> {
-    pub(super) fn new(model: &'a Model, index: usize, length: Length) -> Result<Self> {
+    fn new(model: &'a Model, index: usize, length: Length) -> Result<Self> {
         let (trace, origin) = (index % model.observed.traces.len(), model.observed.origin);
         let input = &model.observed.traces[trace];
         let (duration, max_events) = match length {
@@ -51,9 +58,9 @@ impl<'a> Sample<'a> {
         }
         let start = WalkStart { trace, origin, time: origin.time(input), end: origin.time(input) + duration };
         let seed = model.seed.derive("sample", index);
-        let (mut catalog, mut backdrop) = (model.cast.catalog.clone(), model.backdrops[trace].clone());
-        model.arrivals.add(&start, max_events, seed.derive("arrivals", 0), &mut catalog, &mut backdrop)?;
-        Ok(Self { model, start, seed, max_events, catalog, backdrop })
+        let (mut catalog, mut background) = (model.scaling.catalog.clone(), model.backgrounds[trace].clone());
+        model.arrivals.add(&start, max_events, seed.derive("arrivals", 0), &mut catalog, &mut background)?;
+        Ok(Self { model, start, seed, max_events, catalog, background })
     }
 }
 
@@ -63,8 +70,8 @@ impl EventSource for Sample<'_> {
     }
 
     fn stream(&self, sink: &mut EventSink<'_>) -> Result<Ending> {
-        let Self { model, start, seed, backdrop, .. } = self;
-        let graphs: Vec<&ScopeGraph> = model.cast.parts.iter().map(|part| &model.graphs[part.scope]).collect();
+        let Self { model, start, seed, background, .. } = self;
+        let graphs: Vec<&ScopeGraph> = model.scaling.scopes.iter().map(|copy| &model.graphs[copy.scope]).collect();
         let walk = Walk {
             graphs: &graphs,
             observed: &model.observed,
@@ -73,14 +80,21 @@ impl EventSource for Sample<'_> {
             seed: *seed,
         };
         let mut cursors: Vec<Cursor> =
-            graphs.iter().zip(&model.cast.parts).map(|(graph, part)| Cursor::new(graph, part, start)).collect();
-        let mut opening = backdrop.opening.clone();
+            graphs.iter().zip(&model.scaling.scopes).map(|(graph, copy)| Cursor::new(graph, copy, start)).collect();
+        let mut opening = background.opening.clone();
         cursors.iter().for_each(|cursor| cursor.open(&mut opening));
         sink(start.time, &opening)?;
 
         let (end, max_events) = (start.end, self.max_events.unwrap_or(u64::MAX));
-        let mut events =
-            Events { sink, backdrop: &backdrop.later, changes: Vec::new(), now: start.time, count: 0, max_events, end };
+        let mut events = Events {
+            sink,
+            background: &background.later,
+            changes: Vec::new(),
+            now: start.time,
+            count: 0,
+            max_events,
+            end,
+        };
         let mut changes = Vec::new();
         let (walker, mut fault, mut scratch) = (&self.model.config.walker, Ok(()), Vec::new());
         let mut take = |step: Step| {
@@ -90,8 +104,10 @@ impl EventSource for Sample<'_> {
             cursor.step(step, &mut scratch, &mut changes);
             // A step may change only workloads that a smaller scale leaves out.
             let goes_on = if changes.is_empty() { step.time <= events.end } else { events.advance(step.time)? };
-            events.changes.extend(changes.drain(..).filter(|_| goes_on));
-            cursor.is_held = if goes_on { !cursor.graph.chain.has_exit(step.node) } else { cursor.is_held };
+            if goes_on {
+                events.changes.append(&mut changes);
+                cursor.is_held = !cursor.graph.chain.has_exit(step.node);
+            }
             Ok(goes_on)
         };
         let mut emit = |step| match take(step) {
@@ -115,7 +131,7 @@ impl EventSource for Sample<'_> {
         let ran_dry = self.max_events.is_some() && events.end == end;
         Ok(Ending {
             end: if ran_dry { events.now + 1 } else { events.end },
-            lifecycles: backdrop.lifecycles.clone(),
+            lifecycles: background.lifecycles.clone(),
             events: events.count,
             held_scopes: cursors.iter().filter(|cursor| cursor.is_held).count(),
         })
@@ -125,7 +141,7 @@ impl EventSource for Sample<'_> {
 /// Gathers changes into one event a second, and knows when the trace is over.
 struct Events<'a, 'b> {
     sink: &'a mut EventSink<'b>,
-    backdrop: &'a [Change],
+    background: &'a [Change],
     changes: Vec<Change>,
     now: i64,
     count: u64,
@@ -134,14 +150,14 @@ struct Events<'a, 'b> {
 }
 
 impl Events<'_, '_> {
-    /// Moves to `time`, past the backdrop's changes up to it. Says whether the trace lasts that long.
+    /// Moves to `time`, past the background's changes up to it. Says whether the trace lasts that long.
     fn advance(&mut self, time: i64) -> Result<bool> {
-        while let Some((change, rest)) = self.backdrop.split_first().filter(|(change, _)| change.time <= time) {
+        while let Some((change, rest)) = self.background.split_first().filter(|(change, _)| change.time <= time) {
             if !self.open(change.time)? {
                 return Ok(false);
             }
             self.changes.push(change.clone());
-            self.backdrop = rest;
+            self.background = rest;
         }
         self.open(time)
     }
@@ -175,7 +191,7 @@ impl Events<'_, '_> {
 /// Where one walk of one scope is.
 struct Cursor<'a> {
     graph: &'a ScopeGraph,
-    part: &'a Part,
+    copy: &'a ScopeCopy,
     node: Node,
     state: Vec<i64>,
     since: i64,
@@ -183,10 +199,10 @@ struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    fn new(graph: &'a ScopeGraph, part: &'a Part, start: &WalkStart) -> Self {
+    fn new(graph: &'a ScopeGraph, copy: &'a ScopeCopy, start: &WalkStart) -> Self {
         let (node, mut state) = (start.node(graph), Vec::new());
         graph.read_state(node, &mut state);
-        Self { graph, part, node, state, since: start.time, is_held: !graph.chain.has_exit(node) }
+        Self { graph, copy, node, state, since: start.time, is_held: !graph.chain.has_exit(node) }
     }
 
     fn open(&self, out: &mut Vec<Change>) {
@@ -196,7 +212,7 @@ impl<'a> Cursor<'a> {
 
     fn change(&self, member: usize) -> Option<Change> {
         let scope = self.graph.scope();
-        self.part.change(member, self.since, scope.spec(&scope.members[member], &self.state))
+        self.copy.change(member, self.since, scope.spec(&scope.members[member], &self.state))
     }
 
     fn allows(&self, step: Step) -> bool {

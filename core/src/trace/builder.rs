@@ -5,18 +5,17 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::catalog::{Catalog, ObjectId};
+use super::catalog::Catalog;
+use super::ids::ObjectId;
 use super::manifest::Manifest;
 use super::object::ObjectKey;
 use super::{Change, Lifecycle, Lifecycles, Spec, Trace, check_size};
 
-/// Times beyond this are mistakes, and sums of times within it cannot overflow.
-const MAX_TIME: i64 = 1 << 40;
-
 fn check_time(time: i64) -> Result<(), String> {
-    (time.unsigned_abs() <= MAX_TIME as u64)
-        .then_some(())
-        .ok_or_else(|| format!("the time {time} is out of range; times are in seconds"))
+    if time.unsigned_abs() > Trace::MAX_TIME as u64 {
+        return Err(format!("the time {time} is out of range; times are in seconds"));
+    }
+    Ok(())
 }
 
 /// Collects a trace. Errors are plain causes, to which the reader of a file adds the place.
@@ -98,7 +97,11 @@ impl TraceBuilder {
                 let (object, manifest) = self.catalog.add(key.clone(), from.manifest(spec.manifest).clone());
                 self.set(object, Some(Spec { manifest, ..spec.clone() }));
             }
-            None => self.catalog.find(key).into_iter().for_each(|object| self.set(object, None)),
+            None => {
+                if let Some(object) = self.catalog.find(key) {
+                    self.set(object, None);
+                }
+            }
         }
     }
 

@@ -8,24 +8,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Spec;
+use super::ids::{ManifestId, ObjectId};
 use super::manifest::Manifest;
 use super::object::ObjectKey;
 use super::references::retain_references;
-
-/// An object's place in its [`Catalog`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct ObjectId(pub u32);
-
-impl ObjectId {
-    /// The id as an index into a list with one entry an object.
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
-/// A manifest's place in its [`Catalog`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct ManifestId(pub u32);
 
 /// What the ids in a trace stand for.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -2,71 +2,37 @@
 
 mod builder;
 mod catalog;
+mod change;
+mod cut;
+mod ids;
 mod manifest;
 mod object;
+mod quantity;
 mod references;
 mod resources;
+#[cfg(feature = "readers")]
+mod timestamp;
+mod window;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 
 pub use self::builder::TraceBuilder;
-pub use self::catalog::{Catalog, ManifestId, ObjectId};
+pub use self::catalog::Catalog;
+pub use self::change::{Change, ContainerRequests, Lifecycle, Lifecycles, Spec};
+pub use self::cut::Cut;
+pub use self::ids::{ManifestId, ObjectId};
 pub use self::manifest::Manifest;
 pub use self::object::ObjectKey;
+pub use self::quantity::{Quantity, QuantityError};
 pub use self::references::retain_references;
 pub use self::resources::{ABSENT, Measure, Requests, Resource};
+#[cfg(feature = "readers")]
+#[doc(hidden)]
+pub use self::timestamp::unix_seconds;
 use crate::error::{Error, Result};
-
-/// The requests of each container of a pod.
-pub type ContainerRequests = SmallVec<[Requests; 1]>;
-
-/// What an object is at one moment.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Spec {
-    /// Everything but the fields below.
-    pub manifest: ManifestId,
-    /// 1 for objects that are not workloads.
-    pub replicas: u32,
-    /// Empty for objects without a built-in pod template.
-    pub requests: ContainerRequests,
-}
-
-impl Spec {
-    /// The replicas, or one pod's request summed over its containers.
-    pub fn measure(&self, measure: Measure) -> i64 {
-        match measure.resource() {
-            None => self.replicas.into(),
-            Some(resource) => self.requests.iter().fold(0, |sum, own| sum.saturating_add(own[resource].max(0))),
-        }
-    }
-}
-
-/// An object is applied or deleted.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Change {
-    /// Unix seconds.
-    pub time: i64,
-    /// The object.
-    pub object: ObjectId,
-    /// What it becomes, or `None` if it is deleted.
-    pub to: Option<Spec>,
-}
-
-/// When one pod ran.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Lifecycle {
-    /// Unix seconds.
-    pub start: i64,
-    /// `None` if it still ran when the trace ended.
-    pub end: Option<i64>,
-}
-
-/// Pods by owner and by SimKube's hash of their spec, in launch order.
-pub type Lifecycles = BTreeMap<ObjectId, BTreeMap<u64, Vec<Lifecycle>>>;
 
 /// Receives the changes of one second at a time.
 pub type EventSink<'a> = dyn FnMut(i64, &[Change]) -> Result<()> + 'a;
@@ -107,6 +73,9 @@ pub struct Trace {
 impl Trace {
     /// The annotation on objects that come from a simulation, so that they are never taken for a recording.
     pub const SIMULATED_ANNOTATION: &str = "skx-simulated";
+
+    /// Times beyond this are mistakes, and sums of times within it cannot overflow.
+    pub const MAX_TIME: i64 = 1 << 40;
 
     /// The most objects in a trace that is read or built.
     pub const MAX_OBJECTS: usize = 1_000_000;
@@ -215,81 +184,6 @@ impl Trace {
             .collect()
     }
 
-    /// The part from `start` to `end`. It keeps nothing from outside, not even in its catalog: a generator that is
-    /// given a prefix cannot see the tail.
-    pub fn window(&self, start: i64, end: i64) -> Result<Self> {
-        self.window_into(Catalog::default(), start, end)
-    }
-
-    /// The same trace after `edit` has seen each whole object that is applied. It must not change their names.
-    pub fn with_objects_edited(
-        &self,
-        mut edit: impl FnMut(&ObjectKey, &mut serde_json::Value),
-    ) -> Result<Self, String> {
-        let mut builder = TraceBuilder::default();
-        self.catalog
-            .custom_templates
-            .clone()
-            .into_iter()
-            .for_each(|(gvk, paths)| builder.declare_templates(gvk, paths));
-        builder.advance(self.start)?;
-        for change in &self.changes {
-            builder.advance(change.time)?;
-            let Some(spec) = &change.to else {
-                builder.copy(&self.catalog, change.object, None);
-                continue;
-            };
-            let mut object = self.catalog.render(change.object, spec);
-            edit(self.catalog.key(change.object), &mut object);
-            builder.apply(object)?;
-        }
-        builder.advance(self.end)?;
-        let mut edited = builder.finish()?;
-        let renumbered = self
-            .lifecycles
-            .iter()
-            .filter_map(|(owner, lists)| Some((edited.catalog.find(self.catalog.key(*owner))?, lists.clone())));
-        edited.lifecycles = renumbered.collect();
-        Ok(edited)
-    }
-
-    /// The same traces, with ids that mean the same in all of them.
-    pub(crate) fn with_shared_catalog(mut traces: Vec<Self>) -> Result<Vec<Self>> {
-        if traces.len() > 1 {
-            let mut catalog = Arc::default();
-            for trace in &mut traces {
-                *trace = trace.window_into(Catalog::clone(&catalog), trace.start, trace.end)?;
-                catalog = trace.catalog.clone();
-            }
-            traces.iter_mut().for_each(|trace| trace.catalog = catalog.clone());
-        }
-        Ok(traces)
-    }
-
-    fn window_into(&self, mut catalog: Catalog, start: i64, end: i64) -> Result<Self> {
-        catalog.custom_templates.extend(self.catalog.custom_templates.clone());
-        let mut builder = TraceBuilder::with_catalog(catalog);
-        builder.advance(start).map_err(Error::Input)?;
-        let inside = self.changes.iter().filter(|change| start < change.time && change.time <= end);
-        for change in self.live_at(start).iter().chain(inside) {
-            builder.advance(change.time).map_err(Error::Input)?;
-            builder.copy(&self.catalog, change.object, change.to.as_ref());
-        }
-        builder.advance(end).map_err(Error::Input)?;
-        for (owner, lists) in &self.lifecycles {
-            let Some(owner) = builder.catalog().find(self.catalog.key(*owner)) else { continue };
-            for (hash, pod) in lists.iter().flat_map(|(hash, pods)| pods.iter().map(move |pod| (*hash, pod))) {
-                // A recording may end on its last event while its pods finish later; only a cut hides that.
-                let visible = |time: i64| time <= end || end >= self.end;
-                if visible(pod.start) {
-                    let seen = Lifecycle { start: pod.start, end: pod.end.filter(|time| visible(*time)) };
-                    builder.add_lifecycle(owner, hash, seen).map_err(Error::Input)?;
-                }
-            }
-        }
-        builder.finish().map_err(Error::Input)
-    }
-
     fn clip_lifecycles(&mut self) {
         for pod in self.lifecycles.values_mut().flat_map(BTreeMap::values_mut).flatten() {
             pod.start = pod.start.max(self.start);
@@ -300,8 +194,10 @@ impl Trace {
 
 fn check_size(objects: usize, changes: usize) -> Result<(), String> {
     let counts = [("objects", objects, Trace::MAX_OBJECTS), ("changes", changes, Trace::MAX_CHANGES)];
-    let over = counts.into_iter().find(|(_, count, limit)| count > limit);
-    over.map_or(Ok(()), |(what, _, limit)| Err(format!("the trace has more {what} than the limit of {limit}")))
+    match counts.into_iter().find(|(_, count, limit)| count > limit) {
+        Some((what, _, limit)) => Err(format!("the trace has more {what} than the limit of {limit}")),
+        None => Ok(()),
+    }
 }
 
 impl EventSource for Trace {

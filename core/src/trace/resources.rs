@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::quantity::{Quantity, spell_bytes, spell_millis};
+use super::quantity::{Quantity, spell_bytes, spell_millis};
 
 /// Stands for a request that is not set, and for the manifest of a workload that does not exist.
 pub const ABSENT: i64 = -1;

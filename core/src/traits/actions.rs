@@ -1,9 +1,38 @@
-use crate::action::ActionList;
 use crate::error::Result;
-use crate::observations::Observations;
-use crate::scope::Scope;
+use crate::model::{ActionList, Observations, Scope};
 
 /// Proposes the changes with which a graph is expanded.
+///
+/// ```
+/// use skx_core::*;
+///
+/// /// Any workload that exists may get one more replica.
+/// #[derive(serde::Serialize, serde::Deserialize)]
+/// struct OneMore {}
+///
+/// #[typetag::serde(name = "one-more")]
+/// impl ActionSet for OneMore {
+///     fn prepare(&self, _: &Observations) -> Result<Box<dyn Actions>> {
+///         Ok(Box::new(OneMore {}))
+///     }
+/// }
+///
+/// impl Actions for OneMore {
+///     fn list(&self, scope: &Scope, state: &[i64], out: &mut ActionList) {
+///         for member in scope.members.iter().filter(|member| member.exists(state)) {
+///             let field = member.replicas_field();
+///             out.push(&[Edit { field, from: state[field], to: state[field] + 1 }]);
+///         }
+///     }
+/// }
+///
+/// let trace = fixtures::replica_trace(&[("web", &[(0, 2), (100, 5), (400, 2)])], 600)?;
+/// let observed = Observations::new(vec![trace], Scoping::Workload)?;
+/// let (scope, mut actions) = (&observed.scopes[0], ActionList::default());
+/// OneMore {}.prepare(&observed)?.list(scope, &scope.paths[0].opening, &mut actions);
+/// assert_eq!(actions.get(0)[0].to, 3);
+/// # Ok::<(), Error>(())
+/// ```
 #[typetag::serde(tag = "type")]
 pub trait ActionSet: Send + Sync {
     /// Looks at the input once, for all scopes.

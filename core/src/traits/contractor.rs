@@ -1,10 +1,44 @@
 use serde::{Deserialize, Serialize};
 
-use crate::chain::{Chain, Node};
 use crate::error::Result;
-use crate::work_graph::WorkGraph;
+use crate::graph::{Chain, Node, WorkGraph};
 
 /// Replaces the paths through a removed state with edges.
+///
+/// ```
+/// use skx_core::*;
+///
+/// /// Gives every path through the removed state an edge of its own, and drops that state's self-loop.
+/// #[derive(serde::Serialize, serde::Deserialize)]
+/// struct EveryPath {}
+///
+/// #[typetag::serde(name = "every-path")]
+/// impl Contractor for EveryPath {
+///     fn start(&self, _: &Chain) -> Result<Box<dyn Contraction>> {
+///         Ok(Box::new(EveryPath {}))
+///     }
+/// }
+///
+/// impl Contraction for EveryPath {
+///     fn bypass(&mut self, graph: &mut WorkGraph, node: Node) {
+///         for from in graph.predecessors(node).to_vec() {
+///             let Some(first) = graph.edge(from, node) else { continue };
+///             let paths: Vec<Edge> = graph.exits(node).map(|second| first.then(*second)).collect();
+///             graph.merge(from, paths.into_iter(), Edge::or);
+///         }
+///     }
+/// }
+///
+/// // 0 -> 1 -> 2 -> 0, ten seconds each.
+/// let mut chain = Chain::new(vec![0]);
+/// for target in [1, 2, 0] {
+///     chain.push_row(&mut [Edge { target, probability: 1.0, mean_wait: 10.0 }]);
+/// }
+/// let mut graph = WorkGraph::new(&chain);
+/// EveryPath {}.start(&chain)?.bypass(&mut graph, 1);
+/// assert_eq!(graph.edge(0, 2).map(|shortcut| shortcut.mean_wait), Some(20.0));
+/// # Ok::<(), Error>(())
+/// ```
 #[typetag::serde(tag = "type")]
 pub trait Contractor: Send + Sync {
     /// Starts one phase's contraction of `chain`.

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cluster::NodeSpec;
 use crate::error::{Error, Result, catching};
-use crate::pipeline::ScopeGraph;
+use crate::graph::ScopeGraph;
 use crate::trace::Trace;
 
 /// Measures synthetic traces against a real one, or the generator that made them.
@@ -14,6 +14,12 @@ use crate::trace::Trace;
 pub trait Metric: Send + Sync {
     /// One or more named scores.
     fn score(&self, comparison: &Comparison<'_>) -> Vec<Score>;
+
+    /// Whether it can score only with [`Comparison::nodes`]. An experiment that lists no metrics takes all of them, but
+    /// leaves out these when none of its data sets names a cluster.
+    fn needs_nodes(&self) -> bool {
+        false
+    }
 }
 
 /// The scores of each metric in turn. A number that is not finite, or a name that comes twice, is an error.

@@ -1,6 +1,7 @@
 //! The plugin traits. The laws in their doc comments are what the pipeline relies on.
 
 mod actions;
+mod clock;
 mod contractor;
 mod metric;
 mod ordering;
@@ -9,9 +10,11 @@ mod resampler;
 mod source;
 mod stats;
 mod study;
+mod walk_start;
 mod walker;
 
 pub use self::actions::{ActionSet, Actions};
+pub use self::clock::{Clock, SteadyClock};
 pub use self::contractor::{Contraction, Contractor, Fill};
 pub use self::metric::{Comparison, Metric, Score, ScoreValue, score_all};
 pub use self::ordering::{FixedOrder, OrderingHeuristic, RemovalQueue};
@@ -20,7 +23,8 @@ pub use self::resampler::Resampler;
 pub use self::source::{Recordings, Source, SourceRequest};
 pub use self::stats::{Context, Move, Statistics, StatsExtractor, Transition};
 pub use self::study::{Study, StudyData, StudySetup};
-pub use self::walker::{Clock, SteadyClock, Step, Walk, WalkStart, Walker, Walks};
+pub use self::walk_start::WalkStart;
+pub use self::walker::{Step, Walk, Walker, Walks};
 use crate::registry::{PluginKind, PluginTrait};
 
 macro_rules! plugin_kinds {

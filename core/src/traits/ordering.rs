@@ -1,9 +1,32 @@
-use crate::chain::{Chain, Node};
 use crate::error::Result;
+use crate::graph::{Chain, Node, WorkGraph};
 use crate::random::Seed;
-use crate::work_graph::WorkGraph;
 
 /// Decides in which order states are removed.
+///
+/// ```
+/// use skx_core::*;
+///
+/// /// Removes first the states that were found last.
+/// #[derive(serde::Serialize, serde::Deserialize)]
+/// struct NewestFirst {}
+///
+/// #[typetag::serde(name = "newest-first")]
+/// impl OrderingHeuristic for NewestFirst {
+///     fn start(&self, chain: &Chain, _: &WorkGraph, _: Seed) -> Result<Box<dyn RemovalQueue>> {
+///         Ok(FixedOrder::queue(chain.nodes().rev().collect()))
+///     }
+/// }
+///
+/// // 0 -> 1 -> 2 -> 0, ten seconds each.
+/// let mut chain = Chain::new(vec![0]);
+/// for target in [1, 2, 0] {
+///     chain.push_row(&mut [Edge { target, probability: 1.0, mean_wait: 10.0 }]);
+/// }
+/// let graph = WorkGraph::new(&chain);
+/// assert_eq!(NewestFirst {}.start(&chain, &graph, Seed(1))?.pop(&graph), Some(2));
+/// # Ok::<(), Error>(())
+/// ```
 #[typetag::serde(tag = "type")]
 pub trait OrderingHeuristic: Send + Sync {
     /// Starts an order for `chain`. `graph` is its copy that contraction will change.

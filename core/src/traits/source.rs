@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
+use crate::cluster::UsageSeries;
 use crate::error::Result;
 use crate::trace::Trace;
-use crate::usage::UsageSeries;
 
 /// Supplies the real, or simulated, traces or usage of an experiment's data set.
 #[typetag::serde(tag = "type")]

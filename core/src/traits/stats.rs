@@ -1,15 +1,48 @@
 use serde::{Deserialize, Serialize};
 
-use crate::action::Edit;
-use crate::chain::Node;
 use crate::error::Result;
-use crate::observations::Observations;
-use crate::pipeline::ScopeGraph;
+use crate::graph::{Node, ScopeGraph};
+use crate::model::{Edit, Observations, Scope};
 use crate::random::Stream;
-use crate::scope::Scope;
 use crate::traits::{Clock, WalkStart};
 
 /// Learns from the input how likely each change is, and how long it takes.
+///
+/// ```
+/// use skx_core::*;
+///
+/// /// Every change is as likely as any other, and they come at the input's mean rate.
+/// #[derive(serde::Serialize, serde::Deserialize)]
+/// struct MeanRate {}
+///
+/// #[typetag::serde(name = "mean-rate")]
+/// impl StatsExtractor for MeanRate {
+///     fn extract(&self, observed: &Observations) -> Result<Box<dyn Statistics>> {
+///         let paths = observed.scopes.iter().flat_map(|scope| &scope.paths);
+///         let changes: usize = paths.map(|path| path.steps.len()).sum();
+///         Ok(Box::new(MeanWait(observed.duration().max(1) as f64 / changes.max(1) as f64)))
+///     }
+/// }
+///
+/// struct MeanWait(f64);
+///
+/// impl Statistics for MeanWait {
+///     fn weight(&self, _: &Scope, _: &Transition<'_>) -> f64 {
+///         1.0
+///     }
+///
+///     fn mean_wait(&self, _: &Scope, _: &Transition<'_>) -> f64 {
+///         self.0
+///     }
+/// }
+///
+/// let trace = fixtures::replica_trace(&[("web", &[(0, 2), (100, 5), (400, 2)])], 600)?;
+/// let observed = Observations::new(vec![trace], Scoping::Workload)?;
+/// let (scope, statistics) = (&observed.scopes[0], MeanRate {}.extract(&observed)?);
+/// let first = Transition::new(&scope.paths[0].opening, &scope.paths[0].steps[0].edits, 1, false);
+/// assert_eq!(statistics.mean_wait(scope, &first), 300.0);
+/// # Ok::<(), Error>(())
+/// ```
 #[typetag::serde(tag = "type")]
 pub trait StatsExtractor: Send + Sync {
     /// Learns once, for all scopes.

@@ -2,12 +2,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::metric::Score;
-use crate::cluster::NodeSpec;
+use crate::cluster::{NodeSpec, UsageSeries};
 use crate::error::Result;
 use crate::random::Seed;
 use crate::registry::{Mistake, PluginKind};
 use crate::trace::Trace;
-use crate::usage::UsageSeries;
 
 /// What an experiment does with a data set, in place of cutting it and scoring continuations.
 ///

@@ -2,14 +2,58 @@ use std::ops::ControlFlow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::chain::Node;
 use crate::error::Result;
-use crate::observations::{Observations, Origin};
-use crate::pipeline::ScopeGraph;
+use crate::graph::{Node, ScopeGraph};
+use crate::model::Observations;
 use crate::random::Seed;
-use crate::traits::Statistics;
+use crate::traits::{Statistics, WalkStart};
 
 /// Walks all scopes and merges them in time.
+///
+/// ```
+/// use std::ops::ControlFlow;
+///
+/// use skx_core::*;
+///
+/// /// Each scope takes one step, a minute after the start, along its first exit.
+/// #[derive(serde::Serialize, serde::Deserialize)]
+/// struct OneStep {}
+///
+/// #[typetag::serde(name = "one-step")]
+/// impl Walker for OneStep {
+///     fn prepare(&self, _: &Observations) -> Result<Box<dyn Walks>> {
+///         Ok(Box::new(OneStep {}))
+///     }
+/// }
+///
+/// impl Walks for OneStep {
+///     fn walk(&self, walk: &Walk<'_>, emit: &mut dyn FnMut(Step) -> ControlFlow<()>) -> Result<()> {
+///         for (scope, graph) in walk.graphs.iter().enumerate() {
+///             let here = walk.start.node(graph);
+///             let Some(exit) = graph.chain().row(here).iter().find(|edge| edge.target != here) else { continue };
+///             if emit(Step { time: walk.start.time + 60, scope, node: exit.target }).is_break() {
+///                 break;
+///             }
+///         }
+///         Ok(())
+///     }
+/// }
+///
+/// # use skx_stages as _;
+/// // The other stages are built in, and come from `skx-stages`.
+/// let settings = serde_json::json!({
+///     "scope": "workload", "stats": "frequency", "actions": "observed", "ordering": "min-fill", "contract": "exact",
+///     "walker": "markov",
+/// });
+/// let mut config = Config::from_settings(settings).unwrap();
+/// config.walker = Box::new(OneStep {});
+///
+/// let trace = fixtures::replica_trace(&[("web", &[(0, 2), (100, 5), (400, 2)])], 600)?;
+/// let model = Model::build(vec![trace], config.into(), BuildOptions::new(Origin::FirstState, Seed(1)))?;
+/// let sample = Trace::collect(&model.sample(0, Length::AsInput)?)?;
+/// assert_eq!(sample.later_changes().iter().map(|change| change.time).collect::<Vec<_>>(), [60]);
+/// # Ok::<(), Error>(())
+/// ```
 #[typetag::serde(tag = "type")]
 pub trait Walker: Send + Sync {
     /// Looks at the input once, for all the walks of one [`Model`](crate::Model).
@@ -54,51 +98,6 @@ impl<'a> Walk<'a> {
         seed: Seed,
     ) -> Self {
         Self { graphs, observed, statistics, start, seed }
-    }
-}
-
-/// Where and when a walk begins.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct WalkStart {
-    /// The input trace that it sets out from.
-    pub trace: usize,
-    /// At which end of that trace.
-    pub origin: Origin,
-    /// The clock, in Unix seconds.
-    pub time: i64,
-    /// The time after which no step is wanted.
-    pub end: i64,
-}
-
-/// The time that all scopes of a walk share. It may run fast or slow, which makes them busy or quiet together.
-pub trait Clock {
-    /// The real seconds from `now` in which as much happens as in `seconds` at the usual pace.
-    fn stretch(&mut self, now: i64, seconds: f64) -> f64;
-}
-
-/// A clock that always has the usual pace.
-#[derive(Debug, Clone, Copy)]
-pub struct SteadyClock;
-
-impl Clock for SteadyClock {
-    fn stretch(&mut self, _now: i64, seconds: f64) -> f64 {
-        seconds
-    }
-}
-
-impl WalkStart {
-    /// The state in which a scope begins.
-    pub fn node(&self, graph: &ScopeGraph) -> Node {
-        graph.chain().starts()[self.trace]
-    }
-
-    /// How many seconds a scope has already been in that state, as far as is known.
-    pub fn still_for(&self, graph: &ScopeGraph) -> i64 {
-        match self.origin {
-            Origin::FirstState => 0,
-            Origin::LastState => graph.scope().paths[self.trace].still_for(),
-        }
     }
 }
 

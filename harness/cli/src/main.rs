@@ -5,19 +5,21 @@ mod data_sets;
 mod output;
 mod program;
 mod report_folder;
+mod status;
 mod terminal;
 
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use skx_core::Error;
 // Nothing names this crate's items; linking it registers its plugins.
 use skx_stages as _;
 
 use self::commands::Command;
 use self::program::PROGRAM;
+use self::status::Status;
 use self::terminal::Terminal;
 
 /// Turns one real Kubernetes trace into any number of synthetic ones for SimKube, and measures their realism.
@@ -41,15 +43,6 @@ struct Arguments {
     plugins: Vec<PathBuf>,
 }
 
-/// How a command ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Status {
-    Done = 0,
-    Findings = 1,
-    BadInput = 2,
-    LimitReached = 3,
-}
-
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let terminal = Terminal::new(arguments.json);
@@ -60,9 +53,11 @@ fn main() -> ExitCode {
         .build_global()
         .map_err(|error| Error::input("--jobs", error));
     let ready = pool.and_then(|()| arguments.plugins.iter().try_for_each(|library| (PROGRAM.load_library)(library)));
-    let status = ready.and_then(|()| arguments.command.run(arguments.jobs, &terminal)).unwrap_or_else(|error| {
-        terminal.error(&error);
-        if matches!(error, Error::Limit(_)) { Status::LimitReached } else { Status::BadInput }
-    });
+    let status = ready
+        .and_then(|()| arguments.command.run(arguments.jobs, Arguments::command, &terminal))
+        .unwrap_or_else(|error| {
+            terminal.error(&error);
+            if matches!(error, Error::Limit(_)) { Status::LimitReached } else { Status::BadInput }
+        });
     ExitCode::from(status as u8)
 }

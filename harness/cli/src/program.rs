@@ -20,5 +20,5 @@ pub const PROGRAM: Program = Program {
     load_library: |path| skx_sdk::Library::open(path)?.register(),
     check_plugin: skx_sdk::conformance::check,
     read_nodes: skx_formats::read_nodes,
-    portray: skx_metrics::portray,
+    figure_data: skx_metrics::figure_data,
 };

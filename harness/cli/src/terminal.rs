@@ -9,6 +9,11 @@ use serde::Serialize;
 use skx_core::{Error, Progress, Result};
 use skx_report::printable;
 
+/// `1 trace`, `2 traces`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 pub fn pretty_json(data: &impl Serialize) -> Result<String> {
     Ok(serde_json::to_string_pretty(data).map_err(|error| Error::input("writing JSON", error))? + "\n")
 }

@@ -10,10 +10,11 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use skx_cluster::{Repacking, Replay, UsageShape, Workload};
 use skx_core::*;
+use skx_dsb as _;
 use skx_formats::{CpuReport, Import, UsageFiles, simkube};
 use skx_lab::{Configuration, Experiment, Manifest, Program, Shipped, Store};
+use skx_stages as _;
 use skx_usage::{Advice, Profiles, Startups};
-use {skx_dsb as _, skx_stages as _};
 
 use crate::advise::reply;
 use crate::support::Sandbox;
@@ -31,7 +32,7 @@ const PROGRAM: Program = Program {
     load_library: |_| Ok(()),
     check_plugin: |_| Ok(()),
     read_nodes: skx_formats::read_nodes,
-    portray: skx_metrics::portray,
+    figure_data: skx_metrics::figure_data,
 };
 
 const WORDS: [&str; 34] = [

@@ -33,6 +33,14 @@ fn only_the_binary_the_example_and_the_benchmarks_depend_on_more_than_core() {
     assert!(checked >= 12);
 }
 
+#[test]
+fn no_files_import_each_other() {
+    let roots = crates().into_iter().flat_map(|folder| ["src/lib.rs", "src/main.rs"].map(|root| folder.join(root)));
+    let roots: Vec<PathBuf> = roots.filter(|root| root.exists()).collect();
+    let cycles: Vec<_> = roots.iter().flat_map(|root| crate::imports::import_cycles(root)).collect();
+    assert!(roots.len() >= 13 && cycles.is_empty(), "{cycles:#?}");
+}
+
 fn sources(folder: &Path) -> Vec<PathBuf> {
     below(folder).flat_map(|path| if path.is_dir() { sources(&path) } else { vec![path] }).collect()
 }
@@ -47,7 +55,7 @@ fn each_kind_of_plumbing_has_one_home() {
         ("thiserror::", &["core/src/error.rs", "core/src/quantity.rs"]),
         (" println!", &["plugins/example"]),
         ("eprintln!", &["plugins/sdk/src/panics.rs"]),
-        ("std::fs", &["plugins/formats", "harness"]),
+        ("std::fs", &["plugins/formats", "harness/cli", "harness/lab", "harness/live"]),
     ];
     for file in crates()
         .iter()

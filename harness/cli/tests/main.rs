@@ -12,6 +12,7 @@ mod diagnose;
 mod experiments;
 mod fuzz;
 mod graphs;
+mod imports;
 mod kinds;
 mod layout;
 mod libraries;

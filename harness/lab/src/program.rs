@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use skx_core::{Comparison, Error, NodeSpec, PluginInfo, Portrait, Result};
+use skx_core::{Comparison, Error, FigureData, NodeSpec, PluginInfo, Result};
 
-use crate::document::Shipped;
+use crate::spec::document::Shipped;
 
 /// Nodes, and notes on what their reader left out.
 pub type NotedNodes = (Vec<NodeSpec>, Vec<String>);
@@ -23,7 +23,7 @@ pub struct Program {
     /// Reads nodes from a file that is not TOML.
     pub read_nodes: fn(&Path) -> Result<NotedNodes>,
     /// Gives the numbers behind a trial's figures.
-    pub portray: fn(&Comparison<'_>) -> Portrait,
+    pub figure_data: fn(&Comparison<'_>) -> FigureData,
 }
 
 /// The running program's file. On Linux it stays the same even if skx is rebuilt during a run.

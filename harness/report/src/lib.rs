@@ -18,12 +18,13 @@ mod table;
 
 pub use self::csv_file::records_csv;
 pub use self::experiment::results_terminal;
+pub use self::figures::{Block, LoadCurve, NodeBlocks, StartupBar, StartupDensity};
 pub use self::graph::{GraphFormat, GraphPicture, StageSummary};
 pub use self::number::plain_number;
 pub use self::plugin_reference::plugin_reference;
-pub use self::replay_page::{Block, LoadCurve, NodeBlocks, replay_page};
+pub use self::replay_page::replay_page;
 pub use self::run_files::{
     FIGURE_SIGNATURE, PAGE, ReportFile, Scored, TABLES, is_figure_name, run_page, run_tables, score_page,
 };
-pub use self::startup_page::{StartupBar, StartupDensity, startup_page};
+pub use self::startup_page::startup_page;
 pub use self::table::{Table, printable};

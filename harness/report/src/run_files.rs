@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use maud::{Markup, html};
-use skx_core::{Portrait, Result, ResultTable, Results, VariantResult};
+use skx_core::{FigureData, Result, ResultTable, Results, VariantResult};
 
 use crate::csv_file::{RESULTS_HEADER, results_csv};
 use crate::experiment::{self, LEGEND, MARKDOWN_HEADER, find};
@@ -99,8 +99,8 @@ pub fn run_page(results: &Results, build: &str) -> Result<Vec<ReportFile>> {
 }
 
 fn figures_of(results: &Results, table: &ResultTable) -> Result<Vec<Figure>> {
-    let portraits: Vec<_> =
-        table.rows.iter().filter_map(|row| Some((row.variant.as_str(), row.portrait.as_ref()?))).collect();
+    let ensembles: Vec<_> =
+        table.rows.iter().filter_map(|row| Some((row.variant.as_str(), row.figure_data.as_ref()?))).collect();
     let mean = |row: &VariantResult, metric: &str| find(row, metric)?.mean;
     let fidelity = results.columns.iter().find(|column| table.rows.iter().any(|row| mean(row, column).is_some()));
     let scatter = |across: &str, up: Option<&String>, of: &dyn Fn(&VariantResult) -> Option<f64>| {
@@ -124,8 +124,8 @@ fn figures_of(results: &Results, table: &ResultTable) -> Result<Vec<Figure>> {
     let title = experiment::title(table);
     let first_trial = format!("{title}: the first trial");
     let drawn = [
-        figures::tails(&first_trial, &portraits)?,
-        figures::distributions(&first_trial, &portraits)?,
+        figures::tails(&first_trial, &ensembles)?,
+        figures::distributions(&first_trial, &ensembles)?,
         figures::costs(&title, &names, &scatters)?,
         figures::costs(&title, &names, &asked)?.map(|figure| Figure {
             name: "plot",
@@ -142,14 +142,14 @@ pub struct Scored<'a> {
     /// Its column in the table.
     pub name: &'a str,
     /// The numbers behind its figures.
-    pub portrait: Portrait,
+    pub figure_data: FigureData,
     /// Its `copied` and its `shape`. What files cost to make is not known, so copying stands for their cost.
     pub copied_and_shape: Option<(f64, f64)>,
 }
 
 /// The page of `skx score`, and its figures.
 pub fn score_page(table: &Table, ensembles: &[Scored<'_>]) -> Result<Vec<ReportFile>> {
-    let portraits: Vec<_> = ensembles.iter().map(|ensemble| (ensemble.name, &ensemble.portrait)).collect();
+    let named: Vec<_> = ensembles.iter().map(|ensemble| (ensemble.name, &ensemble.figure_data)).collect();
     let point = |(variant, ensemble): (usize, &Scored<'_>)| {
         ensemble.copied_and_shape.map(|(cost, fidelity)| Point { variant, cost, fidelity, interval: None })
     };
@@ -160,8 +160,8 @@ pub fn score_page(table: &Table, ensembles: &[Scored<'_>]) -> Result<Vec<ReportF
     };
     let names: Vec<&str> = ensembles.iter().map(|ensemble| ensemble.name).collect();
     let drawn = [
-        figures::tails(&table.title, &portraits)?,
-        figures::distributions(&table.title, &portraits)?,
+        figures::tails(&table.title, &named)?,
+        figures::distributions(&table.title, &named)?,
         figures::costs(&table.title, &names, &[scatter])?,
     ];
     let body = html! { p { (printable(&table.title)) } (table.to_html()) };

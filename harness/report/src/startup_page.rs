@@ -3,27 +3,9 @@
 use maud::html;
 use skx_core::Result;
 
-use crate::figures;
+use crate::figures::{self, StartupBar, StartupDensity};
 use crate::run_files::{ReportFile, page_with_figures};
 use crate::table::Table;
-
-/// One pod's timeline.
-#[derive(Debug)]
-pub struct StartupBar {
-    /// The pod.
-    pub name: String,
-    /// Each stretch: the index of its phase, and its start and end in seconds from the pod's creation.
-    pub spans: Vec<(usize, i64, i64)>,
-}
-
-/// The distribution of latencies.
-#[derive(Debug)]
-pub struct StartupDensity {
-    /// Each bin's start and end in seconds, and its density.
-    pub bins: Vec<(i64, i64, f64)>,
-    /// Where the slow pods begin.
-    pub slow_after: f64,
-}
 
 /// The page and its figures.
 pub fn startup_page(

@@ -57,6 +57,10 @@ skx_core::register!(Metric, Scheduling);
 
 #[typetag::serde(name = "scheduling")]
 impl Metric for Scheduling {
+    fn needs_nodes(&self) -> bool {
+        true
+    }
+
     fn score(&self, comparison: &Comparison<'_>) -> Vec<Score> {
         let workloads = workloads_of(comparison);
         let at_level = |level: &Percent| {

@@ -213,7 +213,9 @@ impl Run<'_> {
         let (slot, held) = (stay.slot, state.held);
         (stay.until, state.unbindings) = (Some(self.now.time), state.unbindings + 1);
         let tenants = &mut self.tenants[slot.node];
-        tenants.iter().rposition(|tenant| *tenant == pod).into_iter().for_each(|place| _ = tenants.remove(place));
+        if let Some(place) = tenants.iter().rposition(|tenant| *tenant == pod) {
+            tenants.remove(place);
+        }
         self.change(slot.node, |node| node.release(held, slot.gpu));
         self.waiting.note_freed(slot.node);
     }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 /// Seconds between two decisions.
 pub const SYNC_PERIOD: i64 = 15;
+/// This and the window, in seconds, are the HorizontalPodAutoscaler's defaults.
 const TOLERANCE: f64 = 0.1;
 const SCALE_DOWN_WINDOW: i64 = 300;
 /// In one period the replicas may double, or grow by this many if that is more.

@@ -87,7 +87,11 @@ impl Anonymizer {
                 {
                     self.left_out.insert(key.kind.clone());
                 }
-                None => objects.get(&change.object).into_iter().for_each(|object| builder.set(*object, None)),
+                None => {
+                    if let Some(object) = objects.get(&change.object) {
+                        builder.set(*object, None);
+                    }
+                }
                 Some(spec) => {
                     let known = (change.object, spec.manifest, spec.requests.clone());
                     if !rebuilt.contains_key(&known) {

@@ -1,9 +1,8 @@
 //! The `csv` format: a row gives a workload's values from its time on.
 
-use skx_core::Resource;
+use skx_core::{Notes, Resource};
 
 use crate::input::Input;
-use crate::notes::Notes;
 use crate::table::{Dialect, Layout, Row, TimeColumn, is_no_value};
 use crate::timeline::{Fact, Kind, MAIN_CONTAINER, Timeline};
 

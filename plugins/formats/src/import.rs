@@ -3,10 +3,9 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::{Error, Recordings, Result, Source, SourceRequest, Trace};
+use skx_core::{Error, Notes, Recordings, Result, Source, SourceRequest, Trace};
 
 use crate::input::{each_file, locate};
-use crate::notes::Notes;
 use crate::table::{DateOrder, DecimalMark, Dialect, TimeUnit, name_from_file, with_remedy};
 use crate::timeline::Timeline;
 use crate::{alibaba, changes_csv, prometheus};

@@ -12,11 +12,14 @@ const GZIP: &[u8] = b"\x1f\x8b";
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 /// Enough for a tar header, and for the title and first rows of a table.
 const HEAD: usize = 1 << 16;
+/// Large enough to hold a whole event of most traces, which is then read in place.
 const BUFFER: usize = 1 << 19;
 
+/// Above any public trace that an importer reads. A file is streamed, so this bounds time and not memory.
 const MAX_BYTES: u64 = 64 << 30;
 /// A long trace of one workload packs to about a hundredth, and gzip can reach a thousandth.
 const MAX_EXPANSION: u64 = 500;
+/// Unpacking this much is harmless, whatever the ratio.
 const FREE_EXPANSION_BYTES: u64 = 16 << 20;
 /// Of a file that is read whole.
 const MAX_TEXT_BYTES: u64 = 256 << 20;
@@ -176,16 +179,8 @@ pub fn each_file(paths: &[PathBuf], mut read: impl FnMut(&str, Input<'_>) -> Res
 
 /// A whole text file as UTF-8, whatever it was saved as.
 pub fn read_text(path: &Path) -> Result<Vec<u8>> {
-    let (mut input, mut bytes) =
-        (Input::open(path)?.into_text().map_err(|cause| Error::input(path.display(), cause))?, Vec::new());
-    input
-        .by_ref()
-        .take(MAX_TEXT_BYTES + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|error| Error::input(path.display(), error))?;
-    (bytes.len() as u64 <= MAX_TEXT_BYTES)
-        .then_some(bytes)
-        .ok_or_else(|| Error::input(path.display(), "it is over the limit of 256 MiB"))
+    let input = Input::open(path)?.into_text().map_err(|cause| Error::input(path.display(), cause))?;
+    skx_core::read_text(input, MAX_TEXT_BYTES).map_err(|error| Error::input(path.display(), error))
 }
 
 /// Finds each file under the first of the request's folders that has it, or gives one that none has.

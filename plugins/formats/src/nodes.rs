@@ -3,12 +3,11 @@
 use std::path::Path;
 
 use serde_json::Value;
-use skx_core::{Amounts, Error, NodeSpec, Resource, Result};
+use skx_core::{Amounts, Error, NodeSpec, Notes, Resource, Result};
 
 use crate::alibaba::{MIB, amount};
 use crate::input::{Input, each_file};
 use crate::kubectl;
-use crate::notes::Notes;
 use crate::table::Table;
 
 /// The nodes that take pods, and notes on what was left out or assumed.

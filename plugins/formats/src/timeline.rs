@@ -3,9 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
-use skx_core::{ABSENT, Lifecycle, ObjectId, Requests, Resource, Spec, Trace, TraceBuilder};
-
-use crate::notes::Notes;
+use skx_core::{ABSENT, Lifecycle, Notes, ObjectId, Requests, Resource, Spec, Trace, TraceBuilder};
 
 /// The longest name that every kind, and SimKube's prefixed namespace, can have.
 const MAX_NAME: usize = 52;

@@ -6,11 +6,10 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::{Error, Recordings, Resource, Result, Source, SourceRequest, UsageSample, UsageSeries};
+use skx_core::{Error, Notes, Recordings, Resource, Result, Source, SourceRequest, Trace, UsageSample, UsageSeries};
 
 use crate::input::{Input, each_file, locate};
-use crate::notes::Notes;
-use crate::prometheus::{self, MAX_TIME};
+use crate::prometheus;
 use crate::table::{
     DateOrder, DecimalMark, Dialect, Layout, TimeColumn, TimeUnit, is_no_value, name_from_file, with_remedy,
 };
@@ -125,7 +124,7 @@ fn read_table(
         Ok(())
     })?;
     for (time, (container, values)) in layout.resolve_times(times, notes)?.into_iter().zip(rows) {
-        if time.unsigned_abs() > MAX_TIME as u64 {
+        if time.unsigned_abs() > Trace::MAX_TIME as u64 {
             return Err(format!("the time {time} is out of range; times are in seconds"));
         }
         let UsageSeries { cpu, memory, disk, .. } = &mut containers[container];

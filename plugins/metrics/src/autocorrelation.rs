@@ -1,10 +1,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use skx_core::summary::mean;
 use skx_core::{Comparison, Measure, Metric, Score};
 
-use crate::history::{Measures, compared_workloads, mean, totals};
+use crate::history::{Measures, compared_workloads, totals};
 
+/// As many as `together` has slots.
 const POINTS: usize = 200;
+/// A quarter of the points, the usual limit: longer lags rest on too few pairs.
 const LAGS: usize = 50;
 
 /// Whether the cluster's total wanders as the real one does.

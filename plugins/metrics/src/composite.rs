@@ -1,9 +1,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use skx_core::summary::mean;
 use skx_core::{Catalog, Comparison, Metric, ObjectKey, Score, Spec, Trace};
 
 use crate::distance::total_variation;
-use crate::history::{compared_workloads, mean};
+use crate::history::compared_workloads;
 
 /// How many fields one event changes: the paper's reason for contracting.
 ///

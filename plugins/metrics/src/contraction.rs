@@ -1,8 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use skx_core::summary::mean;
 use skx_core::{Comparison, Metric, Phase, ScopeGraph, Score};
-
-use crate::history::mean;
 
 /// Bounds the work. By then a walk on these graphs has long forgotten its start.
 const MAX_STEPS: f64 = 256.0;

@@ -2,9 +2,10 @@ use std::collections::HashMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use skx_core::summary::mean;
 use skx_core::{Comparison, Measure, Metric, Score};
 
-use crate::history::{Histories, History, Measures, Series, compared_workloads, history, mean};
+use crate::history::{Histories, History, Measures, Series, compared_workloads, history};
 
 /// Two runs of `length` changes match if all steps are equal, and `near_waits` waits differ by `factor` at most.
 struct Likeness {

@@ -1,12 +1,17 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use skx_core::summary::mean;
 use skx_core::{Comparison, Measure, Metric, Score};
 
-use crate::history::{Histories, History, Series, compared_workloads, history, mean};
+use crate::history::{Histories, History, Series, compared_workloads, history};
 
+/// More windows give more examples, each with fewer changes.
 const WINDOWS: i64 = 8;
+/// The usual number.
 const FOLDS: usize = 5;
+/// Odd, and below the fewest windows that a side may have.
 const NEIGHBOURS: usize = 9;
+/// Two for each fold.
 const MIN_WINDOWS: usize = 2 * FOLDS;
 /// Bounds the quadratic search. More windows than this are thinned evenly.
 const MAX_WINDOWS: usize = 1000;
@@ -32,7 +37,7 @@ impl Metric for Detection {
         let synthetic = histories.as_ref().map_err(String::clone).and_then(|histories| {
             let areas =
                 histories.samples.iter().map(|sample| area_under_curve(&histories.real, sample, histories.span));
-            Ok(mean(areas.collect::<Result<Vec<_>, _>>()?.into_iter()))
+            Ok(mean(areas.collect::<Result<Vec<_>, _>>()?))
         });
         let real = histories.and_then(|Histories { real, span, .. }| {
             let prefix = comparison

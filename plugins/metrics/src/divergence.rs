@@ -1,9 +1,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use skx_core::summary::{mean, quantile};
 use skx_core::{Band, Comparison, Measure, Metric, Score, ScoreValue};
 
-use crate::history::{GRID_POINTS, Measures, compared_workloads, grid, mean, totals};
+use crate::history::{GRID_POINTS, Measures, compared_workloads, grid, totals};
 
+/// One point in ten is outside a right 90% band, so a single one shows nothing.
 const POINTS_IN_A_ROW: usize = 3;
 
 /// When the real trace leaves the synthetic ones behind.
@@ -76,11 +78,4 @@ pub(crate) fn band(comparison: &Comparison<'_>, measure: Measure) -> Ensemble {
     };
     let is_still = samples.iter().flatten().chain(&real).all(|total| *total == real[0]);
     Ensemble { points: grid(span, GRID_POINTS).enumerate().map(at).collect(), is_still }
-}
-
-/// Interpolates between the two nearest of the sorted values.
-fn quantile(sorted: &[f64], share: f64) -> f64 {
-    let position = share * (sorted.len() - 1) as f64;
-    let (below, above) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
-    below + (above - below) * position.fract()
 }

@@ -1,8 +1,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use skx_core::summary::mean;
 use skx_core::{Comparison, Measure, Metric, Score};
 
-use crate::history::{GRID_POINTS, Histories, Measures, grid, mean};
+use crate::history::{GRID_POINTS, Histories, Measures, grid};
 
 /// How well the samples, as an ensemble, predict the real replicas: below 1 beats "nothing changes".
 ///

@@ -140,8 +140,3 @@ fn history_by(trace: &Trace, workloads: &[&ObjectKey], span: i64, value: impl Fn
     }
     history
 }
-
-pub fn mean(values: impl Iterator<Item = f64>) -> f64 {
-    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    sum / count
-}

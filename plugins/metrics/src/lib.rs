@@ -1,4 +1,18 @@
 //! The built-in metrics, one file a plugin. Linking this crate registers them.
+//!
+//! ```
+//! use skx_core::{Comparison, Metric, Score, build_plugin, fixtures};
+//! use skx_metrics as _;
+//!
+//! let real = fixtures::replica_trace(&[("web", &[(0, 2), (100, 5)])], 600)?;
+//! let still = fixtures::replica_trace(&[("web", &[(0, 2)])], 600)?;
+//! let forecast = build_plugin::<dyn Metric>(&"forecast".into()).unwrap();
+//!
+//! // Samples in which nothing changes are what `forecast` measures against.
+//! let scores = forecast.score(&Comparison::new(&real, &[still.clone(), still]));
+//! assert_eq!(scores[0], Score::new("forecast", Ok(1.0)));
+//! # Ok::<(), skx_core::Error>(())
+//! ```
 
 mod activity;
 mod autocorrelation;
@@ -8,13 +22,13 @@ mod copied;
 mod detection;
 mod distance;
 mod divergence;
+mod figure_data;
 mod forecast;
 mod history;
 mod likelihood;
-mod portrait;
 mod reach;
 mod shape;
 
 pub use self::activity::{ActionCount, Activity, WorkloadActivity};
 #[doc(hidden)]
-pub use self::portrait::portray;
+pub use self::figure_data::{figure_data, figure_data as portray};

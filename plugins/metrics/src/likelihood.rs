@@ -2,9 +2,10 @@ use std::collections::HashMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use skx_core::summary::mean;
 use skx_core::{Comparison, Measure, Metric, Score};
 
-use crate::history::{Histories, History, Series, mean};
+use crate::history::{Histories, History, Series};
 use crate::shape::step_bin;
 
 /// Twelve bins of steps for each class of wait, and the end.

@@ -2,10 +2,11 @@ use std::collections::HashSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use skx_core::summary::mean;
 use skx_core::{Comparison, Measure, Member, Metric, ScopeGraph, Score};
 
 use crate::contraction::graphs_of;
-use crate::history::{GRID_POINTS, grid, history, mean};
+use crate::history::{GRID_POINTS, grid, history};
 
 /// How far the graph that is walked reaches. It needs the generator, so only experiments have it.
 ///

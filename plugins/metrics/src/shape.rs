@@ -1,10 +1,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use skx_core::summary::mean;
 use skx_core::{Comparison, Measure, Metric, Score};
 
 use crate::distance::{kolmogorov_smirnov, total_variation};
-use crate::history::{Histories, History, Measures, Series, mean};
+use crate::history::{Histories, History, Measures, Series};
 
+/// Part of the definition of `together`: published scores depend on it.
 const SLOTS: i64 = 200;
 const PARTS: [&str; 6] = ["step", "gap", "activity", "range", "run", "together"];
 
@@ -42,7 +44,7 @@ fn scores(comparison: &Comparison<'_>, measure: Measure) -> Vec<Score> {
             .collect();
         std::array::from_fn::<f64, 6, _>(|part| mean(each.iter().map(|distances| distances[part])))
     });
-    let shape = Score::new("shape", parts.clone().map(|parts| mean(parts.into_iter())));
+    let shape = Score::new("shape", parts.clone().map(mean));
     let each = PARTS.iter().enumerate().map(|(index, name)| Score::new(*name, parts.clone().map(|parts| parts[index])));
     std::iter::once(shape).chain(each).collect()
 }

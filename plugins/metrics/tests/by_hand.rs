@@ -1,9 +1,8 @@
 //! Each metric on traces small enough to score by hand.
 
 use serde_json::json;
-use skx_core::Seed;
 use skx_core::fixtures::{deployment, replica_trace, trace_of};
-use skx_core::{Comparison, Metric, PluginKind, Score, ScoreValue, Trace, build_plugin, plugins};
+use skx_core::{Comparison, Metric, PluginKind, Score, ScoreValue, Seed, Trace, build_plugin, plugins};
 use skx_metrics::Activity;
 
 fn trace(workloads: &[(&str, &[(i64, u32)])]) -> Trace {

@@ -199,6 +199,8 @@ impl<'a> Object<'a> {
     }
 
     /// An error that has passed through this plugin from another keeps the other's name.
+    ///
+    /// This is the one place that looks into a message: built libraries send an [`Error`] as its kind and its text.
     fn blame(&self, error: Error) -> Error {
         match self.plugin {
             Some(name) if !error.to_string().starts_with("plugin `") => error.within(format!("plugin `{name}`")),
@@ -225,7 +227,9 @@ impl<'a> Object<'a> {
         };
         // SAFETY: the object is alive, and all that `call` points to outlives the call.
         let status = unsafe { (self.table.call)(self.table.handle, &call) };
-        answer.object.iter_mut().for_each(|object| object.plugin = self.plugin);
+        if let Some(object) = &mut answer.object {
+            object.plugin = self.plugin;
+        }
         if status == DONE { Ok(answer) } else { Err(self.blame(answer.value().unwrap_or_else(|garbled| garbled))) }
     }
 

@@ -2,6 +2,28 @@
 //!
 //! A library is a `cdylib` crate. It implements traits of `skx_core` as a built-in plugin would, lists each with
 //! `skx_core::register!`, and calls [`export!`] once. [`conformance`] holds a plugin to the laws of its trait.
+//!
+//! ```
+//! use skx_core::{Chain, FixedOrder, OrderingHeuristic, RemovalQueue, Result, Seed, WorkGraph};
+//!
+//! /// Removes first the states that were found last.
+//! #[derive(Default, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+//! struct NewestFirst {}
+//!
+//! #[typetag::serde(name = "newest-first")]
+//! impl OrderingHeuristic for NewestFirst {
+//!     fn start(&self, chain: &Chain, _: &WorkGraph, _: Seed) -> Result<Box<dyn RemovalQueue>> {
+//!         Ok(FixedOrder::queue(chain.nodes().rev().collect()))
+//!     }
+//! }
+//!
+//! skx_core::register!(OrderingHeuristic, NewestFirst);
+//! skx_sdk::export!();
+//!
+//! // In the library's test:
+//! skx_sdk::conformance::check_all()?;
+//! # Ok::<(), skx_core::Error>(())
+//! ```
 
 // A plugin's build uses only the serving half of each bridge.
 #![cfg_attr(not(feature = "host"), allow(dead_code))]

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use skx_cluster::{Replay, Workload};
 use skx_core::*;
+use skx_metrics as _;
 use skx_sdk::{LIBRARY_KINDS, Library, conformance};
-use {skx_metrics as _, skx_stages as _};
+use skx_stages as _;
 
 /// Breaks a law of each trait that it implements.
 #[derive(Default, Serialize, Deserialize, schemars::JsonSchema)]

@@ -4,7 +4,7 @@
 
 use std::collections::BinaryHeap;
 
-use skx_core::{Edge, Node, WorkGraph};
+use skx_core::{Edge, Node, ProbabilityKey, WorkGraph};
 
 /// Two paths that take the same actions in another order differ only by rounding.
 pub const TIE: f64 = 1.0 - 1e-12;
@@ -15,8 +15,7 @@ pub struct WitnessSearch {
     /// For each target that still lacks a witness, the probability that one needs; otherwise 0.
     needed: Vec<f64>,
     reached: Vec<Node>,
-    /// The bits of a positive float sort as the float does.
-    queue: BinaryHeap<(u64, Node)>,
+    queue: BinaryHeap<(ProbabilityKey, Node)>,
     /// How many edges beyond those of its source a search may look at.
     pub max_scanned: usize,
 }
@@ -49,11 +48,11 @@ impl WitnessSearch {
         let mut budget = self.max_scanned + graph.row(from).len();
         self.best[from as usize] = 1.0;
         self.reached.push(from);
-        self.queue.push((1f64.to_bits(), from));
+        self.queue.push((ProbabilityKey::new(1.0), from));
         while unwitnessed > 0
-            && let Some((bits, node)) = self.queue.pop()
+            && let Some((key, node)) = self.queue.pop()
         {
-            let (here, row) = (f64::from_bits(bits), graph.row(node));
+            let (here, row) = (key.get(), graph.row(node));
             if here < self.best[node as usize] {
                 continue;
             }
@@ -71,7 +70,7 @@ impl WitnessSearch {
                     unwitnessed -= 1;
                 }
                 if budget > 0 {
-                    self.queue.push((probability.to_bits(), edge.target));
+                    self.queue.push((ProbabilityKey::new(probability), edge.target));
                 }
             }
         }

@@ -9,10 +9,10 @@ use skx_report::{Table, printable};
 use skx_usage::{Advice, Judgement, Profiles, Resize, Stationarity};
 
 use super::arguments::TableArguments;
-use super::{counted, read_trace};
-use crate::Status;
+use super::inputs::read_trace;
 use crate::output::write_trace;
-use crate::terminal::{Terminal, pretty_json};
+use crate::status::Status;
+use crate::terminal::{Terminal, counted, pretty_json};
 
 /// Advise CPU and memory requests from what containers used
 #[derive(Args)]

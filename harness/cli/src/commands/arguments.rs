@@ -8,9 +8,11 @@ use skx_core::{Config, Error, Result, Seconds, UsageSeries};
 use skx_formats::{DateOrder, DecimalMark, TimeUnit, UsageFiles};
 use skx_lab::{Configuration, Setting};
 
-use super::by_name;
 use crate::program::PROGRAM;
 use crate::terminal::Terminal;
+
+/// The most traces that one command writes.
+pub const MAX_SAMPLES: i64 = 1_000_000;
 
 #[derive(Args)]
 pub struct ConfigArguments {
@@ -95,4 +97,9 @@ pub fn trace_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         files.extend(inside);
     }
     Ok(files)
+}
+
+/// Reads a value by the name that it has in TOML files.
+pub fn by_name<T: serde::de::DeserializeOwned>(name: &str) -> Result<T, String> {
+    serde_json::from_value(name.into()).map_err(|error| error.to_string().replace("variant", "name"))
 }

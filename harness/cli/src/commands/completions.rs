@@ -1,10 +1,10 @@
-use clap::{Args, CommandFactory};
+use clap::Args;
 use clap_complete::Shell;
 use serde_json::json;
 use skx_core::Result;
 
+use crate::status::Status;
 use crate::terminal::Terminal;
-use crate::{Arguments, Status};
 
 /// Print the script that completes skx's commands in a shell
 #[derive(Args)]
@@ -15,9 +15,9 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self, terminal: &Terminal) -> Result<Status> {
+    pub fn run(self, mut program: clap::Command, terminal: &Terminal) -> Result<Status> {
         let mut bytes = Vec::new();
-        clap_complete::generate(self.shell, &mut Arguments::command(), "skx", &mut bytes);
+        clap_complete::generate(self.shell, &mut program, "skx", &mut bytes);
         let script = String::from_utf8_lossy(&bytes);
         terminal.show(&json!({ "script": script }), || script.to_string())?;
         Ok(Status::Done)

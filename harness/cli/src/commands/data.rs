@@ -4,10 +4,9 @@ use clap::Subcommand;
 use serde_json::json;
 use skx_core::{Error, Progress, Result, unknown_name};
 
-use super::counted;
-use crate::Status;
 use crate::data_sets::{self, DataSet};
-use crate::terminal::Terminal;
+use crate::status::Status;
+use crate::terminal::{Terminal, counted};
 
 /// List and download the public data sets that the experiments use
 #[derive(Subcommand)]

@@ -5,10 +5,10 @@ use serde_json::json;
 use skx_core::{Result, Seconds};
 use skx_dsb::{Application, LoadProfile, Simulation};
 
-use super::{MAX_SAMPLES, by_name, counted};
-use crate::Status;
+use super::arguments::{MAX_SAMPLES, by_name};
 use crate::output::TraceFolder;
-use crate::terminal::Terminal;
+use crate::status::Status;
+use crate::terminal::{Terminal, counted};
 
 /// Make simulated DeathStarBench traces
 #[derive(Args)]

@@ -5,11 +5,13 @@ use serde_json::json;
 use skx_core::{BuildOptions, ExpansionStop, Length, Model, Origin, Phase, Result, Seconds, Seed};
 use skx_formats::simkube;
 
-use super::{ConfigArguments, MAX_SAMPLES, counted, read_trace};
-use crate::Status;
+use super::arguments::{ConfigArguments, MAX_SAMPLES};
+use super::inputs::read_trace;
 use crate::output::{TraceFolder, WrittenTrace};
-use crate::terminal::Terminal;
+use crate::status::Status;
+use crate::terminal::{Terminal, counted};
 
+/// The most that the reader of a trace takes.
 const MAX_EVENTS: u64 = 100_000_000;
 
 /// Make synthetic traces from real ones

@@ -6,8 +6,9 @@ use skx_core::{BuildOptions, Error, Member, Model, Origin, Result, ScopeGraph, S
 use skx_lab::OutputFile;
 use skx_report::{GraphFormat, GraphPicture, printable};
 
-use super::{ConfigArguments, read_trace};
-use crate::Status;
+use super::arguments::ConfigArguments;
+use super::inputs::read_trace;
+use crate::status::Status;
 use crate::terminal::Terminal;
 
 /// Draw the state graph after each stage
@@ -49,7 +50,9 @@ impl Graph {
             GraphPicture::new(format!("{name}{kind}: {}", graph.scope().describe()), graph, self.states.into());
         let others = (model.graphs().len() > 1)
             .then(|| format!("This is one of {} graphs; --workload picks another.", model.graphs().len()));
-        others.iter().for_each(|line| picture.note(line.clone()));
+        if let Some(line) = &others {
+            picture.note(line.clone());
+        }
         file.write_text(&picture.render(format))?;
         let data = json!({ "file": self.out.display().to_string(), "scope": graph.scope().describe(), "graphs": model.graphs().len(), "stages": picture.summaries() });
         terminal.show(&data, || {

@@ -6,11 +6,10 @@ use skx_core::{Progress, Result};
 use skx_formats::{Format, simkube};
 use skx_lab::OutputFile;
 
-use super::arguments::TableArguments;
-use super::{by_name, counted};
-use crate::Status;
+use super::arguments::{TableArguments, by_name};
 use crate::output::write_trace;
-use crate::terminal::Terminal;
+use crate::status::Status;
+use crate::terminal::{Terminal, counted};
 
 /// Make a SimKube trace from CSV, Prometheus or Alibaba files
 #[derive(Args)]

@@ -4,8 +4,8 @@ use clap::Args;
 use serde_json::json;
 use skx_core::Result;
 
-use crate::Status;
 use crate::output::write_new_files;
+use crate::status::Status;
 use crate::terminal::Terminal;
 
 const FILES: [(&str, &str); 2] = [

@@ -5,9 +5,9 @@ use skx_core::Result;
 use skx_metrics::{ActionCount, Activity};
 use skx_report::{Table, printable};
 
-use super::{counted, read_trace};
-use crate::Status;
-use crate::terminal::Terminal;
+use super::inputs::read_trace;
+use crate::status::Status;
+use crate::terminal::{Terminal, counted};
 
 /// `--json` has all of them.
 const SIZES_SHOWN: usize = 6;

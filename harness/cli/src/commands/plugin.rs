@@ -7,8 +7,8 @@ use skx_lab::check_in_isolation;
 use skx_report::{Table, plugin_reference};
 use skx_sdk::{LIBRARY_KINDS, Library};
 
-use crate::Status;
 use crate::output::write_new_files;
+use crate::status::Status;
 use crate::terminal::Terminal;
 
 const LINE_WIDTH: usize = 100;

@@ -10,9 +10,8 @@ use skx_formats::simkube;
 use skx_lab::OutputFile;
 use skx_live::Recorder;
 
-use super::counted;
-use crate::Status;
-use crate::terminal::Terminal;
+use crate::status::Status;
+use crate::terminal::{Terminal, counted};
 
 /// Record the workloads of a running cluster as a SimKube trace
 #[derive(Args)]
@@ -99,13 +98,16 @@ impl Record {
 
     /// `shop.sktrace`, or for one of several contexts `shop-CONTEXT.sktrace`.
     fn path_for(&self, context: Option<&str>) -> PathBuf {
-        let Some(context) = context.filter(|_| self.context.len() > 1) else { return self.out.clone() };
+        let context = match context {
+            Some(context) if self.context.len() > 1 => context,
+            _ => return self.out.clone(),
+        };
         let mut name = self.out.file_stem().unwrap_or_default().to_owned();
         name.push(format!("-{}", context.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-")));
-        self.out
-            .extension()
-            .into_iter()
-            .for_each(|ending| [".".as_ref(), ending].into_iter().for_each(|part| name.push(part)));
+        if let Some(ending) = self.out.extension() {
+            name.push(".");
+            name.push(ending);
+        }
         self.out.with_file_name(name)
     }
 }

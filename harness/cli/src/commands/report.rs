@@ -6,8 +6,8 @@ use skx_lab::{Manifest, Store};
 use skx_report::results_terminal;
 
 use super::run::tell_of_failures;
-use crate::Status;
 use crate::report_folder::ReportFolder;
+use crate::status::Status;
 use crate::terminal::Terminal;
 
 /// Make a run's tables, figures and report again from its store, with no trial, data or plugin

@@ -6,11 +6,11 @@ use skx_core::{Error, Result};
 use skx_lab::{Dask, Executor, Experiment, Local, Outcome, Pending, Plan, Setting, Store};
 use skx_report::{Table, results_terminal, run_tables};
 
-use super::counted;
+use crate::data_sets;
 use crate::program::PROGRAM;
 use crate::report_folder::{ReportFolder, first_difference};
-use crate::terminal::Terminal;
-use crate::{Status, data_sets};
+use crate::status::Status;
+use crate::terminal::{Terminal, counted};
 
 const USUAL_FILE: &str = "experiment.toml";
 

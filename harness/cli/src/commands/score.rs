@@ -10,10 +10,10 @@ use skx_core::{
 use skx_report::{PAGE, Scored, Table, plain_number, score_page};
 
 use super::arguments::trace_files;
-use super::{counted, read_trace};
-use crate::Status;
+use super::inputs::read_trace;
 use crate::report_folder::ReportFolder;
-use crate::terminal::Terminal;
+use crate::status::Status;
+use crate::terminal::{Terminal, counted};
 
 /// The metrics that need only traces.
 const METRICS: [&str; 8] =
@@ -81,7 +81,7 @@ impl Score {
             let copied_and_shape = number(&scores, "copied").zip(number(&scores, "shape"));
             ensembles.extend(folder.as_ref().map(|_| Scored {
                 name,
-                portrait: skx_metrics::portray(&comparison),
+                figure_data: skx_metrics::figure_data(&comparison),
                 copied_and_shape,
             }));
             columns.push((name, scores));
@@ -113,7 +113,9 @@ impl Score {
             "metrics": values(&columns[0].1), "undefined": reasons, "baselines": baselines,
         });
         let table = table(title, &columns);
-        folder.iter().try_for_each(|folder| folder.write_page(&score_page(&table, &ensembles)?))?;
+        if let Some(folder) = &folder {
+            folder.write_page(&score_page(&table, &ensembles)?)?;
+        }
         let saved = self.out.iter().map(|out| format!("\nSaved {}.\n", out.join(PAGE.0).display()));
         terminal.show(&data, || table.to_terminal() + &saved.collect::<String>())?;
         Ok(Status::Done)

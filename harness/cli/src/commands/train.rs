@@ -6,9 +6,9 @@ use skx_cluster::Learned;
 use skx_core::{Error, PlacementTask, Progress, Result, Seed};
 use skx_lab::{OutputFile, PLACEMENT_SIGNATURE, placement_text};
 
-use super::{counted, read_nodes, read_workload};
-use crate::Status;
-use crate::terminal::Terminal;
+use super::inputs::{read_nodes, read_workload};
+use crate::status::Status;
+use crate::terminal::{Terminal, counted};
 
 /// Train the `learned` placement for the sizes of pod in some traces
 #[derive(Args)]

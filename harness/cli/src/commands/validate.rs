@@ -6,9 +6,8 @@ use skx_core::Result;
 use skx_formats::simkube::{self, Severity};
 use skx_report::printable;
 
-use super::counted;
-use crate::Status;
-use crate::terminal::Terminal;
+use crate::status::Status;
+use crate::terminal::{Terminal, counted};
 
 /// Check that traces will replay in SimKube. Exits 1 if one has a problem
 #[derive(Args)]

@@ -8,7 +8,7 @@ use skx_core::{Error, Result, Seconds};
 use skx_live::Reviewer;
 use skx_usage::{Profiles, review};
 
-use crate::Status;
+use crate::status::Status;
 use crate::terminal::Terminal;
 
 /// Serve an admission webhook that gives new pods their advised requests

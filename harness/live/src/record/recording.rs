@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
-use skx_core::{Lifecycle, ObjectKey, Trace, TraceBuilder};
+use skx_core::{Lifecycle, ObjectKey, Trace, TraceBuilder, unix_seconds};
 
 #[derive(Default)]
 pub(super) struct Recording {
@@ -22,10 +22,6 @@ pub(super) struct Recording {
 struct PodLife {
     owner: ObjectKey,
     lifecycle: Lifecycle,
-}
-
-fn time_of(value: &Value) -> Option<i64> {
-    Some(value.as_str()?.parse::<jiff::Timestamp>().ok()?.as_second())
 }
 
 /// The recorded object whose controller made this one, and which will make it again in a replay.
@@ -96,12 +92,14 @@ impl Recording {
         };
         let times = |field: &'static str| {
             statuses()
-                .flat_map(move |status| ["running", "terminated"].map(|state| time_of(&status["state"][state][field])))
+                .flat_map(move |status| {
+                    ["running", "terminated"].map(|state| unix_seconds(&status["state"][state][field]))
+                })
                 .flatten()
         };
         let is_over = has_ended(pod);
         if !self.pods.contains_key(uid) && (pod["status"]["phase"] == "Running" || (is_over && self.start.is_some())) {
-            let start = times("startedAt").min().or(time_of(&pod["status"]["startTime"])).unwrap_or(self.now);
+            let start = times("startedAt").min().or(unix_seconds(&pod["status"]["startTime"])).unwrap_or(self.now);
             self.pods.insert(uid.to_owned(), PodLife { owner, lifecycle: Lifecycle { start, end: None } });
         }
         if is_over {
@@ -123,7 +121,9 @@ impl Recording {
         self.end_pod(uid, self.now);
         if self.live.get(key).is_some_and(|(known, _)| known == uid) {
             self.live.remove(key);
-            self.builder.catalog().find(key).into_iter().for_each(|object| self.builder.set(object, None));
+            if let Some(object) = self.builder.catalog().find(key) {
+                self.builder.set(object, None);
+            }
         }
     }
 

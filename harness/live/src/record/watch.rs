@@ -27,8 +27,11 @@ const KINDS: [(&str, &str); 6] = [
 ];
 /// The server ends each watch after this long, so a connection that is silent for longer is dead.
 const WATCH_SECONDS: u32 = 30;
+/// Long enough for a distant API server, and short enough to wait for at a terminal.
 const CONNECT_LIMIT: Duration = Duration::from_secs(15);
+/// Under the second that a trace counts in.
 const RETRY: Duration = Duration::from_millis(500);
+/// A recorder that is killed loses about this much.
 const SAVE_INTERVAL: Duration = Duration::from_secs(1);
 
 /// One kind in one namespace of one context.
@@ -95,7 +98,7 @@ pub(super) async fn record(
                 let began = Instant::now();
                 // A full disk may pass, and the last good trace stays in place meanwhile.
                 let failure = session.save_all(save).err();
-                failure.iter().filter(|_| !cannot_save).for_each(|error| log(&format!("{error}; trying again")));
+                if let Some(error) = &failure && !cannot_save { log(&format!("{error}; trying again")); }
                 cannot_save = failure.is_some();
                 // The whole trace is written each time, so a large one is saved less often.
                 next_save = Instant::now() + SAVE_INTERVAL.max(10 * began.elapsed());

@@ -28,7 +28,9 @@ use crate::runtime::{block_on, stop_signal};
 
 /// The API server takes objects of up to 3 MiB.
 const MAX_BODY_BYTES: usize = 4 << 20;
+/// An API server keeps a few open. This stays below the usual limit of 1,024 open files.
 const MAX_CONNECTIONS: usize = 256;
+/// A new certificate or profile is in use within a second.
 const RELOAD_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Answers the body of a request with JSON, or says why it is no review.

@@ -4,15 +4,38 @@ use plotters::prelude::*;
 use skx_core::Result;
 
 use super::{Area, BLUE, Drawn, FAINT, Figure, GREY, VERMILION, canvas, font};
-use crate::replay_page::{Block, NodeBlocks};
 use crate::table::shortened;
 
+/// These three are in pixels.
 const HALF_WIDTH: i32 = 640;
 const HEADING: i32 = 24;
 const GAP: i32 = 6;
 /// With more nodes than this they are drawn small, and without names.
 const MAX_NAMED: usize = 120;
+/// Keeps the picture small enough for a browser.
 const MAX_DRAWN: usize = 5000;
+
+/// A node in a repacking.
+#[derive(Debug)]
+pub struct NodeBlocks {
+    /// Its name.
+    pub name: String,
+    /// Its pods before the moves.
+    pub before: Vec<Block>,
+    /// Its pods after them.
+    pub after: Vec<Block>,
+}
+
+/// A pod on a node.
+#[derive(Debug)]
+pub struct Block {
+    /// Its share of the node's CPU.
+    pub cpu: f64,
+    /// Its share of the node's memory.
+    pub memory: f64,
+    /// Whether the plan moves it.
+    pub moves: bool,
+}
 
 pub(crate) fn blocks(title: &str, all: &[NodeBlocks]) -> Result<Figure> {
     let nodes = &all[..all.len().min(MAX_DRAWN)];

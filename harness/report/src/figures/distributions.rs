@@ -2,19 +2,19 @@
 
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
-use skx_core::{Histogram, Portrait, Result};
+use skx_core::{FigureData, Histogram, Result};
 
 use super::{Area, BLUE, Drawn, Figure, INK, axes, canvas, font, panel};
 
 const PANEL: (u32, u32) = (400, 170);
 
-pub(crate) fn distributions(title: &str, portraits: &[(&str, &Portrait)]) -> Result<Option<Figure>> {
-    let rows: Vec<_> = portraits.iter().filter(|(_, portrait)| !portrait.histograms.is_empty()).collect();
-    let Some(columns) = rows.iter().map(|(_, portrait)| portrait.histograms.len()).max() else { return Ok(None) };
+pub(crate) fn distributions(title: &str, ensembles: &[(&str, &FigureData)]) -> Result<Option<Figure>> {
+    let rows: Vec<_> = ensembles.iter().filter(|(_, figure_data)| !figure_data.histograms.is_empty()).collect();
+    let Some(columns) = rows.iter().map(|(_, figure_data)| figure_data.histograms.len()).max() else { return Ok(None) };
     let legend = [("real", INK.into()), ("synthetic", BLUE.into())];
     let svg = canvas(title, &legend, (PANEL.0 * columns as u32, PANEL.1 * rows.len() as u32), |area| {
-        for ((name, portrait), areas) in rows.iter().zip(area.split_evenly((rows.len(), columns)).chunks(columns)) {
-            for (column, (histogram, area)) in portrait.histograms.iter().zip(areas).enumerate() {
+        for ((name, figure_data), areas) in rows.iter().zip(area.split_evenly((rows.len(), columns)).chunks(columns)) {
+            for (column, (histogram, area)) in figure_data.histograms.iter().zip(areas).enumerate() {
                 let alike = rows.iter().filter_map(|(_, other)| other.histograms.get(column));
                 let top = alike.flat_map(percentages).flatten().fold(1.0, f64::max);
                 draw(area, if column == 0 { name } else { "" }, histogram, top)?;

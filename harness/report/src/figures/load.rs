@@ -4,10 +4,20 @@ use plotters::prelude::*;
 use skx_core::Result;
 
 use super::{BLUE, Figure, GREEN, INK, VERMILION, axes, canvas, panel};
-use crate::replay_page::LoadCurve;
 
 const PANEL: (u32, u32) = (560, 210);
 const COLOURS: [(&str, RGBColor); 3] = [("CPU", BLUE), ("memory", VERMILION), ("GPU", GREEN)];
+
+/// One replay over time.
+#[derive(Debug)]
+pub struct LoadCurve {
+    /// What was replayed, and on what.
+    pub name: String,
+    /// How long it lasted.
+    pub seconds: f64,
+    /// For each of some equal steps: the shares of CPU, memory and GPU in use, and the pods that wait.
+    pub steps: Vec<[f64; 4]>,
+}
 
 pub(crate) fn load(curves: &[LoadCurve]) -> Result<Figure> {
     let legend = COLOURS.map(|(name, colour)| (name, colour.into()));

@@ -15,9 +15,12 @@ use plotters::prelude::*;
 use skx_core::{Error, Result};
 
 pub(crate) use self::blocks::blocks;
+pub use self::blocks::{Block, NodeBlocks};
 pub(crate) use self::costs::{Point, Scatter, costs};
 pub(crate) use self::distributions::distributions;
+pub use self::load::LoadCurve;
 pub(crate) use self::load::load;
+pub use self::startups::{StartupBar, StartupDensity};
 pub(crate) use self::startups::{density, timelines};
 pub(crate) use self::tails::tails;
 use crate::table::{printable, shortened};

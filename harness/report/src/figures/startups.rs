@@ -5,13 +5,32 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 use skx_core::Result;
 
 use super::{BLUE, Figure, GREEN, GREY, VERMILION, axes, canvas, font, panel};
-use crate::startup_page::{StartupBar, StartupDensity};
 use crate::table::shortened;
 
 const COLOURS: [RGBColor; 5] = [GREY, RGBColor(230, 159, 0), BLUE, GREEN, VERMILION];
+/// These two are in pixels.
 const ROW: u32 = 18;
 const NAMES_WIDTH: u32 = 320;
+/// A few screens of them.
 const MAX_BARS: usize = 200;
+
+/// One pod's timeline.
+#[derive(Debug)]
+pub struct StartupBar {
+    /// The pod.
+    pub name: String,
+    /// Each stretch: the index of its phase, and its start and end in seconds from the pod's creation.
+    pub spans: Vec<(usize, i64, i64)>,
+}
+
+/// The distribution of latencies.
+#[derive(Debug)]
+pub struct StartupDensity {
+    /// Each bin's start and end in seconds, and its density.
+    pub bins: Vec<(i64, i64, f64)>,
+    /// Where the slow pods begin.
+    pub slow_after: f64,
+}
 
 pub(crate) fn timelines(phases: [&str; 5], all: &[StartupBar]) -> Result<Figure> {
     let length = |bar: &StartupBar| bar.spans.last().map_or(0, |span| span.2);

@@ -1,19 +1,19 @@
 //! The real tail over each ensemble's band.
 
 use plotters::prelude::*;
-use skx_core::{Band, Portrait, Result};
+use skx_core::{Band, FigureData, Result};
 
 use super::{Area, BLUE, Drawn, Figure, GREY, INK, VERMILION, around, axes, canvas, panel};
 
 const PANEL: (u32, u32) = (400, 230);
 const BAND_OPACITY: f64 = 0.25;
 
-pub(crate) fn tails(title: &str, portraits: &[(&str, &Portrait)]) -> Result<Option<Figure>> {
-    if portraits.is_empty() {
+pub(crate) fn tails(title: &str, ensembles: &[(&str, &FigureData)]) -> Result<Option<Figure>> {
+    if ensembles.is_empty() {
         return Ok(None);
     }
-    let columns = if portraits.len() == 4 { 2 } else { portraits.len().min(3) };
-    let rows = portraits.len().div_ceil(columns);
+    let columns = if ensembles.len() == 4 { 2 } else { ensembles.len().min(3) };
+    let rows = ensembles.len().div_ceil(columns);
     let legend = [
         ("real", INK.into()),
         ("median of the samples", BLUE.into()),
@@ -22,8 +22,8 @@ pub(crate) fn tails(title: &str, portraits: &[(&str, &Portrait)]) -> Result<Opti
         ("divergence point", VERMILION.into()),
     ];
     let svg = canvas(title, &legend, (PANEL.0 * columns as u32, PANEL.1 * rows as u32), |area| {
-        let mut panels = portraits.iter().zip(area.split_evenly((rows, columns)));
-        panels.try_for_each(|((name, portrait), area)| draw(&area, name, portrait, portraits))
+        let mut panels = ensembles.iter().zip(area.split_evenly((rows, columns)));
+        panels.try_for_each(|((name, figure_data), area)| draw(&area, name, figure_data, ensembles))
     })?;
     let caption = "The total replicas of the compared workloads. The divergence point is the first of three grid points in a \
                    row at which the real total is outside the band.";
@@ -31,30 +31,30 @@ pub(crate) fn tails(title: &str, portraits: &[(&str, &Portrait)]) -> Result<Opti
 }
 
 /// Every panel has the scale of `all`.
-fn draw(area: &Area<'_>, name: &str, portrait: &Portrait, all: &[(&str, &Portrait)]) -> Drawn {
+fn draw(area: &Area<'_>, name: &str, figure_data: &FigureData, all: &[(&str, &FigureData)]) -> Drawn {
     let (first, last) = (
-        portrait.prefix.first().map_or(0.0, |point| point.0),
-        portrait.band.last().map_or(0.0, |point| point.time).max(1.0),
+        figure_data.prefix.first().map_or(0.0, |point| point.0),
+        figure_data.band.last().map_or(0.0, |point| point.time).max(1.0),
     );
     let units = [(86_400.0, "days"), (3600.0, "hours"), (60.0, "minutes")];
     let (unit, unit_name) = units.into_iter().find(|(unit, _)| last - first >= 3.0 * unit).unwrap_or((1.0, "seconds"));
     let bands = all.iter().flat_map(|(_, other)| &other.band).flat_map(|point| [point.real, point.low, point.high]);
-    let heights = around(bands.chain(portrait.prefix.iter().map(|point| point.1)));
+    let heights = around(bands.chain(figure_data.prefix.iter().map(|point| point.1)));
     let mut chart = panel(area, name, first / unit..last / unit, heights.clone())?;
-    let since = if portrait.prefix.is_empty() { "the start" } else { "the cut" };
+    let since = if figure_data.prefix.is_empty() { "the start" } else { "the cut" };
     axes(&mut chart, &format!("{unit_name} since {since}"), "replicas", 7)?;
 
-    let line = |value: fn(&Band) -> f64| portrait.band.iter().map(move |point| (point.time / unit, value(point)));
+    let line = |value: fn(&Band) -> f64| figure_data.band.iter().map(move |point| (point.time / unit, value(point)));
     let outline: Vec<_> = line(|point| point.low).chain(line(|point| point.high).rev()).collect();
     chart.draw_series([Polygon::new(outline, BLUE.mix(BAND_OPACITY))])?;
     let upright = |time: f64, colour: RGBColor| {
         PathElement::new([(time / unit, heights.start), (time / unit, heights.end)], colour.stroke_width(1))
     };
-    chart.draw_series(portrait.prefix.first().map(|_| upright(0.0, GREY)))?;
+    chart.draw_series(figure_data.prefix.first().map(|_| upright(0.0, GREY)))?;
     chart.draw_series(LineSeries::new(line(|point| point.median), BLUE.stroke_width(2)))?;
-    let prefix = portrait.prefix.iter().map(|&(time, total)| (time / unit, total));
+    let prefix = figure_data.prefix.iter().map(|&(time, total)| (time / unit, total));
     chart.draw_series(LineSeries::new(prefix.chain(line(|point| point.real)), INK.stroke_width(1)))?;
-    if let Some(point) = portrait.band.iter().find(|point| Some(point.time) == portrait.divergence) {
+    if let Some(point) = figure_data.band.iter().find(|point| Some(point.time) == figure_data.divergence) {
         chart.draw_series([upright(point.time, VERMILION)])?;
         chart.draw_series([Circle::new((point.time / unit, point.real), 4, VERMILION.filled())])?;
     }

@@ -1,6 +1,7 @@
 //! Writes the stages in Graphviz's language.
 
-use super::{ArrowKind, GREY, GraphPicture, INK, SEPARATOR, labels};
+use super::labels;
+use super::picture::{ArrowKind, GREY, GraphPicture, INK, SEPARATOR};
 use crate::table::printable;
 
 const LEGEND: &str = "Blue states and black edges are observed, white and grey ones are expanded. Dashed states are removed, \

@@ -6,6 +6,7 @@ use skx_core::Seed;
 const CELLS_A_STATE: f64 = 1.35;
 /// Cells are wider than they are high, so a grid has fewer columns than rows.
 const COLUMNS_A_ROW: f64 = 0.7;
+/// More moves give shorter edges, and take longer in proportion.
 const MOVES_A_STATE: usize = 6000;
 
 /// Each state's centre, in cells, found by annealing so that the edges are short.

@@ -5,10 +5,11 @@ use std::collections::{HashMap, HashSet};
 use skx_core::{Chain, Node, PhaseGraphs, ScopeGraph};
 
 use super::labels::differences;
-use super::{Arrow, ArrowKind, Mark, Sheet, Stage, StageSummary, State};
+use super::picture::{Arrow, ArrowKind, Mark, PhasePicture, Stage, StageSummary, State};
 
 pub const RULE: &str = "Shown are the start and the most visited states, with places kept for observed and removed ones, and each \
                         state's likeliest edges among them.";
+/// As in `visit-probability`, so that the picture shows the states that it would keep.
 const WALK_STEPS: usize = 64;
 /// For each state and kind of edge.
 const MAX_ARROWS: usize = 2;
@@ -29,7 +30,9 @@ impl Observed {
         }
         for node in phase.expanded.nodes() {
             graph.read_expanded_state(phase, node, &mut state);
-            nodes.get_mut(&state).into_iter().for_each(|slot| *slot = Some(node));
+            if let Some(slot) = nodes.get_mut(&state) {
+                *slot = Some(node);
+            }
         }
         let mut observed = Self::default();
         for path in &graph.scope().paths {
@@ -55,17 +58,19 @@ struct View<'a> {
     shown: Vec<Node>,
 }
 
-pub fn sheets(graph: &ScopeGraph, max_states: usize) -> Vec<Sheet> {
+pub fn pictures_of_phases(graph: &ScopeGraph, max_states: usize) -> Vec<PhasePicture> {
     let phases: Vec<&PhaseGraphs> = graph.phases().iter().filter_map(|phase| phase.graphs.as_ref()).collect();
     let sheet = |(index, phase): (usize, &&PhaseGraphs)| {
         let mut view = View { graph, phase, observed: Observed::of(graph, phase), shown: Vec::new() };
         view.shown = view.most_visited(max_states);
         let mut stages = view.stages();
         stages.drain(..index.min(1));
-        for stage in stages.iter_mut().filter(|_| phases.len() > 1).skip(usize::from(index == 0)) {
-            stage.summary.stage += &format!(" in phase {}", index + 1);
+        if phases.len() > 1 {
+            for stage in stages.iter_mut().skip(usize::from(index == 0)) {
+                stage.summary.stage += &format!(" in phase {}", index + 1);
+            }
         }
-        Sheet { states: view.shown.iter().map(|&node| view.state(node)).collect(), stages }
+        PhasePicture { states: view.shown.iter().map(|&node| view.state(node)).collect(), stages }
     };
     phases.iter().enumerate().map(sheet).collect()
 }

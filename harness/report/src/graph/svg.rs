@@ -2,7 +2,10 @@
 
 use maud::{Markup, html};
 
-use super::{Arrow, ArrowKind, GREY, GraphPicture, INK, Mark, SEPARATOR, Sheet, Stage, StageSummary, State, layout};
+use super::layout;
+use super::picture::{
+    Arrow, ArrowKind, GREY, GraphPicture, INK, Mark, PhasePicture, SEPARATOR, Stage, StageSummary, State,
+};
 use crate::table::printable;
 
 const CHARACTER_WIDTH: f64 = 6.3;
@@ -35,8 +38,8 @@ fn svg(size: Point, contents: &Markup) -> Markup {
 }
 
 pub fn stages<'a>(picture: &'a GraphPicture) -> Vec<(&'a StageSummary, Drawing)> {
-    let of_sheet = |sheet: &'a Sheet| {
-        let Sheet { states, stages } = sheet;
+    let of_sheet = |sheet: &'a PhasePicture| {
+        let PhasePicture { states, stages } = sheet;
         let (frames, size) = frames(sheet);
         let draw = move |stage: &Stage| {
             let shown = states
@@ -98,7 +101,7 @@ pub fn legend() -> Markup {
 }
 
 /// Each state's rectangle, and the size of the drawing.
-fn frames(sheet: &Sheet) -> (Vec<Frame>, Point) {
+fn frames(sheet: &PhasePicture) -> (Vec<Frame>, Point) {
     let size = |state: &State| {
         let lines = state.label();
         let longest = lines.iter().map(|line| line.chars().count()).max().unwrap_or(0);

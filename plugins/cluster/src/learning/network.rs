@@ -1,11 +1,11 @@
-//! A small multilayer perceptron. candle trains it; a copy of its weights answers, since one row at a time is all that
-//! a placement asks, and a tensor library's overhead would be most of the work.
+//! A small multilayer perceptron. Training works on batches, as matrices. A placement asks about one row at a time,
+//! which plain loops answer faster.
 
-use candle_core::{Device, Tensor, Var};
-use candle_nn::{AdamW, Optimizer, ParamsAdamW};
+use ndarray::{Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
-use skx_core::{Error, Result, Stream};
+use skx_core::Stream;
 
+/// The units of a hidden layer. Saved placements have this width, so it cannot change.
 const WIDTH: usize = 32;
 
 /// Two hidden layers of ReLUs, and one output.
@@ -67,44 +67,74 @@ impl Network {
     }
 }
 
-/// A network while Adam fits it.
-pub(super) struct Fitting {
-    variables: Vec<Var>,
-    optimizer: AdamW,
-}
+/// How slowly Adam forgets the gradient and its square, and its guard against dividing by 0: the defaults of Kingma
+/// and Ba, "Adam: a method for stochastic optimization", ICLR 2015.
+const MEAN_DECAY: f32 = 0.9;
+const SQUARE_DECAY: f32 = 0.999;
+const EPSILON: f32 = 1e-8;
 
-fn failed(error: candle_core::Error) -> Error {
-    Error::plugin("learned", error)
+/// A network while Adam fits it. Each list has a matrix for each of the network's parts.
+pub(super) struct Fitting {
+    parameters: Vec<Array2<f32>>,
+    mean_gradients: Vec<Array2<f32>>,
+    mean_squares: Vec<Array2<f32>>,
+    steps: i32,
 }
 
 impl Fitting {
-    pub fn new(network: &Network) -> Result<Self> {
-        let variable = |(part, shape): (&Vec<f32>, (usize, usize))| Var::from_slice(part, shape, &Device::Cpu);
-        let variables = network.parts.iter().zip(shapes(network.inputs())).map(variable);
-        let variables: Vec<Var> = variables.collect::<Result<_, _>>().map_err(failed)?;
-        let settings = ParamsAdamW { weight_decay: 0.0, ..ParamsAdamW::default() };
-        Ok(Self { optimizer: AdamW::new(variables.clone(), settings).map_err(failed)?, variables })
+    pub fn new(network: &Network) -> Self {
+        let shapes = shapes(network.inputs());
+        let parameters = network.parts.iter().zip(shapes).map(|(part, shape)| matrix(part, shape)).collect();
+        let zeros = Vec::from(shapes.map(Array2::zeros));
+        Self { parameters, mean_gradients: zeros.clone(), mean_squares: zeros, steps: 0 }
     }
 
-    fn values(&self, features: &[f32], rows: usize) -> candle_core::Result<Tensor> {
+    /// The gradient of the mean squared error, by backpropagation.
+    fn gradients(&self, features: &[f32], targets: &[f32]) -> Vec<Array2<f32>> {
+        let rows = targets.len();
         let layer =
-            |inputs: Tensor, at: usize| inputs.matmul(&self.variables[at])?.broadcast_add(&self.variables[at + 1]);
-        let inputs = Tensor::from_slice(features, (rows, features.len() / rows), &Device::Cpu)?;
-        layer(layer(layer(inputs, 0)?.relu()?, 2)?.relu()?, 4)
+            |inputs: ArrayView2<'_, f32>, at: usize| inputs.dot(&self.parameters[at]) + &self.parameters[at + 1];
+        let relu = |sum: f32| sum.max(0.0);
+        let inputs = matrix(features, (rows, features.len() / rows));
+        let first = layer(inputs.view(), 0).mapv_into(relu);
+        let second = layer(first.view(), 2).mapv_into(relu);
+
+        // How the error changes with each sum of the current layer, from the last layer to the first.
+        let mut slopes = (layer(second.view(), 4) - &matrix(targets, (rows, 1))) * (2.0 / rows as f32);
+        let mut gradients = Vec::new();
+        for (at, below) in [(4, &second), (2, &first), (0, &inputs)] {
+            gradients.push(slopes.sum_axis(Axis(0)).insert_axis(Axis(0)));
+            gradients.push(below.t().dot(&slopes));
+            if at > 0 {
+                slopes = slopes.dot(&self.parameters[at].t()) * &below.mapv(|unit| f32::from(unit > 0.0));
+            }
+        }
+        gradients.reverse();
+        gradients
     }
 
     /// One step down the mean squared error. `features` has a row for each target.
-    pub fn step(&mut self, features: &[f32], targets: &[f32], rate: f64) -> Result<()> {
-        let wanted = Tensor::from_slice(targets, (targets.len(), 1), &Device::Cpu).map_err(failed)?;
-        let loss = self.values(features, targets.len()).and_then(|values| candle_nn::loss::mse(&values, &wanted));
-        self.optimizer.set_learning_rate(rate);
-        self.optimizer.backward_step(&loss.map_err(failed)?).map_err(failed)
+    pub fn step(&mut self, features: &[f32], targets: &[f32], rate: f64) {
+        self.steps += 1;
+        // The running means start at 0, and these undo that bias.
+        let (mean_scale, square_scale) = (1.0 - MEAN_DECAY.powi(self.steps), 1.0 - SQUARE_DECAY.powi(self.steps));
+        for (part, gradients) in self.gradients(features, targets).iter().enumerate() {
+            let moments = self.mean_gradients[part].iter_mut().zip(&mut self.mean_squares[part]);
+            for ((weight, gradient), (mean, square)) in self.parameters[part].iter_mut().zip(gradients).zip(moments) {
+                *mean = MEAN_DECAY * *mean + (1.0 - MEAN_DECAY) * gradient;
+                *square = SQUARE_DECAY * *square + (1.0 - SQUARE_DECAY) * gradient * gradient;
+                *weight -= rate as f32 * (*mean / mean_scale) / ((*square / square_scale).sqrt() + EPSILON);
+            }
+        }
     }
 
-    pub fn network(&self) -> Result<Network> {
-        let parts = self.variables.iter().map(|variable| variable.flatten_all()?.to_vec1());
-        Ok(Network { parts: parts.collect::<Result<_, _>>().map_err(failed)? })
+    pub fn network(&self) -> Network {
+        Network { parts: self.parameters.iter().map(|part| part.iter().copied().collect()).collect() }
     }
+}
+
+fn matrix(values: &[f32], (rows, columns): (usize, usize)) -> Array2<f32> {
+    Array2::from_shape_fn((rows, columns), |(row, column)| values[row * columns + column])
 }
 
 #[cfg(test)]
@@ -113,16 +143,36 @@ mod tests {
 
     use super::*;
 
+    const FEATURES: [f32; 8] = [0.0, 0.0, 0.0, 1.0, 1.0, 0.0, 1.0, 1.0];
+    const EXCLUSIVE_OR: [f32; 4] = [0.0, 1.0, 1.0, 0.0];
+
     #[test]
-    fn it_learns_a_curve_and_its_copy_answers_as_candle_does() {
-        let mut fitting = Fitting::new(&Network::new(2, &mut Seed(1).stream())).unwrap();
-        let features = [0.0, 0.0, 0.0, 1.0, 1.0, 0.0, 1.0, 1.0];
-        let exclusive_or = [0.0, 1.0, 1.0, 0.0];
-        (0..300).for_each(|_| fitting.step(&features, &exclusive_or, 0.01).unwrap());
-        let by_candle: Vec<f32> = fitting.values(&features, 4).unwrap().flatten_all().unwrap().to_vec1().unwrap();
-        for ((row, candle), wanted) in features.chunks(2).zip(by_candle).zip(exclusive_or) {
-            let own = fitting.network().unwrap().value(row);
-            assert!((own - candle).abs() < 1e-5 && (own - wanted).abs() < 0.02, "{own} {candle} {wanted}");
+    fn it_learns_a_curve() {
+        let mut fitting = Fitting::new(&Network::new(2, &mut Seed(1).stream()));
+        (0..300).for_each(|_| fitting.step(&FEATURES, &EXCLUSIVE_OR, 0.01));
+        for (row, wanted) in FEATURES.chunks(2).zip(EXCLUSIVE_OR) {
+            assert!((fitting.network().value(row) - wanted).abs() < 0.02, "{row:?}");
+        }
+    }
+
+    #[test]
+    fn the_gradient_is_that_of_finite_differences() {
+        let mut stream = Seed(2).stream();
+        let mut network = Network::new(2, &mut stream);
+        network.parts.iter_mut().flatten().for_each(|weight| *weight = (stream.uniform() - 0.5) as f32 * 0.6);
+        let gradients = Fitting::new(&network).gradients(&FEATURES, &EXCLUSIVE_OR);
+        let error_after = |part: usize, index: usize, nudge: f32| {
+            let mut nudged = network.clone();
+            nudged.parts[part][index] += nudge;
+            FEATURES.chunks(2).zip(EXCLUSIVE_OR).map(|(row, wanted)| (nudged.value(row) - wanted).powi(2)).sum::<f32>()
+                / 4.0
+        };
+        for (part, gradients) in gradients.iter().enumerate() {
+            assert!(gradients.iter().any(|gradient| gradient.abs() > 0.02), "part {part} would pass as all zeros");
+            for (index, gradient) in gradients.iter().enumerate() {
+                let slope = (error_after(part, index, 2e-4) - error_after(part, index, -2e-4)) / 4e-4;
+                assert!((slope - gradient).abs() < 2e-3, "part {part}, weight {index}: {slope} and {gradient}");
+            }
         }
     }
 }

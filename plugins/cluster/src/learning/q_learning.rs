@@ -2,15 +2,21 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::{Result, Seed, Stream};
+use skx_core::{Seed, Stream};
 
 use super::network::{Fitting, Network};
 
+/// Positions in one step of descent. More give a steadier gradient, and cost time in proportion.
 const BATCH: usize = 64;
+/// As in the DQN paper.
 const MOVES_PER_UPDATE: usize = 4;
+/// The latest positions that are kept: about two thirds of those that a default training plays.
 const MEMORY: usize = 8192;
+/// Values travel one move for each new target network, and 3,000 updates make 150 of them.
 const UPDATES_PER_TARGET: u32 = 20;
+/// Three times Adam's usual rate, since it falls to 0 in a straight line.
 const FIRST_RATE: f64 = 3e-3;
+/// The share of random moves never falls below this, so that poor positions stay in the memory.
 const LAST_EXPLORATION: f64 = 0.02;
 /// A target is the best of only this many moves: those that looked best when they were offered.
 const MOVES_REMEMBERED: usize = 4;
@@ -77,10 +83,10 @@ fn ranked<const N: usize>(choices: &[Choice<N>], network: &Network) -> Vec<usize
 }
 
 /// Plays with a falling share of random moves, and fits remembered positions to the targets of an older network.
-pub(crate) fn train<const N: usize>(game: &mut impl Game<N>, Updates(updates): Updates, seed: Seed) -> Result<Network> {
+pub(crate) fn train<const N: usize>(game: &mut impl Game<N>, Updates(updates): Updates, seed: Seed) -> Network {
     let stream = &mut seed.derive("training", 0).stream();
     let mut target = Network::new(N, stream);
-    let mut fitting = Fitting::new(&target)?;
+    let mut fitting = Fitting::new(&target);
     let (mut memory, mut moves): (Vec<Experience<N>>, usize) = (Vec::new(), 0);
     let (mut offered, mut best) = (Vec::new(), Vec::new());
     for update in 0..updates {
@@ -113,10 +119,10 @@ pub(crate) fn train<const N: usize>(game: &mut impl Game<N>, Updates(updates): U
             targets.push(next.iter().map(|choice| choice.q(&target)).reduce(f32::max).unwrap_or(0.0));
         }
         if !targets.is_empty() {
-            fitting.step(&features, &targets, FIRST_RATE * (1.0 - done))?;
+            fitting.step(&features, &targets, FIRST_RATE * (1.0 - done));
         }
         if update % UPDATES_PER_TARGET == 0 {
-            target = fitting.network()?;
+            target = fitting.network();
         }
     }
     fitting.network()
@@ -155,7 +161,7 @@ mod tests {
 
     #[test]
     fn the_values_are_those_of_value_iteration() {
-        let network = train(&mut Corridor(0), Updates(400), Seed(1)).unwrap();
+        let network = train(&mut Corridor(0), Updates(400), Seed(1));
         for (index, value) in [(1, 0.9), (2, 1.0), (3, 0.0)] {
             assert!(
                 (network.value(&room(index)) - value).abs() < 0.02,
@@ -163,6 +169,6 @@ mod tests {
                 network.value(&room(index))
             );
         }
-        assert_eq!(train(&mut Corridor(0), Updates(400), Seed(1)).unwrap(), network);
+        assert_eq!(train(&mut Corridor(0), Updates(400), Seed(1)), network);
     }
 }

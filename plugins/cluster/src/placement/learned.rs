@@ -14,7 +14,7 @@ use crate::learning::{Network, Updates, train};
 /// or decline each; after one that it does not take the offers may stop, and it loses what it has left unused: GPUs, or
 /// CPU where there are none. A pod then goes where taking it is best against declining it. Training never sees the order
 /// in which pods arrive. It has experience replay and a target network (Mnih et al., Nature 518, 2015), and runs on
-/// candle, on the CPU.
+/// the CPU.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Learned {
@@ -25,7 +25,7 @@ pub struct Learned {
     model: Option<Model>,
     /// Replays of one workload on more or fewer nodes would each train the same network.
     #[serde(skip)]
-    latest: Mutex<Option<(Lesson, Model)>>,
+    latest: Mutex<Option<(TrainingInput, Model)>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -37,7 +37,7 @@ struct Model {
 
 /// All that training depends on.
 #[derive(Debug, PartialEq)]
-struct Lesson {
+struct TrainingInput {
     kinds: Vec<ClusterNode>,
     mix: Vec<(Amounts, f64)>,
     seed: Seed,
@@ -55,17 +55,20 @@ impl Learned {
         let mut kinds: Vec<_> = task.nodes.iter().collect();
         kinds.sort_by_key(|node| (node.capacity, node.max_pods));
         kinds.dedup_by_key(|node| (node.capacity, node.max_pods));
-        let lesson =
-            Lesson { kinds: kinds.into_iter().map(ClusterNode::new).collect(), mix: task.mix.clone(), seed: task.seed };
+        let input = TrainingInput {
+            kinds: kinds.into_iter().map(ClusterNode::new).collect(),
+            mix: task.mix.clone(),
+            seed: task.seed,
+        };
         let latest = || self.latest.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, model)) = latest().as_ref().filter(|(known, _)| *known == lesson) {
+        if let Some((_, model)) = latest().as_ref().filter(|(known, _)| *known == input) {
             return Ok(model.clone());
-        } else if lesson.kinds.is_empty() {
+        } else if input.kinds.is_empty() {
             return Err(Error::Input("there is no node to train on".into()));
         }
         let units = Units::of(task);
-        let weights = train(&mut NodeGame::new(units, &lesson.mix, &lesson.kinds), self.updates, lesson.seed)?;
-        Ok(latest().insert((lesson, Model { units, weights })).1.clone())
+        let weights = train(&mut NodeGame::new(units, &input.mix, &input.kinds), self.updates, input.seed);
+        Ok(latest().insert((input, Model { units, weights })).1.clone())
     }
 }
 

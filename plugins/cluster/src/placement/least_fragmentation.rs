@@ -8,6 +8,7 @@ use super::scarce_resource;
 
 /// Rarer sizes of pod are not counted.
 const MAX_SIZES: usize = 256;
+/// Bounds the memory of the cache. It changes no result.
 const MAX_REMEMBERED: usize = 1 << 18;
 
 /// The node and GPU whose fragmentation grows least, and among those the best fit.

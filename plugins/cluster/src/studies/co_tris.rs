@@ -49,7 +49,7 @@ impl Study for CoTris {
 
     fn run(&self, _: &StudyData, settings: &Value, seed: Seed) -> Result<Vec<Score>> {
         let (player, updates) = (value_in(settings, "player")?, value_in(settings, "updates")?);
-        let network = (player == Player::Learned).then(|| train(&mut Puzzle::new(), updates, seed)).transpose()?;
+        let network = (player == Player::Learned).then(|| train(&mut Puzzle::new(), updates, seed));
         let ends: Vec<Grid> =
             (0..GAMES).map(|game| play(player, network.as_ref(), seed.derive("game", game))).collect();
         let mean = |of: fn(&Grid) -> usize| ends.iter().map(of).sum::<usize>() as f64 / GAMES as f64;

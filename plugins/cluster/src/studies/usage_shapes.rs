@@ -1,6 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use skx_core::summary::mean_if_any;
 use skx_core::{Mistake, Result, Score, Seed, SettingsReader, Study, StudyData, StudySetup, UsageSample, UsageSeries};
 
 use super::usage_of;
@@ -32,9 +33,9 @@ impl Study for UsageShapes {
             [
                 Score::new(
                     format!("{name}_mean_{unit}"),
-                    mean(moments.iter().map(|(mean, _)| mean / scale)).ok_or_else(missing),
+                    mean_if_any(moments.iter().map(|(mean, _)| mean / scale)).ok_or_else(missing),
                 ),
-                Score::new(format!("{name}_cv"), mean(variations).ok_or_else(missing)),
+                Score::new(format!("{name}_cv"), mean_if_any(variations).ok_or_else(missing)),
             ]
         };
         let resources = [
@@ -46,12 +47,7 @@ impl Study for UsageShapes {
     }
 }
 
-fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
-    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    (count > 0.0).then(|| sum / count)
-}
-
 fn mean_and_deviation(samples: &[UsageSample]) -> Option<(f64, f64)> {
-    let centre = mean(samples.iter().map(|sample| sample.value))?;
-    Some((centre, mean(samples.iter().map(|sample| (sample.value - centre).powi(2)))?.sqrt()))
+    let centre = mean_if_any(samples.iter().map(|sample| sample.value))?;
+    Some((centre, mean_if_any(samples.iter().map(|sample| (sample.value - centre).powi(2)))?.sqrt()))
 }

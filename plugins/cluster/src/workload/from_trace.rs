@@ -1,10 +1,8 @@
 //! Does what Kubernetes' controllers would: turns a trace's objects into pods.
 
-use std::collections::BTreeMap;
-
 use hashbrown::HashMap;
 use serde_json::Value;
-use skx_core::{Amounts, Change, Error, Lifecycle, ManifestId, ObjectId, ObjectKey, Result, Spec, Trace};
+use skx_core::{Amounts, Change, Error, Lifecycle, ManifestId, Notes, ObjectId, ObjectKey, Result, Spec, Trace};
 
 use super::pod_size::pod_size;
 use super::{Millis, Pod, Workload};
@@ -15,7 +13,7 @@ impl Workload {
         let catalog = trace.catalog();
         let mut histories = vec![Vec::new(); catalog.objects().len()];
         trace.changes().iter().for_each(|change| histories[change.object.index()].push(change));
-        let mut maker = PodMaker { trace, pods: Vec::new(), sizes: HashMap::new(), notes: BTreeMap::new() };
+        let mut maker = PodMaker { trace, pods: Vec::new(), sizes: HashMap::new(), notes: Notes::default() };
         for ((object, key), history) in catalog.objects().zip(&histories) {
             match (key.api_version.as_str(), key.kind.as_str()) {
                 _ if history.is_empty() || catalog.template_paths(key).is_empty() => Ok(()),
@@ -30,8 +28,7 @@ impl Workload {
         }
         let owners = catalog.objects().map(|(_, key)| key.to_string()).collect();
         let mut workload = Self::new(maker.pods, owners, trace.duration() * 1000);
-        let line = |(what, (count, first))| format!("{what}: {count}, the first being {first}");
-        workload.notes = maker.notes.into_iter().map(line).collect();
+        workload.notes = maker.notes.into_lines();
         Ok(workload)
     }
 }
@@ -40,12 +37,12 @@ struct PodMaker<'a> {
     trace: &'a Trace,
     pods: Vec<Pod>,
     sizes: HashMap<(ManifestId, skx_core::ContainerRequests), Amounts>,
-    notes: BTreeMap<&'static str, (usize, String)>,
+    notes: Notes,
 }
 
 impl<'a> PodMaker<'a> {
     fn note(&mut self, what: &'static str, key: &ObjectKey) {
-        self.notes.entry(what).or_insert_with(|| (0, key.to_string())).0 += 1;
+        self.notes.count(what, || key.to_string());
     }
 
     fn since_start(&self, time: i64) -> Millis {

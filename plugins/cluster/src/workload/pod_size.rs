@@ -12,8 +12,10 @@ pub(super) fn pod_size(template: &Value, known: &[Requests]) -> Result<Amounts, 
     for requests in known {
         running = running + Amounts::from_fn(|resource| requests[resource].max(0));
     }
-    for container in list("containers").filter(|_| known.is_empty()) {
-        running = running + requests_of(&container["resources"])?;
+    if known.is_empty() {
+        for container in list("containers") {
+            running = running + requests_of(&container["resources"])?;
+        }
     }
     let (mut sidecars, mut peak) = (Amounts::default(), Amounts::default());
     for container in list("initContainers") {

@@ -3,11 +3,10 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use skx_core::{Lifecycle, Requests, Result};
+use skx_core::{Lifecycle, Notes, Requests, Result};
 
 use super::{MIB, NAMESPACE, amount, check_order, request, time};
 use crate::input::each_file;
-use crate::notes::Notes;
 use crate::table::Table;
 use crate::timeline::{Fact, Kind, Timeline};
 
@@ -46,7 +45,9 @@ pub fn read(paths: &[PathBuf], timeline: &mut Timeline, notes: &mut Notes) -> Re
                     request(gpu, 1.0),
                 ]),
             );
-            deleted.into_iter().for_each(|deleted| timeline.add(deleted, pod, Fact::Deleted));
+            if let Some(deleted) = deleted {
+                timeline.add(deleted, pod, Fact::Deleted);
+            }
             let start = scheduled.unwrap_or(created).clamp(created, deleted.unwrap_or(i64::MAX));
             timeline.add_pod(pod, Lifecycle { start, end: deleted });
             Ok(())

@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use skx_core::{Requests, Result};
+use skx_core::{Notes, Requests, Result};
 
 use super::population::Population;
 use super::{GIB, amount, check_order, request, time};
 use crate::input::each_file;
-use crate::notes::Notes;
 use crate::table::Table;
 use crate::timeline::Timeline;
 

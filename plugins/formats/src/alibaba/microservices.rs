@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 
-use skx_core::Result;
+use skx_core::{Notes, Result};
 
 use super::{NAMESPACE, time};
 use crate::input::each_file;
-use crate::notes::Notes;
 use crate::table::Table;
 use crate::timeline::{Fact, Kind, Timeline};
 

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use skx_core::{Requests, Resource};
+use skx_core::{Notes, Requests, Resource};
 
 use super::NAMESPACE;
-use crate::notes::Notes;
 use crate::timeline::{Fact, Kind, Timeline};
 
 #[derive(Default)]
@@ -23,7 +22,9 @@ impl Population {
     pub fn add(&mut self, workload: String, requests: Requests, start: i64, end: Option<i64>) {
         let workload = self.0.entry(workload).or_default();
         *workload.steps.entry(start).or_default() += 1;
-        end.into_iter().for_each(|end| *workload.steps.entry(end).or_default() -= 1);
+        if let Some(end) = end {
+            *workload.steps.entry(end).or_default() -= 1;
+        }
         workload.sizes.entry(requests.0).or_default().push((start, end));
     }
 

@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
-use skx_core::{ABSENT, Lifecycle, Requests, Result};
+use skx_core::{ABSENT, Lifecycle, Notes, Requests, Result};
 
 use super::population::Population;
 use super::{GIB, NAMESPACE, check_order, number, request, time};
 use crate::input::each_file;
-use crate::notes::Notes;
 use crate::table::{Row, Table};
 use crate::timeline::{Fact, Kind, Timeline};
 
@@ -79,6 +78,8 @@ fn add_task(
     let job = timeline.object(Kind::Job(pods), NAMESPACE, &name, notes);
     timeline.add_requests(start, job, requests(row, 7, 8, notes)?);
     timeline.add_pod(job, Lifecycle { start, end });
-    end.into_iter().for_each(|end| timeline.add(end.max(start + 1), job, Fact::Deleted));
+    if let Some(end) = end {
+        timeline.add(end.max(start + 1), job, Fact::Deleted);
+    }
     Ok(())
 }

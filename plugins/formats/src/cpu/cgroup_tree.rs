@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use skx_core::{Error, Result};
 
-use super::{Counter, Counters, Subject};
+use super::counters::{Counter, Counters, Subject};
 
 /// The key of each counter in `cpu.stat`, and what one of its units is.
 const CPU_STAT: [(&str, Counter, f64); 4] = [

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use skx_core::Result;
 
-use super::{Counter, Counters, Subject};
+use super::counters::{Counter, Counters, Subject};
 use crate::input::each_file;
 use crate::prometheus::{Series, each_series, names_a_rate};
 

@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
-use skx_core::{ABSENT, Error, Resource, Result};
+use skx_core::{ABSENT, Error, Notes, Resource, Result, Trace};
 
-use super::reply::{MAX_TIME, Series, each_series};
+use super::reply::{Series, each_series};
 use crate::input::each_file;
-use crate::notes::Notes;
 use crate::timeline::{Fact, Kind, Timeline};
 
 /// Prometheus's own limit: a series with no sample for this long is gone.
@@ -62,19 +61,20 @@ impl Collected {
         let samples = series.samples("samples are NaN, and leave their value as it was", notes)?;
         let workload = REPLICAS
             .iter()
-            .find_map(|(name, label, kind)| Some((*kind, series.label(label).filter(|_| series.may_be(name))?)));
-        let resource =
-            series.label("resource").filter(|_| series.may_be(REQUESTS)).and_then(|resource| match resource {
-                "cpu" => Some(Resource::Cpu),
-                "memory" => Some(Resource::Memory),
-                other => other.ends_with("_gpu").then_some(Resource::Gpu),
-            });
+            .filter(|(name, ..)| series.may_be(name))
+            .find_map(|(_, label, kind)| Some((*kind, series.label(label)?)));
+        let resource = if series.may_be(REQUESTS) { series.label("resource") } else { None };
+        let resource = resource.and_then(|resource| match resource {
+            "cpu" => Some(Resource::Cpu),
+            "memory" => Some(Resource::Memory),
+            other => other.ends_with("_gpu").then_some(Resource::Gpu),
+        });
         let own = |label: &str| series.own_label(label).map(str::to_owned);
         if let Some((kind, name)) = workload {
             let object = timeline.object(kind, series.namespace(), name, notes);
             self.owners.insert((kind, series.namespace().to_owned(), name.to_owned()), object);
             let last = self.last_seen.entry(object).or_default();
-            *last = series.values.iter().fold(*last, |last, (time, _)| last.max(*time as i64).min(MAX_TIME));
+            *last = series.values.iter().fold(*last, |last, (time, _)| last.max(*time as i64).min(Trace::MAX_TIME));
             for (time, value) in samples {
                 if value.fract() != 0.0 || value > f64::from(i32::MAX) {
                     return Err(format!("the sample {value} at {time} is not a whole number of replicas"));

@@ -5,4 +5,4 @@ mod reply;
 pub mod usage;
 
 pub use self::changes::read;
-pub use self::reply::{MAX_TIME, Series, each_series, names_a_rate};
+pub use self::reply::{Series, each_series, names_a_rate};

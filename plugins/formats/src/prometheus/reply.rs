@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use skx_core::{Notes, Trace};
 
 use crate::input::Input;
-use crate::notes::Notes;
-
-pub const MAX_TIME: i64 = 1 << 40;
 
 #[derive(Deserialize)]
 struct Reply {
@@ -148,7 +146,8 @@ impl Series {
         let all = self.values.iter().map(|(time, value)| (time.floor() as i64, value.0));
         let (samples, unusable): (Vec<_>, Vec<_>) = all.partition(|sample| sample.1.is_finite());
         unusable.iter().for_each(|_| notes.count(dropped, || self.describe()));
-        match samples.iter().find(|(time, value)| !(0.0..1e30).contains(value) || !(0..MAX_TIME).contains(time)) {
+        match samples.iter().find(|(time, value)| !(0.0..1e30).contains(value) || !(0..Trace::MAX_TIME).contains(time))
+        {
             Some((time, value)) => Err(format!("the sample {value} at {time} is out of range")),
             None => Ok(samples),
         }

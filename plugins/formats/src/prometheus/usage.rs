@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use skx_core::{UsageSample, UsageSeries};
+use skx_core::{Notes, UsageSample, UsageSeries};
 
 use super::reply::{Series, each_series, names_a_rate};
 use crate::input::Input;
-use crate::notes::Notes;
 
 /// What a series measures.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,12 +70,11 @@ impl Collected {
             let is_alone = containers.len() == 1;
             for ((measured, _), samples) in whole.into_iter().flat_map(|whole| whole.samples) {
                 let lacks = |own: &&mut Container| own.samples.keys().all(|(known, _)| *known != measured);
-                match containers.values_mut().find(lacks).filter(|_| is_alone) {
-                    Some(only) => _ = only.samples.insert((measured, None), samples),
-                    None => notes
-                        .count("series are totals of a pod whose containers are given, and are not used", || {
-                            pod.clone()
-                        }),
+                match containers.values_mut().find(lacks) {
+                    Some(only) if is_alone => _ = only.samples.insert((measured, None), samples),
+                    _ => notes.count("series are totals of a pod whose containers are given, and are not used", || {
+                        pod.clone()
+                    }),
                 }
             }
             for (name, container) in containers {

@@ -7,8 +7,8 @@ use serde::de::IgnoredAny;
 use skx_core::{Lifecycle, ManifestId, ObjectId, ObjectKey, Spec, TraceBuilder};
 
 use super::Reading;
-use super::decode::{Event, Owner, PodHash, PodLife, PodLifecycles, TracerConfig};
 use super::findings::{Findings, Severity, invalid_fields, server_set_fields};
+use super::schema::{Event, Owner, PodHash, PodLife, PodLifecycles, TracerConfig};
 
 /// A trace that starts at 0 and goes on after this time, in 2001, has a wrong start.
 const RECENT: i64 = 1_000_000_000;
@@ -52,7 +52,7 @@ impl Assembler {
 
     pub fn config(&mut self, config: TracerConfig) {
         for (gvk, settings) in config.tracked_objects {
-            let paths = settings.map(super::decode::KindSettings::paths).unwrap_or_default();
+            let paths = settings.map(super::schema::KindSettings::paths).unwrap_or_default();
             self.configured.insert(plain_gvk(&gvk).to_owned());
             self.builder.declare_templates(plain_gvk(&gvk).to_owned(), paths);
         }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 use serde_json::Value;
-use skx_core::{Manifest, ObjectKey, Resource, Spec};
+use skx_core::{Manifest, ObjectKey, Resource, Spec, Trace};
 
 /// SimKube puts `virtual-` before a namespace, which may then have 63 characters.
 const MAX_NAMESPACE: usize = 55;
@@ -94,4 +94,21 @@ pub(super) fn invalid_fields(key: &ObjectKey, manifest: &Manifest, spec: &Spec) 
         }
     }
     causes
+}
+
+/// A trace, and what was noticed while it was read.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Reading {
+    /// The trace.
+    pub trace: Trace,
+    /// In the order of their first appearance.
+    pub findings: Vec<Finding>,
+}
+
+impl Reading {
+    /// The findings that change what a trace means, which every command shows.
+    pub fn warnings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.severity == Severity::Warning)
+    }
 }

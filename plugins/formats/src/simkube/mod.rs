@@ -5,6 +5,7 @@ mod decode;
 mod findings;
 mod hash;
 mod repeats;
+mod schema;
 mod source;
 mod write;
 
@@ -12,34 +13,17 @@ use std::cell::RefCell;
 use std::path::Path;
 
 use serde::de::DeserializeSeed;
-use skx_core::{Error, Result, Trace};
+use skx_core::{Error, Result};
 
 use self::assemble::Assembler;
 use self::decode::Document;
-pub use self::findings::{Finding, Severity};
+pub use self::findings::{Finding, Reading, Severity};
 use self::repeats::{Repeats, SharedInput};
 pub use self::write::{SIGNATURE, missing_references, write};
 use crate::input::Input;
 
 /// Deeper than any Kubernetes object, and shallow enough for the stack.
 const MAX_NESTING: usize = 128;
-
-/// A trace, and what was noticed while it was read.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Reading {
-    /// The trace.
-    pub trace: Trace,
-    /// In the order of their first appearance.
-    pub findings: Vec<Finding>,
-}
-
-impl Reading {
-    /// The findings that change what a trace means, which every command shows.
-    pub fn warnings(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| finding.severity == Severity::Warning)
-    }
-}
 
 /// Reads a trace in any layout, one event at a time.
 pub fn read(path: &Path) -> Result<Reading> {

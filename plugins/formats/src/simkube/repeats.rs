@@ -13,6 +13,7 @@ use skx_core::{ObjectId, Spec};
 
 use crate::input::Input;
 
+/// Bounds the memory of the cache. It changes no result.
 const MAX_KNOWN_BYTES: usize = 32 << 20;
 
 /// The decoder's view of an input from which [`Repeats`] takes events too. rmp-serde reads nothing ahead.
@@ -56,8 +57,10 @@ impl<'a> Repeats<'a> {
                 _ => return None,
             }
         }
-        let time =
-            time.filter(|_| lists[0] == Some(self.found.len() as u32) && lists[1].is_some() && !self.found.is_empty())?;
+        if lists[0] != Some(self.found.len() as u32) || lists[1].is_none() || self.found.is_empty() {
+            return None;
+        }
+        let time = time?;
         let length = buffered.len() - rest.len();
         input.consume(length);
         Some((time, &self.found))

@@ -12,8 +12,8 @@ use skx_core::{
     retain_references,
 };
 
-use super::decode::PodLife;
 use super::hash::spec_hash;
+use super::schema::PodLife;
 
 /// How each file that skx writes begins. The version has 16 bits where other writers use 8, which tells them apart.
 pub const SIGNATURE: &[u8] = b"\x85\xa7version\xcd\x00\x02";
@@ -173,7 +173,7 @@ impl<W: Write + Seek> Writer<'_, W> {
                 lists.iter().flat_map(|(hash, pods)| pods.iter().map(move |pod| (*hash, *pod))).collect();
             pods.sort_by_key(|(_, pod)| pod.start);
             // For a built-in kind SimKube takes any one of the lists, so there is only one.
-            let only_hash = pods.first().map(|(hash, _)| *hash).filter(|_| key.template_path().is_some());
+            let only_hash = if key.template_path().is_some() { pods.first().map(|(hash, _)| *hash) } else { None };
             for (hash, Lifecycle { start, end }) in pods {
                 let lists: &mut BTreeMap<u64, Vec<PodLife>> =
                     written.entry((key.gvk(), key.namespaced_name())).or_default();

@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use skx_core::{Resource, unknown_name};
+use skx_core::{Notes, Resource, unknown_name};
 
 use super::{DateOrder, DecimalMark, Row, Table, TimeColumn, TimeUnit};
 use crate::input::Input;
-use crate::notes::Notes;
 
 const TIME_NAMES: [&str; 4] = ["time", "timestamp", "datetime", "date"];
 /// What spreadsheets and data frames write for no value.

@@ -7,12 +7,12 @@ mod times;
 use std::io;
 
 use csv::ByteRecord;
+use skx_core::Notes;
 
 pub use self::layout::{Dialect, Layout, is_no_value, name_from_file, with_remedy};
 pub use self::numbers::DecimalMark;
 pub use self::times::{DateOrder, TimeColumn, TimeUnit};
 use crate::input::Input;
-use crate::notes::Notes;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 /// The header is looked for in this many rows.

@@ -79,6 +79,7 @@ enum Stamp {
     Date([Option<i64>; 2]),
 }
 
+/// Rows are held until their times are settled, and this many stay within 1 GB.
 const MAX_ROWS: usize = 8_000_000;
 
 /// The times of one file.
@@ -228,7 +229,9 @@ fn read_clock(text: &str) -> Option<(Time, Offset)> {
     let (mut hour, minute, second) = (parts.next()?.ok()?, parts.next()?.ok()?, parts.next().unwrap_or(Ok(0)).ok()?);
     let mut zone: String = rest.chars().filter(|c| !c.is_whitespace() && !".:".contains(*c)).collect();
     for (half, added) in [("am", 0), ("pm", 12)] {
-        if let Some(after) = zone.strip_prefix(half).filter(|_| hour <= 12) {
+        if let Some(after) = zone.strip_prefix(half)
+            && hour <= 12
+        {
             (hour, zone) = (hour % 12 + added, after.to_owned());
         }
     }

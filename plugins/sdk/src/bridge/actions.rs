@@ -1,6 +1,6 @@
 use skx_core::{ActionList, ActionSet, Actions, Edit, Observations, Result, Scope};
 
-use super::{Loaded, named_at_run_time};
+use super::loaded::{Loaded, named_at_run_time};
 use crate::abi::{Answer, Object, Shared};
 
 pub fn serve(plugin: Box<dyn ActionSet>) -> Object<'static> {

@@ -2,7 +2,7 @@
 
 use skx_core::{Chain, Contraction, Contractor, Fill, GraphPatch, Node, Result, WorkGraph};
 
-use super::{Loaded, named_at_run_time};
+use super::loaded::{Loaded, named_at_run_time};
 use crate::abi::{Answer, Object};
 
 pub fn serve(plugin: Box<dyn Contractor>) -> Object<'static> {

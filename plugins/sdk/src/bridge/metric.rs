@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use skx_core::{Comparison, GraphRecord, Metric, NodeSpec, Observations, Score, Trace};
 
-use super::{Loaded, named_at_run_time};
+use super::loaded::{Loaded, named_at_run_time};
 use crate::abi::{Answer, Object};
 
 /// The real trace, the samples, the prefix, the generator's input and graphs, and the nodes.
@@ -18,12 +18,18 @@ pub fn serve(plugin: Box<dyn Metric>) -> Object<'static> {
             (comparison.prefix, comparison.graphs, comparison.nodes) = (prefix.as_ref(), &graphs, &nodes);
             Answer::of(&plugin.score(&comparison))
         }
+        "needs_nodes" => Answer::of(&plugin.needs_nodes()),
         _ => Err(call.unknown()),
     })
 }
 
 impl Metric for Loaded {
     named_at_run_time!();
+
+    fn needs_nodes(&self) -> bool {
+        // An older library does not know the call.
+        self.object.ask("needs_nodes", &(), &[], &[]).unwrap_or(false)
+    }
 
     fn score(&self, comparison: &Comparison<'_>) -> Vec<Score> {
         let Comparison { real, samples, prefix, graphs, nodes, .. } = comparison;

@@ -2,6 +2,7 @@
 
 mod actions;
 mod contractor;
+mod loaded;
 mod metric;
 mod ordering;
 mod placement;
@@ -11,14 +12,14 @@ mod walker;
 use std::any::Any;
 
 use serde::de::DeserializeOwned;
-use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 use skx_core::{
     ActionSet, Contractor, Error, Metric, Mistake, OrderingHeuristic, Placement, PluginKind, PluginTrait, Result,
     StatsExtractor, Walker, build_plugin, plugins,
 };
 
-use crate::abi::{Answer, Object, Shared, Table};
+use self::loaded::Loaded;
+use crate::abi::{Answer, Object, Table};
 
 /// The kinds of plugin that a library can offer.
 pub const LIBRARY_KINDS: &[PluginKind] = &[
@@ -66,31 +67,6 @@ where
         Err(mistakes) => Answer::of(&Built::Err(mistakes)),
     }
 }
-
-/// Stands in for a plugin of a library, under the trait of its kind.
-struct Loaded {
-    name: &'static str,
-    options: Map<String, Value>,
-    object: Shared<'static>,
-}
-
-impl Serialize for Loaded {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        self.options.serialize(out)
-    }
-}
-
-/// The methods that `#[typetag::serde]` would write, if the name were known at compile time.
-macro_rules! named_at_run_time {
-    () => {
-        fn typetag_name(&self) -> &'static str {
-            self.name
-        }
-
-        fn typetag_deserialize(&self) {}
-    };
-}
-use named_at_run_time;
 
 /// Has a library build a plugin, and gives its stand-in as a `Box<dyn Trait>` of its kind.
 pub(crate) fn stand_in(

@@ -1,6 +1,6 @@
 use skx_core::{Amounts, Cluster, ClusterNode, Placement, PlacementTask, Placer, Result, Slot};
 
-use super::{Loaded, named_at_run_time};
+use super::loaded::{Loaded, named_at_run_time};
 use crate::abi::{Answer, Object};
 
 pub fn serve(plugin: Box<dyn Placement>) -> Object<'static> {

@@ -7,7 +7,7 @@ use skx_core::{
     Stream, Transition, WalkStart,
 };
 
-use super::{Loaded, named_at_run_time};
+use super::loaded::{Loaded, named_at_run_time};
 use crate::abi::{Answer, Call, Object, Service, Shared};
 
 pub fn serve(plugin: Box<dyn StatsExtractor>) -> Object<'static> {

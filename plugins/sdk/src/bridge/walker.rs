@@ -2,8 +2,8 @@ use std::ops::ControlFlow;
 
 use skx_core::{Observations, Result, Step, Walk, Walker, Walks};
 
+use super::loaded::{Loaded, named_at_run_time};
 use super::stats::{GraphCopies, Lent, RemoteStatistics, supply};
-use super::{Loaded, named_at_run_time};
 use crate::abi::{Answer, Object, Shared};
 
 pub fn serve(plugin: Box<dyn Walker>) -> Object<'static> {

@@ -4,6 +4,7 @@
 //! and does everything twice to see that the seed fixes the result.
 
 mod cases;
+mod law;
 mod placement;
 mod plain;
 
@@ -17,6 +18,7 @@ use skx_core::{
     contract, plugins, score_all,
 };
 
+use self::law::law;
 use self::plain::Plain;
 use crate::bridge::LIBRARY_KINDS;
 use crate::panics::without_panic;
@@ -62,10 +64,6 @@ where
     build_plugin(&plugin.name.as_str().into()).map_err(refused)
 }
 
-fn law(holds: bool, broken: &str) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::Plugin(broken.to_owned())) }
-}
-
 /// A configuration with the plugin in its place, if it has one there, and plain stages in the others.
 fn config_with(plugin: &PluginInfo) -> Result<Config> {
     let mut config = Config::new(
@@ -96,14 +94,14 @@ fn check_contraction(plugin: &PluginInfo, chain: &Chain) -> Result<()> {
     let mut order: Vec<_> = std::iter::from_fn(|| queue.pop(&graph)).take(chain.len() + 1).collect();
     order.sort_unstable();
     law(order.into_iter().eq(chain.nodes()), "`pop` must give each state once, and then `None`")?;
+    // A pool of its own, since the caller's may have no thread to spare.
+    let two_threads = rayon::ThreadPoolBuilder::new().num_threads(2).build();
+    let two_threads = two_threads.map_err(|error| Error::input("starting two threads", error))?;
     for removals in [chain.len() / 2, chain.len()] {
         let run = || without_panic(|| contract(chain, plan, removals, config.max_edges, Seed(1), &Silent));
         // On two threads at once, which shows state that calls share.
-        let (first, second) = std::thread::scope(|threads| {
-            let other = threads.spawn(run);
-            (run(), other.join())
-        });
-        let (first, second) = (first?, second.map_err(|_| Error::Plugin("it panicked".into()))??);
+        let mut results = two_threads.broadcast(|_| run()).into_iter().collect::<Result<Vec<_>>>()?;
+        let (second, first) = (results.remove(1), results.remove(0));
         law(
             first.survivors == second.survivors && first.chain == second.chain,
             "the same chain and seed gave two results",

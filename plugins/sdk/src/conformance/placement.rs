@@ -2,7 +2,7 @@
 
 use skx_core::{Amounts, Cluster, Error, NodeSpec, Placement, PlacementTask, Result, Seed, Slot, place_checked};
 
-use super::law;
+use super::law::law;
 
 const fn size(cpu: i64, gib: i64, gpu: i64) -> Amounts {
     Amounts { cpu, memory: gib << 30, gpu }

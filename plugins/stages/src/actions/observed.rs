@@ -64,7 +64,7 @@ impl ActionSet for Observed {
             scopes: observed
                 .scopes
                 .iter()
-                .map(|scope| ScopeHabits::of(scope, &values[scope.index], self.headroom.0, limit))
+                .map(|scope| ScopeChanges::of(scope, &values[scope.index], self.headroom.0, limit))
                 .collect(),
         }))
     }
@@ -87,7 +87,7 @@ fn coarse(size: i64) -> i64 {
 }
 
 #[derive(Default)]
-struct Habits {
+struct WorkloadChanges {
     replicas: std::ops::Range<i64>,
     /// Its part of the first state in which it existed.
     first: Vec<i64>,
@@ -96,8 +96,8 @@ struct Habits {
     settings: Vec<Vec<i64>>,
 }
 
-struct ScopeHabits {
-    members: Vec<Habits>,
+struct ScopeChanges {
+    members: Vec<WorkloadChanges>,
     /// Steps of the replicas of several members, as (member, step).
     joint: Vec<Vec<(usize, i64)>>,
 }
@@ -108,19 +108,19 @@ fn remember<T: PartialEq>(list: &mut Vec<T>, item: T) {
     list.drain(..list.len().saturating_sub(MAX_REMEMBERED));
 }
 
-impl ScopeHabits {
+impl ScopeChanges {
     fn of(scope: &Scope, values: &[Vec<i64>], headroom: f64, limit: i64) -> Self {
-        let habits = |member: &Member| {
+        let seen = |member: &Member| {
             let seen = &values[member.replicas_field()];
             let (lowest, highest) = (*seen.first().unwrap_or(&1), *seen.last().unwrap_or(&1));
             let ceiling = (highest as f64 + (headroom * highest as f64).max(2.0)).min(limit as f64) as i64;
-            Habits {
+            WorkloadChanges {
                 replicas: lowest.min(1)..ceiling + 1,
                 manifests: values[member.fields.start].clone(),
-                ..Habits::default()
+                ..WorkloadChanges::default()
             }
         };
-        let mut found = Self { members: scope.members.iter().map(habits).collect(), joint: Vec::new() };
+        let mut found = Self { members: scope.members.iter().map(seen).collect(), joint: Vec::new() };
         for path in &scope.paths {
             let mut state = path.opening.clone();
             (0..scope.members.len()).for_each(|member| found.note(scope, member, &state));
@@ -140,13 +140,13 @@ impl ScopeHabits {
     }
 
     fn note(&mut self, scope: &Scope, member: usize, state: &[i64]) {
-        let (habits, mut own) = (&mut self.members[member], state[scope.members[member].fields.clone()].to_vec());
+        let (seen, mut own) = (&mut self.members[member], state[scope.members[member].fields.clone()].to_vec());
         if own[0] != ABSENT {
-            if habits.first.is_empty() {
-                habits.first.clone_from(&own);
+            if seen.first.is_empty() {
+                seen.first.clone_from(&own);
             }
             own[1] = 0;
-            remember(&mut habits.settings, own);
+            remember(&mut seen.settings, own);
         }
     }
 }
@@ -155,20 +155,20 @@ struct ObservedActions {
     sizes: Vec<i64>,
     deletes: bool,
     atomic: Box<dyn Actions>,
-    scopes: Vec<ScopeHabits>,
+    scopes: Vec<ScopeChanges>,
 }
 
 impl Actions for ObservedActions {
     fn list(&self, scope: &Scope, state: &[i64], out: &mut ActionList) {
-        let habits = &self.scopes[scope.index];
+        let seen = &self.scopes[scope.index];
         self.atomic.list(scope, state, out);
-        for (member, habits) in scope.members.iter().zip(&habits.members) {
-            self.list_replacements(member, habits, state, out);
+        for (member, seen) in scope.members.iter().zip(&seen.members) {
+            self.list_replacements(member, seen, state, out);
         }
         let step = |member: usize, step: i64| {
             let (own, field) = (&scope.members[member], scope.members[member].replicas_field());
             let edit = Edit { field, from: state[field], to: state[field] + step };
-            (own.exists(state) && habits.members[member].replicas.contains(&edit.to)).then_some(edit)
+            (own.exists(state) && seen.members[member].replicas.contains(&edit.to)).then_some(edit)
         };
         for member in 0..scope.members.len() {
             self.sizes
@@ -177,7 +177,7 @@ impl Actions for ObservedActions {
                 .filter_map(|size| step(member, size))
                 .for_each(|edit| out.push(&[edit]));
         }
-        for joint in &habits.joint {
+        for joint in &seen.joint {
             joint
                 .iter()
                 .map(|&(member, size)| step(member, size))
@@ -190,7 +190,7 @@ impl Actions for ObservedActions {
 
 impl ObservedActions {
     /// The actions that change more than a member's replicas.
-    fn list_replacements(&self, member: &Member, habits: &Habits, state: &[i64], out: &mut ActionList) {
+    fn list_replacements(&self, member: &Member, seen: &WorkloadChanges, state: &[i64], out: &mut ActionList) {
         let own = &state[member.fields.clone()];
         let mut turn_into = |other: &[i64]| {
             let edits: Vec<Edit> = Edit::between(own, other)
@@ -201,12 +201,11 @@ impl ObservedActions {
             }
         };
         if !member.exists(state) {
-            return turn_into(&habits.first);
+            return turn_into(&seen.first);
         }
         let with_replicas = |setting: &[i64], replicas: i64| [&[setting[0], replicas], &setting[2..]].concat();
-        let next_manifest = habits.manifests.iter().find(|&&manifest| manifest > own[0]).or(habits.manifests.first());
-        for setting in
-            habits.settings.iter().filter(|setting| setting[0] == own[0] || Some(&setting[0]) == next_manifest)
+        let next_manifest = seen.manifests.iter().find(|&&manifest| manifest > own[0]).or(seen.manifests.first());
+        for setting in seen.settings.iter().filter(|setting| setting[0] == own[0] || Some(&setting[0]) == next_manifest)
         {
             turn_into(&with_replicas(setting, own[1]));
         }

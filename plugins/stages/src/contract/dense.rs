@@ -8,6 +8,7 @@ use skx_core::{Edge, Fill, Node, WorkGraph};
 
 use crate::witness::TIE;
 
+/// Rows and columns that are worked on together: 16 x 512 doubles are 64 KiB, which stay in the cache.
 const BLOCK: usize = 16;
 /// How many columns are summed, or searched for an improvement, at a time.
 const CHUNK: usize = 16;

@@ -2,8 +2,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::{Chain, Edge, Node, OrderingHeuristic, RemovalQueue, Result, Seed, WorkGraph};
 
+use super::lowest_first::LowestFirst;
 use super::min_fill::fill_bound;
-use super::priority_queue::PriorityQueue;
 use crate::witness::WitnessSearch;
 
 /// A neighbour with at most this many paths through it is scored again at once; others, when they come to the front.
@@ -38,7 +38,7 @@ impl OrderingHeuristic for EdgeDifference {
     fn start(&self, chain: &Chain, graph: &WorkGraph, _seed: Seed) -> Result<Box<dyn RemovalQueue>> {
         let search = WitnessSearch::new(chain.len(), self.witness_edges as usize);
         let mut scorer = Scorer { search, shortcuts: Vec::new(), levels: vec![0; chain.len()] };
-        let queue = PriorityQueue::new(chain.nodes().map(|node| scorer.priority(graph, node)));
+        let queue = LowestFirst::new(chain.nodes().map(|node| scorer.priority(graph, node)));
         Ok(Box::new(ByEdgeDifference { queue, scorer, outdated: vec![false; chain.len()] }))
     }
 }
@@ -64,7 +64,7 @@ impl Scorer {
 }
 
 struct ByEdgeDifference {
-    queue: PriorityQueue,
+    queue: LowestFirst,
     scorer: Scorer,
     outdated: Vec<bool>,
 }

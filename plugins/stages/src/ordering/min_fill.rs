@@ -2,7 +2,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::{Chain, Node, OrderingHeuristic, RemovalQueue, Result, Seed, WorkGraph};
 
-use super::priority_queue::PriorityQueue;
+use super::lowest_first::LowestFirst;
 
 /// Removes the state with the least in-degree x out-degree, kept up to date.
 ///
@@ -16,7 +16,7 @@ skx_core::register!(OrderingHeuristic, MinFill);
 #[typetag::serde(name = "min-fill")]
 impl OrderingHeuristic for MinFill {
     fn start(&self, chain: &Chain, graph: &WorkGraph, _seed: Seed) -> Result<Box<dyn RemovalQueue>> {
-        Ok(Box::new(ByFill(PriorityQueue::new(chain.nodes().map(|node| fill_bound(graph, node))))))
+        Ok(Box::new(ByFill(LowestFirst::new(chain.nodes().map(|node| fill_bound(graph, node))))))
     }
 }
 
@@ -24,7 +24,7 @@ pub(super) fn fill_bound(graph: &WorkGraph, node: Node) -> i64 {
     (graph.predecessors(node).len() * graph.out_degree(node)) as i64
 }
 
-struct ByFill(PriorityQueue);
+struct ByFill(LowestFirst);
 
 impl RemovalQueue for ByFill {
     fn pop(&mut self, _graph: &WorkGraph) -> Option<Node> {

@@ -2,11 +2,11 @@
 
 mod dissection;
 mod edge_difference;
+mod lowest_first;
 mod metis_calls;
 mod metis_node_nd;
 mod min_fill;
 mod nested_dissection;
-mod priority_queue;
 mod random;
 mod separator;
 mod undirected;

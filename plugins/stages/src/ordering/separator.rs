@@ -9,6 +9,7 @@ use std::collections::BinaryHeap;
 use super::undirected::Undirected;
 
 const SEPARATOR: u8 = 2;
+/// Only bounds the time: refinement ends when a pass gains nothing.
 const MAX_PASSES: usize = 20;
 /// The share of the vertices past which a side does not grow. With more, the smaller separators cost more fill.
 const MAX_SIDE: f64 = 0.6;

@@ -5,12 +5,16 @@ use serde::{Deserialize, Serialize};
 use skx_core::{Clock, Observations, Origin, Result, SteadyClock, Step, Stream, Walk, Walker, Walks};
 
 use super::merge::walk_all;
-use crate::tempo::{DAY, Tempo, member_changes};
+use crate::time_scales::{DAY, TimeScales, member_changes};
 
 const HOUR: i64 = 3600;
 /// The clock is steady unless the input has this many wakings, and they vary this many standard errors beyond chance.
 const MIN_WAKINGS: f64 = 50.0;
 const MIN_EVIDENCE: f64 = 2.0;
+/// Each slot is set against the eighth of the input on either side, which must not be empty.
+const MIN_SLOTS: usize = 8;
+/// At 1 the clock would keep its first pace for ever. This lets it forget in about 20 slots.
+const MAX_PERSISTENCE: f64 = 0.95;
 
 /// `markov`, with a clock that all scopes share, so that they are busy together and quiet together.
 ///
@@ -37,25 +41,27 @@ skx_core::register!(Walker, Clocked);
 #[typetag::serde(name = "clocked")]
 impl Walker for Clocked {
     fn prepare(&self, observed: &Observations) -> Result<Box<dyn Walks>> {
-        let slot = Tempo::of(observed).slot;
-        Ok(Box::new(Rhythms((0..observed.traces.len()).map(|trace| self.rhythm(observed, trace, slot)).collect())))
+        let slot = TimeScales::of(observed).slot;
+        Ok(Box::new(RateModels(
+            (0..observed.traces.len()).map(|trace| self.fit_rates(observed, trace, slot)).collect(),
+        )))
     }
 }
 
 /// One for each input trace that shows any.
-struct Rhythms(Vec<Option<Rhythm>>);
+struct RateModels(Vec<Option<RateModel>>);
 
-impl Walks for Rhythms {
+impl Walks for RateModels {
     fn walk(&self, walk: &Walk<'_>, emit: &mut dyn FnMut(Step) -> ControlFlow<()>) -> Result<()> {
-        let Some(rhythm) = self.0[walk.start.trace] else {
+        let Some(rates) = self.0[walk.start.trace] else {
             walk_all(walk, &mut SteadyClock, emit);
             return Ok(());
         };
         let mut stream = walk.seed.derive("clock", 0).stream();
-        let mood = if walk.start.origin == Origin::LastState { rhythm.last_mood } else { stream.normal() };
+        let log_rate = if walk.start.origin == Origin::LastState { rates.last_log_rate } else { stream.normal() };
         walk_all(
             walk,
-            &mut SharedClock { rhythm, start: walk.start.time, end: walk.start.end, mood, stream, work: vec![0.0] },
+            &mut SharedClock { rates, start: walk.start.time, end: walk.start.end, log_rate, stream, work: vec![0.0] },
             emit,
         );
         Ok(())
@@ -63,14 +69,14 @@ impl Walks for Rhythms {
 }
 
 #[derive(Clone, Copy)]
-struct Rhythm {
+struct RateModel {
     slot: i64,
     by_hour: [f64; 24],
     /// The standard deviation of the logarithm of the bursts, and its correlation from one slot to the next.
     spread: f64,
     persistence: f64,
     /// Where that logarithm was when the input ended, in standard deviations.
-    last_mood: f64,
+    last_log_rate: f64,
 }
 
 fn hour_of(time: i64) -> usize {
@@ -78,25 +84,27 @@ fn hour_of(time: i64) -> usize {
 }
 
 impl Clocked {
-    fn rhythm(&self, observed: &Observations, trace: usize, slot: i64) -> Option<Rhythm> {
+    fn fit_rates(&self, observed: &Observations, trace: usize, slot: i64) -> Option<RateModel> {
         let input = &observed.traces[trace];
         let wakings = |changes: Vec<(i64, i64)>| {
             changes.windows(2).filter(|pair| pair[1].0 - pair[0].0 > slot).map(|pair| pair[1].0).collect::<Vec<_>>()
         };
         let wakings: Vec<i64> = member_changes(observed, trace).flat_map(wakings).collect();
         let mut counts = vec![0.0; (input.duration() / slot) as usize];
-        wakings.iter().for_each(|time| {
-            counts.get_mut(((input.end() - time) / slot) as usize).into_iter().for_each(|count| *count += 1.0)
-        });
+        for time in &wakings {
+            if let Some(count) = counts.get_mut(((input.end() - time) / slot) as usize) {
+                *count += 1.0;
+            }
+        }
         counts.reverse();
-        if (wakings.len() as f64) < MIN_WAKINGS || counts.len() < 8 {
+        if (wakings.len() as f64) < MIN_WAKINGS || counts.len() < MIN_SLOTS {
             return None;
         }
         let has_days = self.daily && input.duration() >= 2 * DAY && slot <= 6 * HOUR;
         let by_hour = if has_days { hourly_shares(&wakings, input.start(), input.end()) } else { [1.0; 24] };
-        let mut rhythm = Rhythm { slot, by_hour, spread: 0.0, persistence: 0.0, last_mood: 0.0 };
+        let mut rates = RateModel { slot, by_hour, spread: 0.0, persistence: 0.0, last_log_rate: 0.0 };
         let first = input.end() - counts.len() as i64 * slot;
-        let daily: Vec<f64> = (0..counts.len()).map(|index| rhythm.daily_pace(first + index as i64 * slot)).collect();
+        let daily: Vec<f64> = (0..counts.len()).map(|index| rates.daily_factor(first + index as i64 * slot)).collect();
         // The slow trend belongs to the workloads' own rates, so each slot is set against those around it.
         let expected = |index: usize| {
             let around = index.saturating_sub(counts.len() / 8 + 1)..counts.len().min(index + counts.len() / 8 + 2);
@@ -108,13 +116,14 @@ impl Clocked {
         let beyond_chance = moment(&excess, 0) - expected.iter().sum::<f64>();
         if self.bursts && beyond_chance > MIN_EVIDENCE * (2.0 * moment(&expected, 0)).sqrt() {
             let variance = (beyond_chance / moment(&expected, 0)).ln_1p();
-            rhythm.spread = variance.sqrt();
-            rhythm.persistence = ((moment(&excess, 1) / moment(&expected, 1)).max(0.0).ln_1p() / variance).min(0.95);
+            rates.spread = variance.sqrt();
+            rates.persistence =
+                ((moment(&excess, 1) / moment(&expected, 1)).max(0.0).ln_1p() / variance).min(MAX_PERSISTENCE);
             let last = counts.len() - 1;
-            rhythm.last_mood =
-                ((counts[last] + 1.0 / variance) / (expected[last] + 1.0 / variance)).ln() / rhythm.spread;
+            rates.last_log_rate =
+                ((counts[last] + 1.0 / variance) / (expected[last] + 1.0 / variance)).ln() / rates.spread;
         }
-        Some(rhythm)
+        Some(rates)
     }
 }
 
@@ -129,18 +138,19 @@ fn hourly_shares(wakings: &[i64], start: i64, end: i64) -> [f64; 24] {
     rates.map(|rate| rate * 24.0 / rates.iter().sum::<f64>())
 }
 
-impl Rhythm {
+impl RateModel {
     /// The pace that the time of day gives to the slot from `time`.
-    fn daily_pace(&self, time: i64) -> f64 {
+    fn daily_factor(&self, time: i64) -> f64 {
         (0..6).map(|part| self.by_hour[hour_of(time + self.slot * (2 * part + 1) / 12)]).sum::<f64>() / 6.0
     }
 }
 
 struct SharedClock {
-    rhythm: Rhythm,
+    rates: RateModel,
     start: i64,
     end: i64,
-    mood: f64,
+    /// The logarithm of the bursts now, in standard deviations.
+    log_rate: f64,
     stream: Stream,
     /// The seconds at the usual pace that have passed by the start of each slot. It grows as it is needed.
     work: Vec<f64>,
@@ -148,18 +158,18 @@ struct SharedClock {
 
 impl SharedClock {
     fn add_slot(&mut self) {
-        let Rhythm { slot, spread, persistence, .. } = self.rhythm;
-        self.mood = persistence * self.mood + (1.0 - persistence * persistence).sqrt() * self.stream.normal();
+        let RateModel { slot, spread, persistence, .. } = self.rates;
+        self.log_rate = persistence * self.log_rate + (1.0 - persistence * persistence).sqrt() * self.stream.normal();
         let last = self.work.len() - 1;
-        let pace = self.rhythm.daily_pace(self.start + last as i64 * slot)
-            * (spread * self.mood - spread * spread / 2.0).exp();
+        let pace = self.rates.daily_factor(self.start + last as i64 * slot)
+            * (spread * self.log_rate - spread * spread / 2.0).exp();
         self.work.push(self.work[last] + pace * slot as f64);
     }
 }
 
 impl Clock for SharedClock {
     fn stretch(&mut self, now: i64, seconds: f64) -> f64 {
-        let slot = self.rhythm.slot as f64;
+        let slot = self.rates.slot as f64;
         let position = (now - self.start) as f64 / slot;
         let mut index = position as usize;
         while self.work.len() < index + 2 {

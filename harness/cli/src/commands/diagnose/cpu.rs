@@ -8,8 +8,8 @@ use skx_formats::{CpuReport, CpuUse, USUAL_PERIOD_SECONDS};
 use skx_report::Table;
 use skx_usage::Burst;
 
-use crate::Status;
 use crate::commands::arguments::any_seconds;
+use crate::status::Status;
 use crate::terminal::Terminal;
 
 /// Show CPU use and throttling by pod, cgroup and thread, and what a limit costs a burst
@@ -76,7 +76,9 @@ impl Cpu {
             ("threads", "thread", &report.threads),
         ] {
             for (entry, own) in data[key].as_array_mut().into_iter().flatten().zip(list) {
-                self.added_under(own).into_iter().for_each(|added| entry["added_latency_seconds"] = added.into());
+                if let Some(added) = self.added_under(own) {
+                    entry["added_latency_seconds"] = added.into();
+                }
             }
             parts.extend((!list.is_empty()).then(|| self.table(kind, list).to_terminal()));
         }
@@ -160,7 +162,7 @@ impl Cpu {
                 ("throttled s a second", own.throttled_seconds_per_second.map(number)),
                 ("I/O pressure", own.io_pressure.map(percent)),
                 ("added to the burst", self.added_under(own).map(millis)),
-                ("in", own.pod.clone().or(own.cgroup.clone()).filter(|_| kind == "thread")),
+                ("in", if kind == "thread" { own.pod.clone().or(own.cgroup.clone()) } else { None }),
             ]
         };
         let rows: Vec<_> = list.iter().take(self.top).map(cells).collect();

@@ -4,7 +4,7 @@ mod startup;
 use clap::Subcommand;
 use skx_core::Result;
 
-use crate::Status;
+use crate::status::Status;
 use crate::terminal::Terminal;
 
 /// Explain why pods start or run slowly

@@ -5,11 +5,10 @@ use skx_core::{Error, Result};
 use skx_report::{PAGE, StartupBar, StartupDensity, Table, startup_page};
 use skx_usage::{Phase, PodStartup, Standing, Startups};
 
-use crate::Status;
 use crate::commands::arguments::any_seconds;
-use crate::commands::counted;
 use crate::report_folder::ReportFolder;
-use crate::terminal::Terminal;
+use crate::status::Status;
+use crate::terminal::{Terminal, counted};
 
 const BAR_WIDTH: i64 = 30;
 /// What each of [`Phase::ALL`] is drawn with.
@@ -125,7 +124,8 @@ fn table(found: &Startups, pods: &[&PodStartup]) -> Table {
 }
 
 fn explain(pod: &PodStartup) -> String {
-    let longest = Phase::ALL.into_iter().max_by_key(|phase| pod.phases[*phase as usize]).filter(|_| pod.seconds() > 0);
+    let longest = Phase::ALL.into_iter().max_by_key(|phase| pod.phases[*phase as usize]);
+    let longest = if pod.seconds() > 0 { longest } else { None };
     let pulls = match (&pod.pulls[..], &pod.pull_overlaps[..]) {
         _ if !pod.has_events => "Its pulls are not known.".to_owned(),
         ([], _) => "It pulled no image.".to_owned(),

@@ -7,7 +7,7 @@ use skx_cluster::{Fate, Millis, Outcome, Percent, Repacking, Waits, Workload};
 use skx_core::{Amounts, Measure, NodeSpec, Resource, Result};
 use skx_report::{Block, LoadCurve, NodeBlocks, ReportFile, Table, plain_number, replay_page};
 
-use crate::commands::counted;
+use crate::terminal::counted;
 
 /// Utilisation over time is given as this many means.
 const STEPS: i64 = 100;

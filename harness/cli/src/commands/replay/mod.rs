@@ -10,10 +10,10 @@ use skx_lab::{Setting, open_placement};
 use skx_report::PAGE;
 
 use self::findings::{Findings, Run};
-use super::arguments::{TableArguments, any_seconds, trace_files};
-use super::{by_name, read_nodes, read_workload};
-use crate::Status;
+use super::arguments::{TableArguments, any_seconds, by_name, trace_files};
+use super::inputs::{read_nodes, read_workload};
 use crate::report_folder::ReportFolder;
+use crate::status::Status;
 use crate::terminal::Terminal;
 
 /// Replay traces on a simulated cluster, and report waits and utilisation
@@ -106,7 +106,7 @@ impl Replay {
                 return Err(Error::input("--at", format!("the replay of {name} ends at {} s", outcome.end / 1000)));
             }
             let repacking = self.repack.then(|| Repacking::plan(workload, &left, &outcome, at));
-            let limit = self.wait_limit.filter(|_| index == 0);
+            let limit = if index == 0 { self.wait_limit } else { None };
             let fewest = limit.map(|limit| replay.fewest_nodes(workload, &nodes, limit)).transpose()?;
             terminal.advance(1);
             Ok(Run { name, is_simulated: *is_simulated, workload, level, nodes: left, outcome, fewest, repacking })
@@ -116,7 +116,9 @@ impl Replay {
             wait_limit: self.wait_limit,
             runs: runs.collect::<Result<_>>()?,
         };
-        folder.iter().try_for_each(|folder| folder.write_page(&findings.page()?))?;
+        if let Some(folder) = &folder {
+            folder.write_page(&findings.page()?)?;
+        }
         let saved = self.out.iter().map(|out| format!("Saved {}.\n", out.join(PAGE.0).display()));
         terminal.show(&findings.to_json(), || {
             findings.tables().iter().map(|table| table.to_terminal()).chain(saved).collect::<Vec<_>>().join("\n")

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::shift::{Shift, Turn};
-use crate::tempo::Tempo;
+use crate::time_scales::TimeScales;
 
 pub const FEATURES: usize = 26;
 pub type Features = [f32; FEATURES];
@@ -36,7 +36,7 @@ const PROFILE_UPDATE: f64 = 0.3;
 /// The time scales of the memory.
 #[derive(Debug, Clone, Copy)]
 pub struct Scales {
-    pub tempo: Tempo,
+    pub tempo: TimeScales,
     pub cycle: Option<i64>,
 }
 

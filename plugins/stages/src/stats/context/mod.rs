@@ -1,5 +1,6 @@
 mod examples;
 mod forest;
+mod learned;
 mod memory;
 mod shift;
 mod walking;
@@ -8,16 +9,17 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::{
     Context, NonNegative, Observations, Origin, Result, Role, Scope, ScopeGraph, Seed, Share, Statistics,
-    StatsExtractor, Stream, Transition, WalkStart,
+    StatsExtractor, Transition, WalkStart,
 };
 
 use self::examples::{Example, Outcome, StartMemories, replay};
-use self::forest::{ANSWER_CLASSES, BackOff, Forest, Growth, Labels, Leaves, NO_ANSWER, Training};
+use self::forest::{ANSWER_CLASSES, BackOff, Forest, Growth, Labels, NO_ANSWER, Training};
+use self::learned::Learned;
 use self::memory::{Cue, Scales};
 use self::shift::Turn;
 use self::walking::ScopeWalk;
 use super::frequency::Frequency;
-use crate::tempo::Tempo;
+use crate::time_scales::TimeScales;
 
 /// Beyond this many examples a uniform sample of them is kept.
 const MAX_EXAMPLES: usize = 250_000;
@@ -28,8 +30,6 @@ const SPLIT_TRIES: usize = 24;
 const HABIT_PENALTY: f64 = 10.0;
 /// Keeps the oldest weight above the rounding of the sums.
 const MAX_HALVINGS: f64 = 30.0;
-/// How often to draw for a like change whose wait can be taken.
-const SHARED_WAIT_TRIES: usize = 8;
 
 /// Draws each workload's next change and its wait together, from what workloads did in a like context.
 ///
@@ -82,7 +82,7 @@ skx_core::register!(StatsExtractor, Contextual);
 #[typetag::serde(name = "context")]
 impl StatsExtractor for Contextual {
     fn extract(&self, observed: &Observations) -> Result<Box<dyn Statistics>> {
-        let tempo = Tempo::of(observed);
+        let tempo = TimeScales::of(observed);
         let scales = Scales { tempo, cycle: tempo.cycle(observed) };
         let (mut examples, starts) = sample_examples(observed, observed.origin, &scales);
         let halvings = if observed.origin == Origin::LastState { self.recency.0.min(MAX_HALVINGS) } else { 0.0 };
@@ -167,30 +167,6 @@ fn labels(outcomes: &[Option<Outcome>]) -> Vec<Labels> {
         [what, ANSWER_CLASSES[1].start + size, ANSWER_CLASSES[2].start + sixth].map(|class| class as u8)
     };
     outcomes.iter().map(|outcome| outcome.as_ref().map_or([0, NO_ANSWER, NO_ANSWER], label)).collect()
-}
-
-struct Learned {
-    scales: Scales,
-    forest: Forest,
-    outcomes: Vec<Option<Outcome>>,
-    has_changes: bool,
-    shared_waits: f64,
-    back_off: BackOff,
-    starts: StartMemories,
-    /// The context-free weights, which ordering and contraction use.
-    frequencies: Box<dyn Statistics>,
-}
-
-impl Learned {
-    /// What a workload does in the next slot, if anything.
-    fn draw(&self, leaves: &mut Leaves, stream: &mut Stream) -> Option<Outcome> {
-        let outcome = self.outcomes[self.forest.draw(leaves, self.back_off, stream)?]?;
-        let tries = if stream.uniform() < self.shared_waits { SHARED_WAIT_TRIES } else { 0 };
-        let anyone = BackOff { own: 0.0, ..self.back_off };
-        let mut others = (0..tries).filter_map(|_| self.outcomes[self.forest.draw(leaves, anyone, stream)?]);
-        let like = others.find(|other| other.shift.replicas.signum() == outcome.shift.replicas.signum());
-        Some(Outcome { wait: like.unwrap_or(outcome).wait, ..outcome })
-    }
 }
 
 impl Statistics for Learned {

@@ -2,8 +2,8 @@
 
 use skx_core::{Clock, Context, Move, Node, ScopeGraph, Stream, WalkStart};
 
-use super::Learned;
 use super::forest::Leaves;
+use super::learned::Learned;
 use super::memory::Memory;
 use super::shift::Shift;
 

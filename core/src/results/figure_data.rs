@@ -1,0 +1,40 @@
+//! The numbers behind the figures of one comparison. A result store keeps them in place of the samples.
+
+use serde::{Deserialize, Serialize};
+
+/// What real and synthetic replicas looked like.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FigureData {
+    /// The total of replicas before the cut, at times in seconds up to 0. Empty without a prefix.
+    pub prefix: Vec<(f64, f64)>,
+    /// The totals after the cut.
+    pub band: Vec<Band>,
+    /// The time at which the real total left the band, as the `divergence` metric finds it.
+    pub divergence: Option<f64>,
+    /// Distributions of the changes.
+    pub histograms: Vec<Histogram>,
+}
+
+/// The total of replicas at one time.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Band {
+    /// Seconds since the cut.
+    pub time: f64,
+    /// In the real trace.
+    pub real: f64,
+    /// The samples' 5th percentile.
+    pub low: f64,
+    /// Their median.
+    pub median: f64,
+    /// Their 95th percentile.
+    pub high: f64,
+}
+
+/// One quantity, counted in the real trace and in all samples together.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Histogram {
+    /// What is counted.
+    pub name: String,
+    /// Each bin's label, its real count, and its synthetic count.
+    pub bins: Vec<(String, u64, u64)>,
+}

@@ -1,0 +1,114 @@
+//! What an experiment found: the data that passes from the lab to the reports.
+
+use serde::{Deserialize, Serialize};
+
+use crate::results::FigureData;
+
+/// All figures of one experiment.
+#[derive(Debug, Clone, Serialize)]
+pub struct Results {
+    /// The experiment's name.
+    pub name: String,
+    /// What it asks.
+    pub description: String,
+    /// The metrics that tables show.
+    pub columns: Vec<String>,
+    /// Two scores that a figure sets against each other: across, and up.
+    pub plot: Option<[String; 2]>,
+    /// One for each data set and cut.
+    pub tables: Vec<ResultTable>,
+}
+
+/// The variants on one data set at one cut.
+#[derive(Debug, Clone, Serialize)]
+pub struct ResultTable {
+    /// The data set's name.
+    pub dataset: String,
+    /// Whether its traces come from a simulation.
+    pub simulated: bool,
+    /// Where they were cut. Empty in a study.
+    pub cut: String,
+    /// How many independent traces it has. With several, they are the unit of every interval; with one, the seeds are.
+    pub recordings: usize,
+    /// Trials on each recording.
+    pub seeds: usize,
+    /// Continuations in each trial. 0 in a study.
+    pub samples: usize,
+    /// One for each variant.
+    pub rows: Vec<VariantResult>,
+}
+
+/// One variant's figures.
+#[derive(Debug, Clone, Serialize)]
+pub struct VariantResult {
+    /// Its name.
+    pub variant: String,
+    /// What it is compared with.
+    pub against: Option<Baseline>,
+    /// Why it has no figures: the error of its first failed trial.
+    pub failure: Option<String>,
+    /// One for each score.
+    pub estimates: Vec<Estimate>,
+    /// The mean time of its trials. Unlike all else here, it differs from run to run.
+    #[serde(skip)]
+    pub seconds: Option<f64>,
+    /// Of its first trial: the first recording, seed and cut.
+    #[serde(skip)]
+    pub figure_data: Option<FigureData>,
+}
+
+/// The variant that another is compared with.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Baseline {
+    /// Its name.
+    pub variant: String,
+    /// What differs, such as `min-fill vs nested-dissection`. Summaries count comparisons by it.
+    pub contrast: String,
+}
+
+/// A score's mean over the units.
+#[derive(Debug, Clone, Serialize)]
+pub struct Estimate {
+    /// The score's name.
+    pub metric: String,
+    /// `None` if no trial could measure it.
+    pub mean: Option<f64>,
+    /// The 95% bootstrap interval of the mean, if there are two units or more.
+    pub interval: Option<(f64, f64)>,
+    /// The units that have the score.
+    pub n: usize,
+    /// Whether it is a time, and in no trial did the thing happen. The mean is then the time that was watched.
+    pub never: bool,
+    /// Why trials lack the score, or how they were counted.
+    pub note: String,
+    /// The comparison with [`VariantResult::against`].
+    pub difference: Option<Difference>,
+}
+
+/// A paired comparison with a baseline.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Difference {
+    /// The variant less the baseline.
+    pub mean: f64,
+    /// The 95% bootstrap interval of that, with no correction for the other comparisons.
+    pub interval: (f64, f64),
+    /// Hedges' g of the paired differences: their mean in their standard deviations. `None` if they do not vary, or
+    /// there are only two.
+    pub effect_size: Option<f64>,
+    /// The p-value of a paired t-test, after Holm's correction over the table's variants.
+    pub p_value: f64,
+    /// What that says at the 5% level.
+    pub verdict: Verdict,
+}
+
+/// How a variant's score stands to its baseline's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// Below it.
+    Lower,
+    /// Not distinguishable from it.
+    WithinNoise,
+    /// Above it.
+    Higher,
+}

@@ -1,0 +1,5 @@
+//! From stored trials to means, intervals and tests.
+
+pub mod comparison;
+pub mod statistics;
+pub mod tabulation;

@@ -1,0 +1,151 @@
+//! From a manifest and its stored trials to the tables of a run.
+
+use rayon::prelude::*;
+use serde::Serialize;
+use skx_core::{Error, Result, ResultTable, Results, unknown_name};
+
+use super::comparison::{VariantTrials, compare};
+use crate::run::manifest::{Manifest, TableEntry, VariantEntry};
+use crate::run::store::Store;
+use crate::run::trial::Record;
+
+/// What a run gives.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The figures.
+    pub results: Results,
+    /// Different on every run.
+    pub timings: Vec<Timing>,
+    /// The budgets that were reached.
+    pub warnings: Vec<String>,
+    /// The first error of each variant that failed on a data set.
+    pub failures: Vec<Error>,
+}
+
+/// What one trial took.
+#[derive(Debug, Serialize)]
+pub struct Timing {
+    dataset: String,
+    cut: String,
+    variant: String,
+    recording: usize,
+    seed: u64,
+    seconds: f64,
+    peak_mebibytes: u64,
+}
+
+impl Manifest {
+    /// The results, from the store alone.
+    pub fn outcome(&self, store: &Store) -> Result<Outcome> {
+        let missing = |key: &str| {
+            Error::input(store.path(key).display(), "this trial is missing or damaged; `skx run` makes it again")
+        };
+        self.outcome_from(&|key| store.get(key).ok_or_else(|| missing(key)))
+    }
+
+    pub(crate) fn outcome_from(&self, record: &dyn Fn(&str) -> Result<Record>) -> Result<Outcome> {
+        let (mut timings, mut cut_short, mut failures, mut trials) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for table in &self.tables {
+            let mut variants = Vec::new();
+            for variant in &table.variants {
+                let cut = match table.cut_names() {
+                    names if names.is_empty() => names,
+                    names => format!(" at {names}"),
+                };
+                let place = format!("{}{cut}, variant {}", table.dataset, variant.name);
+                let own = gather(table, variant, record, &mut timings)?;
+                if own.findings.iter().flatten().any(|findings| findings.reached_max_states) {
+                    cut_short.push(place.clone());
+                }
+                failures.extend(own.findings.as_ref().err().map(|error| error.clone().within(&place)));
+                variants.push(own);
+            }
+            trials.push(variants);
+        }
+        let others = if cut_short.len() > 1 { format!(", and {} more", cut_short.len() - 1) } else { String::new() };
+        let warning =
+            |first: &String| format!("expansion stopped at expand.max_states, short of its depth: {first}{others}");
+        let warnings = cut_short.first().map(warning).into_iter().collect();
+        let tables: Vec<_> =
+            self.tables.par_iter().zip(trials).map(|(table, variants)| self.tabulate(table, &variants)).collect();
+        let (name, description, columns) =
+            (self.experiment.name.clone(), self.description.clone(), self.columns_of(&tables)?);
+        Ok(Outcome {
+            results: Results { name, description, columns, plot: self.plot.clone(), tables },
+            timings,
+            warnings,
+            failures,
+        })
+    }
+
+    fn tabulate(&self, table: &TableEntry, variants: &[VariantTrials<'_>]) -> ResultTable {
+        let (recordings, seeds) = (table.inputs.len(), table.seeds.len());
+        ResultTable {
+            dataset: table.dataset.clone(),
+            simulated: table.simulated,
+            cut: table.cut_names(),
+            recordings,
+            seeds,
+            samples: if table.variants.iter().all(|variant| variant.generator.makes_samples()) {
+                self.samples
+            } else {
+                0
+            },
+            rows: compare(variants, table.cuts.len() * if recordings > 1 { seeds } else { 1 }),
+        }
+    }
+
+    fn columns_of(&self, tables: &[ResultTable]) -> Result<Vec<String>> {
+        let scored = || tables.iter().map(|table| table.rows.iter().find(|row| row.failure.is_none()));
+        let mut names: Vec<String> = Vec::new();
+        for estimate in scored().flatten().flat_map(|row| &row.estimates) {
+            if !names.contains(&estimate.metric) {
+                names.push(estimate.metric.clone());
+            }
+        }
+        // Studies have scores of their own, so a column may be that of a table that failed, or was skipped.
+        let is_complete = scored().all(|row| row.is_some()) && !self.lacks_some_scores;
+        let wanted = self
+            .columns
+            .iter()
+            .map(|name| ("columns", name))
+            .chain(self.plot.iter().flatten().map(|name| ("plot", name)));
+        match wanted.into_iter().find(|(_, name)| is_complete && !names.contains(name)) {
+            Some((key, name)) => {
+                Err(Error::input(format!("{}: `{key}`", self.experiment.file), unknown_name("score", name, &names)))
+            }
+            None if self.columns.is_empty() => Ok(names),
+            None => Ok(self.columns.clone()),
+        }
+    }
+}
+
+/// A variant's trials, up to the first that failed. A mean of only those that finished would flatter it.
+fn gather<'a>(
+    table: &TableEntry,
+    variant: &'a VariantEntry,
+    record: &dyn Fn(&str) -> Result<Record>,
+    timings: &mut Vec<Timing>,
+) -> Result<VariantTrials<'a>> {
+    let (mut all, mut total_seconds) = (Vec::new(), 0.0);
+    for (key, (recording, seed, cut)) in variant.trials.iter().zip(table.trials()) {
+        let Record { seconds, peak_bytes, outcome } = record(key)?;
+        let (dataset, cut) = (table.dataset.clone(), table.cuts[cut].clone());
+        timings.push(Timing {
+            dataset,
+            cut,
+            variant: variant.name.clone(),
+            recording,
+            seed,
+            seconds,
+            peak_mebibytes: peak_bytes >> 20,
+        });
+        total_seconds += seconds;
+        match outcome {
+            Ok(findings) => all.push(findings),
+            Err(error) => return Ok(VariantTrials { variant, findings: Err(error), seconds: None }),
+        }
+    }
+    Ok(VariantTrials { variant, seconds: Some(total_seconds / all.len() as f64), findings: Ok(all) })
+}

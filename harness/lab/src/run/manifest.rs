@@ -1,0 +1,133 @@
+//! `manifest.json`: all that is needed to repeat a run, and to make its tables from the store.
+
+use std::fs::File;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use skx_core::{Baseline, Error, Result, read_text};
+
+use crate::digest::HashedFile;
+use crate::run::store::check_format;
+use crate::spec::limits::Limits;
+use crate::spec::task::Generator;
+
+/// That of a million trials has a third of this.
+const MAX_BYTES: u64 = 256 << 20;
+
+/// What one run was.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    pub(crate) skx_store_format: u32,
+    pub(crate) build: Build,
+    pub(crate) experiment: Written,
+    pub(crate) libraries: Vec<HashedFile>,
+    pub(crate) description: String,
+    pub(crate) samples: usize,
+    pub(crate) limits: Limits,
+    pub(crate) metrics: Vec<Value>,
+    pub(crate) columns: Vec<String>,
+    pub(crate) plot: Option<[String; 2]>,
+    /// Whether a data set with scores of its own was skipped, so that a column may be in no table.
+    #[serde(rename = "has_skipped_study")]
+    pub(crate) lacks_some_scores: bool,
+    pub(crate) tables: Vec<TableEntry>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Build {
+    pub version: String,
+    pub platform: String,
+    /// Of the binary.
+    pub sha256: String,
+}
+
+/// The experiment as the user gave it.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Written {
+    pub name: String,
+    pub file: String,
+    pub text: String,
+    pub overrides: Vec<String>,
+}
+
+/// A data set at one cut, or at all of them.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct TableEntry {
+    pub dataset: String,
+    pub simulated: bool,
+    pub source: Value,
+    pub files: Vec<HashedFile>,
+    pub cuts: Vec<String>,
+    pub tail: Option<String>,
+    pub seeds: Vec<u64>,
+    /// The hash of the prefix and the tail, by recording and then by cut.
+    pub inputs: Vec<Vec<String>>,
+    pub variants: Vec<VariantEntry>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct VariantEntry {
+    pub name: String,
+    pub against: Option<Baseline>,
+    pub generator: Generator,
+    /// Their keys, in the order of [`TableEntry::trials`].
+    pub trials: Vec<String>,
+}
+
+impl TableEntry {
+    pub fn cut_names(&self) -> String {
+        self.cuts.join(" and ")
+    }
+
+    /// The recording, the seed and the index of the cut, for each trial of a variant.
+    pub fn trials(&self) -> impl Iterator<Item = (usize, u64, usize)> {
+        let of_recording = move |recording| {
+            self.seeds.iter().flat_map(move |&seed| (0..self.cuts.len()).map(move |cut| (recording, seed, cut)))
+        };
+        (0..self.inputs.len()).flat_map(of_recording)
+    }
+}
+
+impl Manifest {
+    /// Its name in a run's folder.
+    pub const FILE: &str = "manifest.json";
+    /// How the file begins.
+    pub const SIGNATURE: &str = "{\n  \"skx_store_format\":";
+
+    /// Reads the manifest of the run in `folder`.
+    pub fn read(folder: &Path) -> Result<Self> {
+        let path = folder.join(Self::FILE);
+        let failed = |cause: &dyn std::fmt::Display| Error::input(path.display(), cause);
+        if !path.exists() {
+            return Err(failed(&"there is no such file; `skx run` writes it when it ends"));
+        }
+        let bytes = &File::open(&path).and_then(|file| read_text(file, MAX_BYTES)).map_err(|error| failed(&error))?;
+        let tree: Value = serde_json::from_slice(bytes).map_err(|error| failed(&error))?;
+        let format = tree.get("skx_store_format").ok_or_else(|| failed(&"this is no manifest of skx"))?;
+        check_format(&path, &format.to_string())?;
+        let manifest: Self = serde_json::from_slice(bytes).map_err(|error| failed(&error))?;
+        let is_whole = |table: &TableEntry| {
+            table
+                .variants
+                .iter()
+                .all(|variant| !variant.trials.is_empty() && variant.trials.len() == table.trials().count())
+        };
+        match manifest.tables.iter().find(|table| !is_whole(table)) {
+            Some(table) => {
+                Err(failed(&format!("the trials of `{}` do not match its recordings, seeds and cuts", table.dataset)))
+            }
+            None => Ok(manifest),
+        }
+    }
+
+    /// The file's text.
+    pub fn to_json(&self) -> Result<String> {
+        Ok(serde_json::to_string_pretty(self).map_err(|error| Error::input(Self::FILE, error))? + "\n")
+    }
+
+    /// One line on the program that ran the trials.
+    pub fn describe_build(&self) -> String {
+        format!("skx {} on {}", self.build.version, self.build.platform)
+    }
+}

@@ -1,0 +1,194 @@
+//! Lists an experiment's trials, with their keys.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use skx_core::{Error, PluginInfo, PluginKind, Result, SourceRequest, plugins};
+
+use crate::digest::{HashedFile, sha256};
+use crate::program::{Program, executable};
+use crate::run::executor::Job;
+use crate::run::loading::{Loaded, load};
+use crate::run::manifest::{Build, Manifest, TableEntry, VariantEntry, Written};
+use crate::run::store::FORMAT;
+use crate::run::trial::Trial;
+use crate::run::worker::Work;
+use crate::spec::dataset::Dataset;
+use crate::spec::diagnostic::Diagnostic;
+use crate::spec::experiment::Experiment;
+
+/// An experiment with its data at hand.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Plan {
+    /// What the run will be.
+    pub manifest: Manifest,
+    /// The optional data sets that were not found, each with its missing file.
+    pub skipped: Vec<(String, PathBuf)>,
+    /// What was odd in the data.
+    pub warnings: Vec<String>,
+    /// The trials of each variant in each table, in the order of the manifest.
+    pub(crate) groups: Vec<Group>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Group {
+    /// The plugins from libraries that its trials use.
+    pub suspects: Vec<&'static str>,
+    /// Each with its key.
+    pub jobs: Vec<(String, Job)>,
+}
+
+impl Plan {
+    /// Data files are looked for beside the experiment, and then in `data_folder`.
+    pub fn new(experiment: &Experiment, data_folder: Option<&Path>, program: &Program) -> Result<Self> {
+        let mut plan = Self {
+            manifest: describe(experiment, program)?,
+            skipped: Vec::new(),
+            warnings: Vec::new(),
+            groups: Vec::new(),
+        };
+        let mut request = SourceRequest::default();
+        request
+            .folders
+            .extend(experiment.document.folder.clone().into_iter().chain(data_folder.map(Path::to_path_buf)));
+        let (mut found, mut errors) = (Vec::new(), Vec::new());
+        for dataset in &experiment.datasets {
+            match load(dataset, &request, program, &mut plan.warnings) {
+                Ok(Ok(loaded)) => found.push(loaded),
+                Ok(Err(missing)) => {
+                    plan.manifest.lacks_some_scores |= dataset.task.is_self_contained();
+                    plan.skipped.push((dataset.name.clone(), missing));
+                }
+                Err(error) => {
+                    errors.push(Diagnostic::new(&dataset.place, format!("data set `{}`: {error}", dataset.name)))
+                }
+            }
+        }
+        experiment.all_at_once(errors)?;
+        let trials =
+            found.iter().map(|loaded| loaded.inputs.len() * experiment.trials_on_one_recording(loaded.dataset)).sum();
+        if trials == 0 {
+            return Err(Error::input(
+                &experiment.document.label,
+                "none of its data sets was found beside it or under SKX_DATA_DIR",
+            ));
+        }
+        experiment.check_trial_count(trials)?;
+        for loaded in &found {
+            let cuts: Vec<usize> = (0..loaded.dataset.task.cut_names().len()).collect();
+            for cuts in cuts.chunks(if experiment.pool_cuts { usize::MAX } else { 1 }) {
+                plan.add_table(experiment, loaded, cuts);
+            }
+        }
+        Ok(plan)
+    }
+
+    pub(crate) fn build_hash(&self) -> &str {
+        &self.manifest.build.sha256
+    }
+
+    fn add_table(&mut self, experiment: &Experiment, loaded: &Loaded<'_>, cuts: &[usize]) {
+        let Dataset { name, source, task, seeds, generators, .. } = loaded.dataset;
+        let cut_names = task.cut_names();
+        let mut table = TableEntry {
+            dataset: name.clone(),
+            simulated: loaded.simulated,
+            source: json!(source),
+            files: loaded.files.clone(),
+            cuts: cuts.iter().map(|&cut| cut_names[cut].clone()).collect(),
+            tail: task.tail().map(|tail| tail.to_string()),
+            seeds: seeds.clone(),
+            inputs: loaded.inputs.iter().map(|own| cuts.iter().map(|&cut| own[cut].sha256.clone()).collect()).collect(),
+            variants: Vec::new(),
+        };
+        let metrics: Arc<[Value]> =
+            if task.is_self_contained() { Arc::default() } else { self.manifest.metrics.clone().into() };
+        for (variant, (generator, names)) in
+            experiment.variants.iter().filter(|variant| variant.runs_on(name)).zip(generators)
+        {
+            let (suspects, libraries) = self.loaded_plugins(experiment, names);
+            let (shared, hashes) = (
+                Arc::new(generator.clone()),
+                libraries.iter().map(|library| library.sha256.clone()).collect::<Vec<_>>(),
+            );
+            let job = |(index, (recording, seed, cut)): (usize, (usize, u64, usize))| {
+                let (generator, metrics, input) =
+                    (shared.clone(), metrics.clone(), loaded.inputs[recording][cuts[cut]].clone());
+                let trial = Trial {
+                    generator,
+                    metrics,
+                    samples: experiment.samples,
+                    seed,
+                    recording,
+                    has_figure_data: index == 0,
+                };
+                let key =
+                    sha256(json!([FORMAT, self.build_hash(), hashes, input.sha256, trial]).to_string().as_bytes());
+                (key, Job::new(Work::Trial(trial), experiment.limits, input, libraries.clone()))
+            };
+            let jobs: Vec<_> = table.trials().enumerate().map(job).collect();
+            let trials = jobs.iter().map(|(key, _)| key.clone()).collect();
+            table.variants.push(VariantEntry {
+                name: variant.name.clone(),
+                against: variant.against.clone(),
+                generator: generator.clone(),
+                trials,
+            });
+            self.groups.push(Group { suspects, jobs });
+        }
+        self.manifest.tables.push(table);
+    }
+
+    /// The plugins of a generator, and the metrics, that come from libraries, and those libraries.
+    fn loaded_plugins(
+        &self,
+        experiment: &Experiment,
+        names: &[(PluginKind, &str)],
+    ) -> (Vec<&'static str>, Vec<HashedFile>) {
+        let is_used = |plugin: &&PluginInfo| {
+            let is_metric = plugin.kind == PluginKind::Metric
+                && experiment.metrics.iter().any(|metric| metric.typetag_name() == plugin.name);
+            plugin.library.is_some() && (is_metric || names.contains(&(plugin.kind, &plugin.name)))
+        };
+        let used: Vec<_> = plugins().into_iter().filter(is_used).collect();
+        let is_needed =
+            |library: &&HashedFile| used.iter().any(|plugin| plugin.library.as_ref() == Some(&library.path));
+        (
+            used.iter().map(|plugin| plugin.name.as_str()).collect(),
+            self.manifest.libraries.iter().filter(is_needed).cloned().collect(),
+        )
+    }
+}
+
+/// The manifest without its tables.
+fn describe(experiment: &Experiment, program: &Program) -> Result<Manifest> {
+    let paths: HashSet<&PathBuf> = plugins().into_iter().filter_map(|plugin| plugin.library.as_ref()).collect();
+    let mut libraries: Vec<_> = paths.into_iter().map(|path| HashedFile::read(path)).collect::<Result<_>>()?;
+    libraries.sort_by(|a, b| a.sha256.cmp(&b.sha256));
+    Ok(Manifest {
+        skx_store_format: FORMAT,
+        build: Build {
+            version: program.version.to_owned(),
+            platform: format!("{} {}", std::env::consts::ARCH, std::env::consts::OS),
+            sha256: HashedFile::read(&executable()?)?.sha256,
+        },
+        experiment: Written {
+            name: experiment.name.clone(),
+            file: experiment.document.label.clone(),
+            text: experiment.document.text.clone(),
+            overrides: experiment.overrides.iter().map(|setting| setting.place.to_string()).collect(),
+        },
+        libraries,
+        description: experiment.description.clone(),
+        samples: experiment.samples,
+        limits: experiment.limits,
+        metrics: experiment.metrics.iter().map(|metric| json!(metric)).collect(),
+        columns: experiment.columns.clone(),
+        plot: experiment.plot.clone(),
+        lacks_some_scores: false,
+        tables: Vec::new(),
+    })
+}

@@ -1,0 +1,161 @@
+//! Hands the missing trials to an executor, and stores each as it ends.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::Serialize;
+use skx_core::{Error, PluginInfo, Progress, Result, Seconds};
+
+use crate::analysis::tabulation::Outcome;
+use crate::digest::HashedFile;
+use crate::run::executor::{Executor, Exit, Input, Job, Local};
+use crate::run::plan::Plan;
+use crate::run::store::Store;
+use crate::run::trial::Record;
+use crate::run::worker::Work;
+use crate::spec::limits::Limits;
+
+/// A plan, and those of its trials that have ended.
+#[derive(Debug)]
+pub struct Pending<'a> {
+    plan: &'a Plan,
+    store: &'a Store,
+    records: HashMap<&'a str, Record>,
+}
+
+/// How far one variant is on one data set.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Standing<'a> {
+    /// The data set's name.
+    pub dataset: &'a str,
+    /// Where it is cut.
+    pub cut: String,
+    /// The variant's name.
+    pub variant: &'a str,
+    /// How many trials it has.
+    pub trials: usize,
+    /// How many of them have ended.
+    pub stored: usize,
+}
+
+impl<'a> Pending<'a> {
+    /// Takes from the store each trial that succeeded within the plan's limits, unless the run is to be `fresh`.
+    pub fn new(plan: &'a Plan, store: &'a Store, fresh: bool) -> Self {
+        let stands = |record: &Record| {
+            record.outcome.is_ok() && plan.manifest.limits.check(record.seconds, record.peak_bytes).is_ok()
+        };
+        let stored = |key: &'a str| Some((key, store.get(key).filter(stands)?));
+        let records = if fresh { HashMap::new() } else { keys(plan).into_iter().filter_map(stored).collect() };
+        Self { plan, store, records }
+    }
+
+    /// How many different trials have ended, and how many are missing.
+    pub fn counts(&self) -> (usize, usize) {
+        (self.records.len(), keys(self.plan).len() - self.records.len())
+    }
+
+    /// The same for each variant in each table.
+    pub fn standings(&self) -> Vec<Standing<'a>> {
+        let variants = self
+            .plan
+            .manifest
+            .tables
+            .iter()
+            .flat_map(|table| table.variants.iter().map(move |variant| (table, variant)));
+        let standing = variants.map(|(table, variant)| Standing {
+            dataset: &table.dataset,
+            cut: table.cut_names(),
+            variant: &variant.name,
+            trials: variant.trials.len(),
+            stored: variant.trials.iter().filter(|key| self.records.contains_key(key.as_str())).count(),
+        });
+        standing.collect()
+    }
+
+    /// Runs the missing trials in order. Those after a variant's first failure are left out, since it gets no figures.
+    pub fn run(&mut self, executor: &mut dyn Executor, progress: &dyn Progress) -> Result<()> {
+        let groups = &self.plan.groups;
+        let jobs: Vec<_> = groups
+            .iter()
+            .enumerate()
+            .flat_map(|(group, own)| own.jobs.iter().map(move |(key, job)| (group, key.as_str(), job)))
+            .collect();
+        let (mut running, mut retried, mut failed) = (HashSet::new(), HashSet::new(), vec![false; groups.len()]);
+        let mut upcoming = jobs.iter().enumerate();
+        progress.begin("trials", self.counts().1 as u64);
+        loop {
+            while running.len() < executor.capacity()
+                && let Some((id, &(group, key, job))) = upcoming.next()
+            {
+                if let Some(record) = self.records.get(key) {
+                    failed[group] |= record.outcome.is_err();
+                } else if failed[group] {
+                    progress.advance(1);
+                } else if running.insert(key) {
+                    executor.submit(id, job)?;
+                }
+            }
+            if running.is_empty() {
+                return Ok(());
+            }
+            let (id, exit) = executor.wait()?;
+            let (group, key, job) = jobs[id];
+            // The process may have been ended from outside, as on a machine that is being taken away.
+            if exit.reply.is_none() && retried.insert(id) {
+                executor.submit(id, job)?;
+                continue;
+            }
+            let record = record_of(&exit, &groups[group].suspects);
+            self.store.put(key, &record)?;
+            failed[group] |= record.outcome.is_err();
+            self.records.insert(key, record);
+            running.remove(key);
+            progress.advance(1);
+        }
+    }
+
+    /// The results, once no trial is missing.
+    pub fn outcome(&self) -> Result<Outcome> {
+        self.plan.manifest.outcome_from(&|key| {
+            self.records.get(key).cloned().ok_or_else(|| Error::input(key, "this trial has not run"))
+        })
+    }
+
+    /// Removes from the store all trials that are not this plan's.
+    pub fn drop_others(&self) -> Result<()> {
+        self.store.keep_only(&keys(self.plan))
+    }
+}
+
+fn keys(plan: &Plan) -> HashSet<&str> {
+    plan.groups.iter().flat_map(|group| &group.jobs).map(|(key, _)| key.as_str()).collect()
+}
+
+/// A crash or a passed limit does not say whose it was, so its error names each plugin that came from a library.
+fn record_of(exit: &Exit, suspects: &[&str]) -> Record {
+    let with_suspects = |error: Error| {
+        let names: Vec<String> = suspects.iter().map(|name| format!("`{name}`")).collect();
+        if names.is_empty() { error } else { error.within(format!("with plugin {}", names.join(" and "))) }
+    };
+    match exit.reply.as_ref().and_then(|reply| serde_json::from_str(reply).ok()) {
+        Some(Record { seconds, peak_bytes, outcome: Err(limit @ Error::Limit(_)) }) => {
+            Record { seconds, peak_bytes, outcome: Err(with_suspects(limit)) }
+        }
+        Some(record) => record,
+        None => {
+            let how =
+                if exit.code < 0 { format!("signal {}", -exit.code) } else { format!("exit status {}", exit.code) };
+            let crash = Error::Plugin(format!("its process crashed, with {how}"));
+            Record { seconds: 0.0, peak_bytes: 0, outcome: Err(with_suspects(crash)) }
+        }
+    }
+}
+
+/// Runs the conformance suite on a library's plugin, in a process of its own. The inner error is the plugin's.
+pub fn check_in_isolation(plugin: &PluginInfo, time: Seconds) -> Result<Result<()>> {
+    let libraries: Vec<_> = plugin.library.iter().map(|path| HashedFile::read(path)).collect::<Result<_>>()?;
+    let (work, limits) = (Work::Conformance(plugin.kind, plugin.name.clone()), Limits { time, memory_bytes: None });
+    let mut executor = Local::new(1);
+    executor.submit(0, &Job::new(work, limits, Input::new(Vec::new()), libraries))?;
+    Ok(record_of(&executor.wait()?.1, &[&plugin.name]).outcome.map(drop))
+}

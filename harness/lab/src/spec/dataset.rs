@@ -1,0 +1,102 @@
+//! The `[[datasets]]` of an experiment.
+
+use std::num::NonZeroU16;
+
+use serde_json::{Map, Value};
+use skx_core::{Cut, Mistake, SettingsReader, Source, Study};
+
+use super::diagnostic::Place;
+use super::task::{Continuation, Resolved, Task};
+use crate::spec::document::{Document, check_distinct};
+
+pub(crate) struct Dataset {
+    pub name: String,
+    /// Of its `source`.
+    pub place: Place,
+    /// Only a study may do without.
+    pub source: Option<Box<dyn Source>>,
+    pub task: Box<dyn Task>,
+    /// A shipped cluster, or a file.
+    pub nodes: Option<String>,
+    /// Whether the experiment goes on if its files are missing.
+    pub optional: bool,
+    pub seeds: Vec<u64>,
+    /// One for each variant that runs on it.
+    pub generators: Vec<Resolved>,
+}
+
+/// The keys that a data set takes from the experiment unless it has its own.
+pub(crate) struct Protocol {
+    pub cuts: Vec<Cut>,
+    pub tail: Option<Cut>,
+    pub seeds: Vec<u64>,
+}
+
+impl Protocol {
+    pub fn read(reader: &mut SettingsReader, inherited: &Self) -> Self {
+        let mut is_whole = true;
+        let cuts: Option<Vec<Cut>> = reader.list("cuts", |_, cut| {
+            serde_json::from_value(cut).map_err(|error| vec![Mistake::at(&[], error)]).inspect_err(|_| is_whole = false)
+        });
+        if let Some(cuts) = &cuts
+            && is_whole
+        {
+            check_distinct(reader, "cuts", cuts.iter().map(Cut::to_string));
+        }
+        let seeds = reader.with("seeds", read_seeds);
+        if let Some(seeds) = &seeds {
+            check_distinct(reader, "seeds", seeds.iter().map(u64::to_string));
+        }
+        Self {
+            cuts: cuts.unwrap_or_else(|| inherited.cuts.clone()),
+            tail: reader.value("tail").or(inherited.tail),
+            seeds: seeds.unwrap_or_else(|| inherited.seeds.clone()),
+        }
+    }
+}
+
+/// A count, which means 1 to that number, or a list.
+fn read_seeds(seeds: Value) -> Result<Vec<u64>, Vec<Mistake>> {
+    let counted = serde_json::from_value::<NonZeroU16>(seeds.clone()).map(|count| (1..=count.get().into()).collect());
+    counted
+        .or_else(|_| serde_json::from_value(seeds))
+        .map_err(|_| vec![Mistake::at(&[], "expected a count from 1 to 65535, or a list of seeds")])
+}
+
+/// Whether the entry of a data set asks for a study, however much else is wrong with it.
+pub(crate) fn names_study(entry: &Value) -> bool {
+    !entry["study"].is_null()
+}
+
+pub(crate) fn read_dataset(
+    document: &Document,
+    index: usize,
+    entry: Value,
+    inherited: &Protocol,
+) -> Result<Dataset, Vec<Mistake>> {
+    let mut reader = SettingsReader::new(entry.clone());
+    reader.require(&["name"]);
+    if names_study(&entry) {
+        for key in ["cuts", "tail"].into_iter().filter(|key| !entry[key].is_null()) {
+            reader.refuse(&[key], "a study takes its data whole");
+        }
+    } else {
+        reader.require(&["source"]);
+    }
+    let (name, source) = (reader.value("name"), reader.plugin("source"));
+    let study = reader.plugin::<dyn Study>("study");
+    let (nodes, optional) = (reader.value("nodes"), reader.value("optional").unwrap_or(false));
+    let Protocol { cuts, tail, seeds } = Protocol::read(&mut reader, inherited);
+    let task: Box<dyn Task> = match study {
+        Some(study) => Box::new(study),
+        None => Box::new(Continuation { cuts, tail }),
+    };
+    reader.value::<Map<String, Value>>("set");
+    let place = document.place(&["datasets".into(), index.to_string(), "source".into()]);
+    reader.finish(|| Some(Dataset { name: name?, place, source, task, nodes, optional, seeds, generators: Vec::new() }))
+}
+
+/// The entries of `[[datasets]]` in an experiment's file.
+pub(crate) fn dataset_entries(file: &Value) -> impl Iterator<Item = &Value> {
+    file["datasets"].as_array().into_iter().flatten()
+}

@@ -1,0 +1,265 @@
+//! Reads an experiment file.
+
+use std::num::NonZeroU16;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value};
+use skx_core::{Baseline, Config, Cut, Error, Metric, Mistake, Result, SettingsReader, unknown_name};
+
+use super::configuration::Configuration;
+use super::dataset::{Dataset, Protocol, dataset_entries, names_study, read_dataset};
+use super::diagnostic::{Diagnostic, into_error, locate};
+use super::document::{Document, Shipped, check_distinct};
+use super::limits::Limits;
+use super::scores::read_scores;
+use super::setting::Setting;
+use super::task::{Continuation, Task};
+use super::variants::{MAX_VARIANTS, Variant, read_group};
+use crate::program::Program;
+
+/// The manifest lists each trial, and this many make one of about 80 MB.
+const MAX_TRIALS: usize = 1_000_000;
+
+/// The keys of the file that `--set` can change. Any other key is a generator's.
+const OWN_KEYS: [&str; 14] = [
+    "config",
+    "cuts",
+    "pool_cuts",
+    "tail",
+    "seeds",
+    "samples",
+    "metrics",
+    "columns",
+    "baseline",
+    "compare",
+    "plot",
+    "plugins",
+    "time_limit",
+    "memory_limit",
+];
+
+/// Data sets, generators and metrics, checked and ready to run.
+pub struct Experiment {
+    pub(crate) name: String,
+    pub(crate) document: Document,
+    pub(crate) overrides: Vec<Setting>,
+    pub(crate) description: String,
+    pub(crate) samples: usize,
+    /// Whether a data set has one table, with the mean over its cuts.
+    pub(crate) pool_cuts: bool,
+    pub(crate) limits: Limits,
+    pub(crate) metrics: Vec<Box<dyn Metric>>,
+    /// The scores that tables show. Empty shows all.
+    pub(crate) columns: Vec<String>,
+    pub(crate) plot: Option<[String; 2]>,
+    pub(crate) datasets: Vec<Dataset>,
+    pub(crate) variants: Vec<Variant>,
+}
+
+impl Experiment {
+    /// Opens a shipped experiment by name, or a file, and loads the libraries that it names. `overrides` change its
+    /// own keys, or every variant's. The error has a line for each mistake.
+    pub fn open(name: &str, overrides: &[Setting], program: &Program) -> Result<Self> {
+        let mut document = Document::open(name, None, "experiment", program.shipped.experiments)?;
+        let (own, for_variants): (Vec<_>, Vec<_>) =
+            overrides.iter().cloned().partition(|setting| OWN_KEYS.contains(&&*setting.path[0]));
+        // A study knows its own keys.
+        let takes_any_key = dataset_entries(&document.value).any(names_study);
+        let (for_variants, unknown): (Vec<_>, Vec<_>) =
+            for_variants.into_iter().partition(|setting| takes_any_key || Config::KEYS.contains(&&*setting.path[0]));
+        for setting in &own {
+            setting.insert_into(&mut document.value);
+        }
+        let place =
+            |document: &Document, path: &[String]| match own.iter().rfind(|setting| path.starts_with(&setting.path)) {
+                Some(setting) => setting.place.clone(),
+                None => document.place(path),
+            };
+        let libraries = document.value["plugins"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        for (index, library) in libraries.enumerate() {
+            let path = document.folder.as_deref().unwrap_or(Path::new("")).join(library);
+            (program.load_library)(&path)
+                .map_err(|error| error.within(place(&document, &["plugins".into(), index.to_string()])))?;
+        }
+
+        let name = Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let (mut experiment, mistakes) = Self::read(name, document, overrides);
+        let document = &experiment.document;
+        let config = document.value["config"].as_str().unwrap_or("default");
+        let config = Setting::new("config", config.into(), place(document, &["config".into()]));
+        let mut errors = locate(&mistakes, |path| place(document, path));
+        let known = || OWN_KEYS.iter().chain(Config::KEYS);
+        errors.extend(
+            unknown
+                .iter()
+                .map(|setting| Diagnostic::new(&setting.place, unknown_name("key", &setting.path[0], known()))),
+        );
+        let fewest_trials = experiment.datasets.iter().map(|dataset| experiment.trials_on_one_recording(dataset)).sum();
+        experiment.check_trial_count(fewest_trials)?;
+        errors.extend(experiment.configure(&config, &for_variants, program.shipped)?);
+        experiment.all_at_once(errors).map(|()| experiment)
+    }
+
+    /// The file's name, without its folder and ending.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn trials_on_one_recording(&self, dataset: &Dataset) -> usize {
+        self.variants.iter().filter(|variant| variant.runs_on(&dataset.name)).count()
+            * dataset.seeds.len()
+            * dataset.task.cut_names().len()
+    }
+
+    pub(crate) fn check_trial_count(&self, count: usize) -> Result<()> {
+        if count > MAX_TRIALS {
+            return Err(Error::input(
+                &self.document.label,
+                format!("it has {count} trials or more; the limit is {MAX_TRIALS}"),
+            ));
+        }
+        Ok(())
+    }
+
+    /// An error with each of `mistakes` once: those elsewhere first, and then the file's own in their order.
+    pub(crate) fn all_at_once(&self, mut mistakes: Vec<Diagnostic>) -> Result<()> {
+        mistakes.sort_by_cached_key(|mistake| (mistake.place.source == self.document.label, mistake.clone()));
+        mistakes.dedup();
+        if mistakes.is_empty() { Ok(()) } else { Err(into_error(mistakes)) }
+    }
+
+    /// Reads all but the generators. What is wrong is left out, so that the rest can still be checked.
+    fn read(name: String, document: Document, overrides: &[Setting]) -> (Self, Vec<Mistake>) {
+        let mut reader = SettingsReader::new(document.value.clone());
+        reader.require(&["datasets", "variants"]);
+        let description = reader.value("description").unwrap_or_default();
+        reader.value::<String>("config");
+        reader.value::<Vec<PathBuf>>("plugins");
+        reader.value::<Map<String, Value>>("set");
+        let usual = Protocol { cuts: vec![Cut::Share(0.5)], tail: None, seeds: (1..=5).collect() };
+        let protocol = Protocol::read(&mut reader, &usual);
+        let samples = reader.value("samples").map_or(16, NonZeroU16::get).into();
+        let pool_cuts = reader.value("pool_cuts").unwrap_or(false);
+        let (limits, plot) = (Limits::read(&mut reader), reader.value("plot"));
+        let (metrics, columns) = read_scores(&mut reader, &document.value);
+        let datasets = reader.list("datasets", |index, entry| read_dataset(&document, index, entry, &protocol));
+        let entries = dataset_entries(&document.value);
+        let dataset_names: Vec<String> =
+            entries.map(|entry| entry["name"].as_str().unwrap_or_default().to_owned()).collect();
+        if datasets.is_some() {
+            check_distinct(&mut reader, "datasets", dataset_names.iter().cloned());
+        }
+        let variants = read_variants(&mut reader, &document, &dataset_names);
+        let (overrides, datasets) = (overrides.to_vec(), datasets.unwrap_or_default());
+        let experiment = Self {
+            name,
+            document,
+            overrides,
+            description,
+            samples,
+            pool_cuts,
+            limits,
+            metrics,
+            columns,
+            plot,
+            datasets,
+            variants,
+        };
+        (experiment, reader.into_mistakes())
+    }
+
+    /// Later layers win: the configuration, the experiment's `set`, the data set's, the variant's, the command line.
+    fn configure(&mut self, config: &Setting, overrides: &[Setting], shipped: Shipped) -> Result<Vec<Diagnostic>> {
+        let (document, mut errors) = (&self.document, Vec::new());
+        let shared = document.settings(&["set"]);
+        let entries = 0..document.value["datasets"].as_array().map_or(0, Vec::len).max(1);
+        let dataset_sets: Vec<_> =
+            entries.map(|index| document.settings(&["datasets", &index.to_string(), "set"])).collect();
+        for variant in &self.variants {
+            let defining: Vec<Setting> =
+                variant.set.iter().chain(&variant.swept).flat_map(Setting::flattened).collect();
+            // The table would show a variant's name over another generator's figures.
+            let clashes = overrides
+                .iter()
+                .flat_map(Setting::flattened)
+                .filter(|new| defining.iter().any(|own| own.overlaps(&new.path)));
+            errors.extend(clashes.map(|clash| {
+                Diagnostic::new(&clash.place, "the variants set this key, so change it in the experiment file")
+            }));
+            let config = variant.config.as_ref().unwrap_or(config);
+            let base = Configuration::open_from(
+                config.value.as_str().unwrap_or_default(),
+                document.folder.as_deref(),
+                shipped,
+            );
+            let base = base.or_else(|error| {
+                errors.push(Diagnostic::new(&config.place, error));
+                Configuration::open("default", shipped)
+            })?;
+            for (index, dataset_set) in dataset_sets.iter().enumerate() {
+                let entry = &document.value["datasets"][index];
+                if entry["name"].as_str().is_some_and(|name| !variant.runs_on(name)) {
+                    continue;
+                }
+                let layers = [&shared, dataset_set, &variant.set, &variant.swept, overrides];
+                match self.datasets.iter_mut().find(|dataset| entry["name"] == dataset.name) {
+                    Some(dataset) => match dataset.task.resolve(variant, &base, &layers) {
+                        Ok(generator) => dataset.generators.push(generator),
+                        Err(mistakes) => errors.extend(mistakes),
+                    },
+                    // The data set has a mistake of its own. A generator's settings can still be checked.
+                    None if names_study(entry) => {}
+                    None => errors
+                        .extend(Continuation::default().resolve(variant, &base, &layers).err().unwrap_or_default()),
+                }
+            }
+        }
+        Ok(errors)
+    }
+}
+
+fn read_variants(reader: &mut SettingsReader, document: &Document, datasets: &[String]) -> Vec<Variant> {
+    let (baseline, compare): (Option<String>, _) = (reader.value("baseline"), reader.value("compare").unwrap_or(true));
+    let mut room = MAX_VARIANTS;
+    let Some(groups) = reader.list("variants", |index, entry| Ok(read_group(document, index, entry, &mut room))) else {
+        return Vec::new();
+    };
+    let (mut variants, mut is_whole) = (Vec::new(), true);
+    for (index, (group, mut mistakes)) in groups.into_iter().enumerate() {
+        is_whole &= mistakes
+            .iter()
+            .all(|mistake| mistake.path.first().is_some_and(|key| !["name", "sweep", "resampler"].contains(&&**key)));
+        let unknown = group
+            .iter()
+            .take(1)
+            .flat_map(|variant| variant.only.iter().flatten())
+            .filter(|name| !datasets.contains(name));
+        mistakes.extend(unknown.map(|name| Mistake::at(&["only"], unknown_name("data set", name, datasets))));
+        reader.note(&["variants", &index.to_string()], mistakes);
+        variants.extend(group);
+    }
+    // After a mistake in one of those keys, the names may not be those that were meant.
+    if is_whole {
+        check_distinct(reader, "variants", variants.iter().map(|variant| variant.name.clone()));
+        assign_baseline(&mut variants, baseline).unwrap_or_else(|cause| reader.refuse(&["baseline"], cause));
+    }
+    if !compare {
+        for variant in &mut variants {
+            variant.against = None;
+        }
+    }
+    variants
+}
+
+/// Variants that their sweep gives no baseline are compared with the named one, or else with the first.
+fn assign_baseline(variants: &mut [Variant], baseline: Option<String>) -> Result<(), String> {
+    let Some(baseline) = baseline.or(variants.first().map(|first| first.name.clone())) else { return Ok(()) };
+    if variants.iter().all(|variant| variant.name != baseline) {
+        return Err(unknown_name("variant", &baseline, variants.iter().map(|variant| &variant.name)));
+    }
+    for variant in variants.iter_mut().filter(|variant| variant.name != baseline) {
+        let contrast = format!("{} vs {baseline}", variant.name);
+        variant.against.get_or_insert(Baseline { variant: baseline.clone(), contrast });
+    }
+    Ok(())
+}

@@ -1,0 +1,14 @@
+//! What users write: experiments, configurations, nodes and placements.
+
+pub mod configuration;
+pub mod dataset;
+pub mod diagnostic;
+pub mod document;
+pub mod experiment;
+pub mod limits;
+pub mod nodes;
+pub mod placement_file;
+pub mod scores;
+pub mod setting;
+pub mod task;
+pub mod variants;

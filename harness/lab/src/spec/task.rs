@@ -1,0 +1,149 @@
+//! What the trials of a data set do: continue each recording from a cut, or hand it whole to a study.
+//!
+//! The rest of the lab plans, runs, stores and compares both alike.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use skx_core::{Config, Cut, Error, NodeSpec, PluginKind, Resampler, Result, SettingsReader, Study, StudyData, Trace};
+
+use super::configuration::Configuration;
+use super::diagnostic::Diagnostic;
+use super::setting::Setting;
+use super::variants::Variant;
+
+/// What makes a variant's samples, with every default filled in.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Generator {
+    Config(Value),
+    Resampler(Value),
+    /// It gives scores, and no samples.
+    Study {
+        study: Value,
+        settings: Value,
+    },
+}
+
+impl Generator {
+    pub fn makes_samples(&self) -> bool {
+        !matches!(self, Self::Study { .. })
+    }
+}
+
+/// A generator, with the kind and name of each plugin in it.
+pub(crate) type Resolved = (Generator, Vec<(PluginKind, &'static str)>);
+
+/// The input of a trial that continues a trace.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct CutTrace {
+    pub prefix: Trace,
+    pub tail: Trace,
+    pub nodes: Vec<NodeSpec>,
+}
+
+pub(crate) trait Task {
+    /// Whether it has settings and scores of its own, in place of a generator's and the experiment's metrics.
+    fn is_self_contained(&self) -> bool;
+
+    /// What a variant runs. `layers` go over `base`, its configuration, in their order.
+    fn resolve(
+        &self,
+        variant: &Variant,
+        base: &Configuration,
+        layers: &[&[Setting]],
+    ) -> Result<Resolved, Vec<Diagnostic>>;
+
+    /// A name for each of the inputs that one recording gives.
+    fn cut_names(&self) -> Vec<String>;
+
+    /// How much after a cut is scored, if not all.
+    fn tail(&self) -> Option<Cut>;
+
+    /// Those inputs, encoded.
+    fn inputs(&self, recording: &StudyData) -> Result<Vec<Vec<u8>>>;
+}
+
+/// Learns from the prefix before each cut, and scores the continuations against the tail.
+#[derive(Default)]
+pub(crate) struct Continuation {
+    pub cuts: Vec<Cut>,
+    pub tail: Option<Cut>,
+}
+
+impl Task for Continuation {
+    fn is_self_contained(&self) -> bool {
+        false
+    }
+
+    fn resolve(
+        &self,
+        variant: &Variant,
+        base: &Configuration,
+        layers: &[&[Setting]],
+    ) -> Result<Resolved, Vec<Diagnostic>> {
+        if !variant.is_resampler {
+            let config =
+                layers.iter().copied().fold(base.clone(), Configuration::with).resolve_with(Config::from_settings)?;
+            return Ok((Generator::Config(json!(config)), config.plugin_names()));
+        }
+        let resampler = Configuration::default().with(&variant.set).with(&variant.swept).resolve_with(|settings| {
+            let mut reader = SettingsReader::new(settings);
+            let resampler = reader.plugin::<dyn Resampler>("resampler");
+            reader.finish(|| resampler)
+        })?;
+        Ok((Generator::Resampler(json!(resampler)), Vec::new()))
+    }
+
+    fn cut_names(&self) -> Vec<String> {
+        self.cuts.iter().map(Cut::to_string).collect()
+    }
+
+    fn tail(&self) -> Option<Cut> {
+        self.tail
+    }
+
+    fn inputs(&self, recording: &StudyData) -> Result<Vec<Vec<u8>>> {
+        let trace = recording.trace.as_ref().ok_or(Error::Input("it has no trace".into()))?;
+        let at = |cut: &Cut| {
+            let (prefix, tail) = cut.split(trace, self.tail)?;
+            encode(&CutTrace { prefix, tail, nodes: recording.nodes.clone() })
+        };
+        self.cuts.iter().map(at).collect()
+    }
+}
+
+impl Task for Box<dyn Study> {
+    fn is_self_contained(&self) -> bool {
+        true
+    }
+
+    fn resolve(
+        &self,
+        variant: &Variant,
+        _base: &Configuration,
+        layers: &[&[Setting]],
+    ) -> Result<Resolved, Vec<Diagnostic>> {
+        if let Some(config) = &variant.config {
+            return Err(vec![Diagnostic::new(&config.place, "a study has no configuration to start from")]);
+        }
+        let layered = layers.iter().copied().fold(Configuration::default(), Configuration::with);
+        let setup = layered.resolve_with(|settings| self.set_up(settings))?;
+        Ok((Generator::Study { study: json!(self), settings: setup.settings }, setup.plugins))
+    }
+
+    fn cut_names(&self) -> Vec<String> {
+        vec![String::new()]
+    }
+
+    fn tail(&self) -> Option<Cut> {
+        None
+    }
+
+    fn inputs(&self, recording: &StudyData) -> Result<Vec<Vec<u8>>> {
+        Ok(vec![encode(recording)?])
+    }
+}
+
+fn encode(input: &impl Serialize) -> Result<Vec<u8>> {
+    rmp_serde::to_vec(input).map_err(|error| Error::Input(error.to_string()))
+}

@@ -1,0 +1,127 @@
+//! The `[[variants]]` of an experiment, and the sweeps that multiply them.
+
+use serde_json::{Map, Value};
+use skx_core::{Baseline, Mistake, SettingsReader};
+
+use crate::spec::document::Document;
+use crate::spec::setting::Setting;
+
+/// Sweeps multiply, so a slip can ask for billions. No table of this many could be read.
+pub(crate) const MAX_VARIANTS: usize = 10_000;
+
+/// One generator of an experiment.
+#[derive(Clone)]
+pub(crate) struct Variant {
+    pub name: String,
+    /// Names the configuration that it starts from, if not the experiment's.
+    pub config: Option<Setting>,
+    /// Whether it is a baseline in place of the pipeline. Its settings are then those of `resampler`.
+    pub is_resampler: bool,
+    /// The data sets that it runs on, if not all.
+    pub only: Option<Vec<String>>,
+    pub set: Vec<Setting>,
+    pub swept: Vec<Setting>,
+    pub against: Option<Baseline>,
+}
+
+impl Variant {
+    pub fn runs_on(&self, dataset: &str) -> bool {
+        self.only.as_ref().is_none_or(|names| names.iter().any(|name| name == dataset))
+    }
+}
+
+/// The variants that the entry at `index` stands for, as far as they can be made out, and its mistakes.
+/// They are taken from `room`.
+pub(crate) fn read_group(
+    document: &Document,
+    index: usize,
+    entry: Value,
+    room: &mut usize,
+) -> (Vec<Variant>, Vec<Mistake>) {
+    let mut reader = SettingsReader::new(entry);
+    let own = document.settings(&["variants", &index.to_string()]);
+    let under = |key: &'static str| own.iter().filter(move |setting| setting.path[0] == key).cloned();
+    let resampler = reader.value::<Value>("resampler");
+    let resampler_name = resampler.as_ref().and_then(|resampler| resampler.as_str().or(resampler["type"].as_str()));
+    let name = reader.value::<String>("name").or(resampler_name.map(str::to_owned));
+    let config = reader.value::<String>("config").and(under("config").next());
+    let only: Option<Vec<String>> = reader.value("only");
+    let [set, sweep, baseline] = ["set", "sweep", "baseline"].map(|key| {
+        let is_table = reader.value::<Map<String, Value>>(key).is_some();
+        if is_table { document.settings(&["variants", &index.to_string(), key]) } else { Vec::new() }
+    });
+    let mut points: Vec<Vec<Setting>> = vec![Vec::new()];
+    for axis in &sweep {
+        match axis.value.as_array().filter(|values| !values.is_empty()) {
+            Some(values) if points.len() * values.len() <= *room => {
+                let along = |point: &Vec<Setting>| {
+                    let with = |(index, value): (usize, &Value)| {
+                        [&point[..], &[axis.narrowed(&[index.to_string()], value.clone())]].concat()
+                    };
+                    values.iter().enumerate().map(with).collect::<Vec<_>>()
+                };
+                points = points.iter().flat_map(along).collect();
+            }
+            Some(_) => {
+                reader.refuse(&["sweep"], format!("this makes more variants than the limit of {MAX_VARIANTS}"));
+                return (Vec::new(), reader.into_mistakes());
+            }
+            None => reader.refuse(&["sweep"], format!("`{}` needs a list of values", axis.path.join("."))),
+        }
+    }
+    *room = room.saturating_sub(points.len());
+    for fixed in &baseline {
+        let is_swept = |axis: &Setting| {
+            axis.path == fixed.path && axis.value.as_array().is_some_and(|values| values.contains(&fixed.value))
+        };
+        if !sweep.iter().any(is_swept) {
+            reader
+                .refuse(&["baseline"], format!("the sweep does not have `{}` = {}", fixed.path.join("."), fixed.value));
+        }
+    }
+    let is_resampler = resampler.is_some() || sweep.iter().any(|axis| axis.path[0] == "resampler");
+    if is_resampler && (config.is_some() || !set.is_empty()) {
+        reader.refuse(&["resampler"], "a resampler has no configuration to start from or to set");
+    }
+    let set: Vec<Setting> = if is_resampler { under("resampler").collect() } else { set };
+    if name.is_none() && sweep.is_empty() {
+        reader.refuse(&[], "a variant needs a `name` or a `sweep`");
+    }
+    let full_name =
+        |point: &[Setting]| name.iter().cloned().chain(point.iter().map(label)).collect::<Vec<_>>().join("/");
+    let variant = |point: Vec<Setting>| {
+        let fixed = |own: &Setting| baseline.iter().find(|fixed| fixed.path == own.path);
+        let reference: Vec<Setting> = point.iter().map(|own| fixed(own).unwrap_or(own).clone()).collect();
+        let differing = |point: &[Setting]| {
+            point.iter().filter(|own| fixed(own).is_some()).map(label).collect::<Vec<_>>().join("/")
+        };
+        let against = Baseline {
+            variant: full_name(&reference),
+            contrast: format!("{} vs {}", differing(&point), differing(&reference)),
+        };
+        let name = full_name(&point);
+        let (swept_config, swept): (Vec<_>, _) = point.into_iter().partition(|setting| setting.path == ["config"]);
+        Variant {
+            against: (against.variant != name).then_some(against),
+            name,
+            config: swept_config.into_iter().next().or(config.clone()),
+            only: only.clone(),
+            is_resampler,
+            set: set.clone(),
+            swept,
+        }
+    };
+    (points.into_iter().map(variant).collect(), reader.into_mistakes())
+}
+
+fn label(setting: &Setting) -> String {
+    let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    match &setting.value {
+        Value::Object(table) => {
+            let options =
+                table.iter().filter(|(key, _)| *key != "type").map(|(key, value)| format!("{key}={}", plain(value)));
+            table.get("type").map(plain).into_iter().chain(options).collect::<Vec<_>>().join(",")
+        }
+        other => plain(other),
+    }
+}

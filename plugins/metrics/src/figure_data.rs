@@ -1,0 +1,56 @@
+//! The numbers behind the figures of a comparison.
+
+use skx_core::{Comparison, FigureData, Histogram, Measure, Seconds};
+
+use crate::divergence::band;
+use crate::history::{GRID_POINTS, Histories, History, Series, compared_workloads, grid, totals};
+use crate::shape::step_bin;
+
+const STEP_SIZES: [&str; 6] = ["1", "2", "3-4", "5-8", "9-16", "17+"];
+/// The upper ends of the bins of gaps.
+const GAP_SECONDS: [i64; 10] = [5, 30, 120, 600, 1800, 7200, 21_600, 86_400, 604_800, i64::MAX];
+
+/// How the replicas of the compared workloads ran in the real trace and in the samples.
+pub fn figure_data(comparison: &Comparison<'_>) -> FigureData {
+    let workloads = compared_workloads(comparison);
+    let prefix = comparison.prefix.map(|prefix| {
+        let span = prefix.duration();
+        let times = grid(span, 2 * GRID_POINTS).map(|time| time - span as f64);
+        times.zip(totals(prefix, &workloads, Measure::Replicas, span, 2 * GRID_POINTS)).collect()
+    });
+    let ensemble = band(comparison, Measure::Replicas);
+    FigureData {
+        prefix: prefix.unwrap_or_default(),
+        divergence: if comparison.samples.len() > 1 { ensemble.divergence() } else { None },
+        band: ensemble.points,
+        histograms: Histories::of(comparison, Measure::Replicas).map(|all| histograms(&all)).unwrap_or_default(),
+    }
+}
+
+fn histograms(histories: &Histories) -> Vec<Histogram> {
+    let signed = |sign: char| STEP_SIZES.map(|size| format!("{sign}{size}"));
+    let steps = signed('\u{2212}').into_iter().rev().chain(signed('+')).collect();
+    let step = |step: i64| (6 + step_bin(step) - i64::from(step > 0)) as usize;
+    let gaps = GAP_SECONDS.map(|end| if end == i64::MAX { "more".to_owned() } else { Seconds(end).to_string() }).into();
+    let gap = |gap: i64| GAP_SECONDS.partition_point(|&end| end < gap);
+    let counts = ["0", "1", "2-3", "4-7", "8-15", "16-31", "32-63", "64+"].map(str::to_owned).into();
+    let count = |series: &Series| (usize::BITS - series.changes().leading_zeros()).min(7) as usize;
+    vec![
+        histogram("size of a change", steps, histories, |series| series.steps().map(step).collect()),
+        histogram("gap between changes, up to", gaps, histories, |series| series.waits().skip(1).map(gap).collect()),
+        histogram("changes of a workload", counts, histories, |series| vec![count(series)]),
+    ]
+}
+
+fn histogram(
+    name: &str,
+    labels: Vec<String>,
+    histories: &Histories,
+    bins_of: impl Fn(&Series) -> Vec<usize>,
+) -> Histogram {
+    let mut bins: Vec<_> = labels.into_iter().map(|label| (label, 0, 0)).collect();
+    let each = |history: &History| history.iter().flat_map(&bins_of).collect::<Vec<_>>();
+    each(&histories.real).into_iter().for_each(|bin| bins[bin].1 += 1);
+    histories.samples.iter().flat_map(each).for_each(|bin| bins[bin].2 += 1);
+    Histogram { name: name.to_owned(), bins }
+}
