@@ -11,7 +11,7 @@ use skx_lab::{Draft, FolderLock, OutputFile};
 use crate::terminal::Terminal;
 
 pub fn write_trace(file: &OutputFile, trace: &dyn EventSource) -> Result<Ending> {
-    file.write(|out| simkube::write(trace, out))
+    file.write(|out| simkube::write_file(trace, out))
 }
 
 /// Writes all the files, or none if one exists. Gives their paths.
@@ -58,7 +58,7 @@ impl TraceFolder {
         terminal.begin("writing traces", self.files.len() as u64);
         let write = |(index, file): (usize, &OutputFile)| {
             let trace = make(index)?;
-            let (draft, Ending { events, held_scopes, .. }) = file.draft(|out| simkube::write(&trace, out))?;
+            let (draft, Ending { events, held_scopes, .. }) = file.draft(|out| simkube::write_file(&trace, out))?;
             terminal.advance(1);
             Ok((draft, WrittenTrace { file: file.path().display().to_string(), events, held_scopes }))
         };

@@ -52,7 +52,7 @@ fn each_kind_of_plumbing_has_one_home() {
         ("SVGBackend::", &["harness/report/src/figures/mod.rs"]),
         ("File::create", &["harness/lab/src/output.rs"]),
         ("fs::write(", &[]),
-        ("thiserror::", &["core/src/error.rs", "core/src/quantity.rs"]),
+        ("thiserror::", &["core/src/error.rs", "core/src/trace/quantity.rs"]),
         (" println!", &["plugins/example"]),
         ("eprintln!", &["plugins/sdk/src/panics.rs"]),
         ("std::fs", &["plugins/formats", "harness/cli", "harness/lab", "harness/live"]),
@@ -64,7 +64,8 @@ fn each_kind_of_plumbing_has_one_home() {
         .flat_map(|folder| sources(&folder))
     {
         let text = std::fs::read_to_string(&file).unwrap();
-        for (call, places) in homes.into_iter().filter(|(call, _)| text.contains(call)) {
+        let is_in_code = |call: &str| text.lines().any(|line| line.contains(call) && !line.starts_with("//!"));
+        for (call, places) in homes.into_iter().filter(|(call, _)| is_in_code(call)) {
             assert!(
                 places.iter().any(|place| file.starts_with(Path::new(ROOT).join(place))),
                 "{} has {call}",

@@ -7,20 +7,15 @@
 //!
 //! let folder = tempfile::tempdir()?;
 //! let table = folder.path().join("replicas.csv");
-//! # use std::io::Write;
-//! # let mut file = std::fs::OpenOptions::new().create_new(true).write(true).open(&table)?;
-//! # file.write_all(b"time,workload,replicas\n2025-01-01 12:00,web,2\n2025-01-01 12:05,web,5\n")?;
-//! // time,workload,replicas
-//! // 2025-01-01 12:00,web,2
-//! // 2025-01-01 12:05,web,5
+//! std::fs::write(&table, "time,workload,replicas\n2025-01-01 12:00,web,2\n2025-01-01 12:05,web,5\n")?;
 //! let mut import = Import::default();
 //! (import.format, import.files) = (Format::Csv, vec![table]);
 //! let trace = import.read()?.trace;
 //! assert_eq!((trace.duration(), trace.later_changes().len()), (300, 1));
 //!
-//! let mut bytes = Vec::new();
+//! let mut bytes = std::io::Cursor::new(Vec::new());
 //! simkube::write(&trace, &mut bytes)?;
-//! assert!(bytes.starts_with(simkube::SIGNATURE));
+//! assert!(bytes.get_ref().starts_with(simkube::SIGNATURE));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 

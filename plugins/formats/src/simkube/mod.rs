@@ -19,6 +19,8 @@ use self::assemble::Assembler;
 use self::decode::Document;
 pub use self::findings::{Finding, Reading, Severity};
 use self::repeats::{Repeats, SharedInput};
+#[doc(hidden)]
+pub use self::write::write_file;
 pub use self::write::{SIGNATURE, missing_references, write};
 use crate::input::Input;
 

@@ -37,6 +37,11 @@ pub fn write(source: &dyn EventSource, out: &mut (impl Write + Seek)) -> Result<
     Ok(ending)
 }
 
+/// [`write`], compiled in this crate. The binary is optimised too little to have a copy of its own.
+pub fn write_file(source: &dyn EventSource, out: &mut io::BufWriter<&std::fs::File>) -> Result<Ending> {
+    write(source, out)
+}
+
 struct Writer<'a, W> {
     catalog: &'a Catalog,
     out: &'a mut W,
