@@ -22,11 +22,11 @@ pub struct Band {
     pub time: f64,
     /// In the real trace.
     pub real: f64,
-    /// The samples' 5th percentile.
+    /// The low end of the samples' 90% band.
     pub low: f64,
     /// Their median.
     pub median: f64,
-    /// Their 95th percentile.
+    /// Its high end.
     pub high: f64,
 }
 

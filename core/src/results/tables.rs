@@ -1,8 +1,13 @@
 //! What an experiment found: the data that passes from the lab to the reports.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use crate::results::FigureData;
+use super::figure_data::FigureData;
+use super::ranking::Ranking;
+use super::verdict::Verdict;
+use crate::traits::{Goal, Score};
 
 /// All figures of one experiment.
 #[derive(Debug, Clone, Serialize)]
@@ -17,6 +22,12 @@ pub struct Results {
     pub plot: Option<[String; 2]>,
     /// One for each data set and cut.
     pub tables: Vec<ResultTable>,
+    /// Which values are good, for the scores that say.
+    pub goals: BTreeMap<String, Goal>,
+    /// Over all independent recordings, if there are two or more.
+    pub ranking: Option<Ranking>,
+    /// The same for each of its data sets alone, if it has several.
+    pub dataset_rankings: Vec<Ranking>,
 }
 
 /// The variants on one data set at one cut.
@@ -62,7 +73,7 @@ pub struct VariantResult {
 pub struct Baseline {
     /// Its name.
     pub variant: String,
-    /// What differs, such as `min-fill vs nested-dissection`. Summaries count comparisons by it.
+    /// What differs, such as `min-fill vs nested-dissection`.
     pub contrast: String,
 }
 
@@ -71,7 +82,7 @@ pub struct Baseline {
 pub struct Estimate {
     /// The score's name.
     pub metric: String,
-    /// `None` if no trial could measure it.
+    /// `None` if no trial could measure it, or if one could not that measured another variant.
     pub mean: Option<f64>,
     /// The 95% bootstrap interval of the mean, if there are two units or more.
     pub interval: Option<(f64, f64)>,
@@ -95,20 +106,26 @@ pub struct Difference {
     /// Hedges' g of the paired differences: their mean in their standard deviations. `None` if they do not vary, or
     /// there are only two.
     pub effect_size: Option<f64>,
-    /// The p-value of a paired t-test, after Holm's correction over the table's variants.
-    pub p_value: f64,
+    /// The p-value of a paired t-test, after Holm's correction over the table's variants. `None` if the seeds of one
+    /// recording all give the same difference: they are then one observation, and not many.
+    pub p_value: Option<f64>,
     /// What that says at the 5% level.
     pub verdict: Verdict,
 }
 
-/// How a variant's score stands to its baseline's.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    /// Below it.
-    Lower,
-    /// Not distinguishable from it.
-    WithinNoise,
-    /// Above it.
-    Higher,
+/// What one trial scored.
+#[derive(Debug, Clone)]
+pub struct TrialScores {
+    /// The data set's name.
+    pub dataset: String,
+    /// The name of the recording in it.
+    pub recording: String,
+    /// Where that was cut. Empty in a study.
+    pub cut: String,
+    /// The variant's name.
+    pub variant: String,
+    /// As in the experiment.
+    pub seed: u64,
+    /// Of every metric.
+    pub scores: Vec<Score>,
 }

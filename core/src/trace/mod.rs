@@ -7,6 +7,7 @@ mod cut;
 mod ids;
 mod manifest;
 mod object;
+mod overlap;
 mod quantity;
 mod references;
 mod resources;

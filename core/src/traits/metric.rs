@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::cluster::NodeSpec;
@@ -20,11 +22,50 @@ pub trait Metric: Send + Sync {
     fn needs_nodes(&self) -> bool {
         false
     }
+
+    /// Which values of one of its scores are good. Reports then say "better" and "worse" where they would otherwise
+    /// say "lower" and "higher". `None` is for a score that only describes.
+    fn goal(&self, _score: &str) -> Option<Goal> {
+        None
+    }
+}
+
+/// Which values of a score are good.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Goal {
+    /// The lower, the better.
+    Lower,
+    /// The higher, the better.
+    Higher,
+    /// The nearer to this, the better.
+    Near(f64),
+}
+
+impl Goal {
+    /// A number that is lower for a better `value`.
+    pub fn loss(self, value: f64) -> f64 {
+        match self {
+            Self::Lower => value,
+            Self::Higher => -value,
+            Self::Near(target) => (value - target).abs(),
+        }
+    }
 }
 
 /// The scores of each metric in turn. A number that is not finite, or a name that comes twice, is an error.
 pub fn score_all(metrics: &[Box<dyn Metric>], comparison: &Comparison<'_>) -> Result<Vec<Score>> {
-    let mut scores: Vec<Score> = Vec::new();
+    Ok(score_with_goals(metrics, comparison)?.0)
+}
+
+/// [`score_all`], and the goal of each score that has one.
+#[doc(hidden)]
+pub fn score_with_goals(
+    metrics: &[Box<dyn Metric>],
+    comparison: &Comparison<'_>,
+) -> Result<(Vec<Score>, BTreeMap<String, Goal>)> {
+    let (mut scores, mut goals) = (Vec::<Score>::new(), BTreeMap::new());
     for metric in metrics {
         for score in catching(|| Ok(metric.score(comparison)))? {
             let fault =
@@ -34,10 +75,11 @@ pub fn score_all(metrics: &[Box<dyn Metric>], comparison: &Comparison<'_>) -> Re
             } else if scores.iter().any(|earlier| earlier.name == score.name) {
                 return fault("has the name of another");
             }
+            goals.extend(metric.goal(&score.name).map(|goal| (score.name.clone(), goal)));
             scores.push(score);
         }
     }
-    Ok(scores)
+    Ok((scores, goals))
 }
 
 /// What a [`Metric`] compares. Each trace's times count from its own start.
@@ -50,6 +92,8 @@ pub struct Comparison<'a> {
     pub samples: &'a [Trace],
     /// What the generator was given, if that was not `real` itself.
     pub prefix: Option<&'a Trace>,
+    /// Other recordings that the generator was given whole.
+    pub prior: &'a [Trace],
     /// The generator's graphs, or none if it has none or is not at hand.
     pub graphs: &'a [ScopeGraph],
     /// The cluster that the data set names, or no nodes if it names none.
@@ -59,7 +103,7 @@ pub struct Comparison<'a> {
 impl<'a> Comparison<'a> {
     /// Compares `samples` with `real`, and knows no more about where they came from.
     pub fn new(real: &'a Trace, samples: &'a [Trace]) -> Self {
-        Self { real, samples, prefix: None, graphs: &[], nodes: &[] }
+        Self { real, samples, prefix: None, prior: &[], graphs: &[], nodes: &[] }
     }
 }
 
@@ -83,6 +127,16 @@ pub enum ScoreValue {
     Never(f64),
     /// It cannot be measured, for this reason.
     Undefined(String),
+}
+
+impl ScoreValue {
+    /// The number that counts in a mean. "Never" counts as the time that was watched.
+    pub fn number(&self) -> Option<f64> {
+        match self {
+            Self::Number(number) | Self::Never(number) => Some(*number),
+            Self::Undefined(_) => None,
+        }
+    }
 }
 
 impl Score {

@@ -16,7 +16,7 @@ mod walker;
 pub use self::actions::{ActionSet, Actions};
 pub use self::clock::{Clock, SteadyClock};
 pub use self::contractor::{Contraction, Contractor, Fill};
-pub use self::metric::{Comparison, Metric, Score, ScoreValue, score_all};
+pub use self::metric::{Comparison, Goal, Metric, Score, ScoreValue, score_all, score_with_goals};
 pub use self::ordering::{FixedOrder, OrderingHeuristic, RemovalQueue};
 pub use self::placement::{Placement, PlacementTask, Placer, place_checked};
 pub use self::resampler::Resampler;

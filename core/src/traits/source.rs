@@ -32,6 +32,13 @@ pub enum Recordings {
         /// What was odd in their files.
         warnings: Vec<String>,
     },
+    /// The same, where the files were split into recordings that have names.
+    Named {
+        /// Each recording, after its name.
+        traces: Vec<(String, Trace)>,
+        /// The files that they were read from.
+        files: Vec<PathBuf>,
+    },
     /// What containers used, which only a [`Study`](crate::Study) can take.
     Usage {
         /// One for each container.

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::metric::Score;
+use super::metric::{Goal, Score};
 use crate::cluster::{NodeSpec, UsageSeries};
 use crate::error::Result;
 use crate::random::Seed;
@@ -19,6 +19,11 @@ pub trait Study: Send + Sync {
 
     /// One trial, with the [`StudySetup::settings`] of a variant.
     fn run(&self, data: &StudyData, settings: &Value, seed: Seed) -> Result<Vec<Score>>;
+
+    /// As [`Metric::goal`](crate::Metric::goal).
+    fn goal(&self, _score: &str) -> Option<Goal> {
+        None
+    }
 }
 
 /// A variant of a [`Study`], checked.

@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use skx_core::{Error, Result};
 use skx_lab::{Draft, FolderLock, Manifest, Outcome, OutputFile};
-use skx_report::{FIGURE_SIGNATURE, PAGE, ReportFile, TABLES, is_figure_name, records_csv, run_page, run_tables};
+use skx_report::{
+    FIGURE_SIGNATURE, PAGE, ReportFile, TABLES, TRIALS, is_figure_name, records_csv, run_page, run_tables, trials_file,
+};
 
 const TIMINGS: (&str, &str) = ("timings.csv", "dataset,cut,variant,recording,seed,seconds");
 
@@ -14,7 +16,7 @@ impl ReportFolder {
     /// Checks, before any trial, that no file of the user's is in the way.
     pub fn for_run(path: &Path) -> Result<Self> {
         let folder = Self(path.to_owned());
-        TABLES.into_iter().chain([PAGE, TIMINGS]).try_for_each(|file| folder.claim(file).map(drop))?;
+        TABLES.into_iter().chain([PAGE, TIMINGS, TRIALS]).try_for_each(|file| folder.claim(file).map(drop))?;
         folder.claim_manifest().map(|_| folder)
     }
 
@@ -60,6 +62,7 @@ impl ReportFolder {
     fn write_outcome(&self, manifest: &Manifest, outcome: &Outcome, mut drafts: Vec<Draft>) -> Result<()> {
         drafts.push(self.claim(TIMINGS)?.draft_text(&records_csv(&outcome.timings)?)?);
         let mut files = run_tables(&outcome.results)?;
+        files.push(trials_file(&outcome.trials)?);
         files.extend(run_page(&outcome.results, &manifest.describe_build())?);
         self.write(&files, drafts)
     }

@@ -93,8 +93,9 @@ fn a_trace_with_no_change_is_stated_plainly() {
     assert!(sandbox.ok("generate still.json --samples 2 --out out").stderr.contains("no change to learn from"));
     assert_eq!(events(&sandbox.path("out/trace-000.sktrace")).len(), 2);
     assert!(sandbox.ok("generate still.json --events 5 --out few").stderr.contains("ran out of changes"));
-    let scores = sandbox.ok("score still.json out").stdout;
-    assert!(scores.contains("n/a: no trace has a change") && !scores.contains("NaN"));
+    let scores = sandbox.run("score still.json out");
+    assert!(scores.stdout.contains("n/a: no trace has a change") && !scores.stdout.contains("NaN"));
+    assert!(scores.status == 1 && scores.stderr.contains("nothing to score"));
 }
 
 #[test]

@@ -47,7 +47,13 @@ fn a_stored_run_gives_its_figures_and_its_experiment_runs() {
         sandbox.ok("report run");
         let rebuilt = sandbox.csv("run/results.csv");
         assert!(!stored.is_empty() && stored.len() == rebuilt.len());
-        assert!(stored.iter().zip(&rebuilt).all(|(old, new)| old.iter().all(|(column, value)| new[column] == *value)));
+        for (mut old, new) in stored.iter().cloned().zip(&rebuilt) {
+            // Release 0.1 took one difference, repeated over seeds, for certainty.
+            if old["p_value"] == "0" {
+                old.extend([("p_value", ""), ("verdict", "not tested")].map(|(key, value)| (key.into(), value.into())));
+            }
+            assert!(old.iter().all(|(column, value)| new[column] == *value), "{new:?}");
+        }
         sandbox.ok("run experiment.toml --out run");
         assert_eq!(sandbox.csv("run/results.csv").len(), stored.len());
     }

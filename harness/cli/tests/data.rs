@@ -43,7 +43,11 @@ fn a_wrong_or_missing_download_leaves_nothing_behind() {
         2,
         &["terms of dsb: MIT", "dsb-scaling.sktrace: ", "SHA-256"],
     );
-    sandbox.fails(&format!("data fetch flink --mirror {mirror}"), 2, &["or_q1_HPA_50.csv: ", "404"]);
+    sandbox.fails(
+        &format!("data fetch flink --mirror {mirror}"),
+        2,
+        &["or_q1_HPA_50.csv: ", "404", "or_q11_HPA_90.csv: ", "9 files"],
+    );
     sandbox.fails(&format!("data fetch alibab --mirror {mirror}"), 2, &["did you mean `alibaba`"]);
     assert!(!sandbox.path("no-data").exists());
     sandbox.write("no-data/simkube/dsb-scaling.sktrace", "mine");
@@ -53,17 +57,29 @@ fn a_wrong_or_missing_download_leaves_nothing_behind() {
 #[test]
 #[cfg(unix)]
 #[ignore = "needs recorded data"]
+fn one_file_that_fails_does_not_stop_the_others() {
+    let (source, sandbox) = (Sandbox::with_data(), Sandbox::new());
+    sandbox.write("no-data/simkube/dsb-scaling.sktrace", "mine");
+    let fetch = format!("data fetch dsb flink --mirror {}", serve(source.path("data")));
+    sandbox.fails(&fetch, 2, &["dsb-scaling.sktrace", "1 file could not be fetched"]);
+    assert_eq!([sandbox.files("no-data/dsb-social").len(), sandbox.files("no-data/flink-hpa").len()], [9, 9]);
+}
+
+#[test]
+#[cfg(unix)]
+#[ignore = "needs recorded data"]
 fn every_set_downloads_once_and_has_its_hash() {
     let (source, sandbox) = (Sandbox::with_data(), Sandbox::new());
-    let fetched = sandbox.json(&format!("data fetch dsb alibaba flink --mirror {}", serve(source.path("data"))));
+    let fetched =
+        sandbox.json(&format!("data fetch dsb boutique alibaba flink --mirror {}", serve(source.path("data"))));
     assert!(
         fetched["sets"]
             .as_array()
             .unwrap()
             .iter()
             .map(|set| &set["present"])
-            .eq([true; 3].map(serde_json::Value::from).iter())
+            .eq([true; 4].map(serde_json::Value::from).iter())
     );
     assert_eq!(sandbox.read("no-data/flink-hpa/or_q3_HPA_90.csv"), source.read("data/flink-hpa/or_q3_HPA_90.csv"));
-    sandbox.ok(&format!("data fetch dsb alibaba flink --mirror {}", serve(sandbox.path("nothing"))));
+    sandbox.ok(&format!("data fetch dsb boutique alibaba flink --mirror {}", serve(sandbox.path("nothing"))));
 }

@@ -106,10 +106,11 @@ fn without_recorded_data_the_shipped_experiment_runs_the_rest() {
     let sandbox = Sandbox::new();
     let output = sandbox.ok("run nd-vs-metric --set samples=2");
     assert!(output.stderr.lines().count() == 1 && output.stderr.contains("skx data fetch dsb"), "{}", output.stderr);
-    assert!(output.stdout.contains("dsb-simulated (simulated), cut at 75%"));
+    assert!(output.stdout.starts_with("On 10 simulated runs") && output.stdout.contains("against nested-dissection"));
+    crate::ranking::assert_fits_one_screen(&output.stdout);
     let rows = sandbox.csv("runs/nd-vs-metric/results.csv");
     assert!(rows.iter().all(|row| row["simulated"] == "true"));
-    assert_eq!(rows.iter().filter(|row| row["metric"] == "edges_added").count(), 2 * (1 + 6 * 2 * 2));
+    assert_eq!(rows.iter().filter(|row| row["metric"] == "edges_added").count(), 1 + 6 * 2 * 2);
 }
 
 #[test]

@@ -19,7 +19,7 @@ use skx_usage::{Advice, Profiles, Startups};
 use crate::advise::reply;
 use crate::support::Sandbox;
 
-const PROGRAM: Program = Program {
+pub const PROGRAM: Program = Program {
     shipped: Shipped {
         configs: &[
             ("default", include_str!("../../../configs/default.toml")),
@@ -219,6 +219,7 @@ fn imports() {
         ("prometheus", reply(&[replicas, requests])),
         ("alibaba-gpu-2025", "app_name,role,cpu_request,memory_request,gpu_request,creation_time,deletion_time\na,HN,2,1.5,1,,90\na,HN,2,1.5,1,10,\n".to_owned()),
         ("alibaba-gpu-2023", "name,cpu_milli,memory_mib,num_gpu,gpu_milli,creation_time,deletion_time,scheduled_time\na,1000,64,1,460,0,50,2\nb,500,64,2,1000,5,70,\n".to_owned()),
+        ("hpa-log", [(10, 1), (20, 3), (30, 2)].map(|(second, replicas)| format!("[#1 Time] Tue Nov 28 11:03:{second} PM KST 2023\nNAME REFERENCE TARGETS MINPODS MAXPODS REPLICAS AGE\na Deployment/a 1%/80% 1 30 {replicas} 10m\n")).concat()),
         ("alibaba-ms", "timestamp,msname,msinstanceid\n0,a,x\n60000,a,x\n60000,a,y\n120000,b,z\n".to_owned()),
         ("alibaba-2018", "c_1,m_1,0,app_1,started,400,400,1.56\nc_2,m_1,30,app_1,started,400,400,1.56\nc_1,m_1,90,app_1,stopped,400,400,1.56\n".to_owned()),
         ("alibaba-2018", "M1,2,j_1,1,Terminated,10,40,100,0.3\nM2,1,j_1,1,Terminated,20,60,50,0.2\n".to_owned()),

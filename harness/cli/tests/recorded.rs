@@ -7,7 +7,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::support::{Sandbox, duration, events};
+use crate::support::{Sandbox, duration, events, run_python};
 
 pub const HUNDRED_TRACES: &str = "generate data/simkube/dsb-scaling.sktrace --samples 100 --duration 1h --seed 1";
 
@@ -28,14 +28,18 @@ fn the_published_tables_have_not_moved() {
         {
             let partial = Sandbox::new();
             std::fs::create_dir(partial.path("no-data")).unwrap();
-            std::os::unix::fs::symlink(sandbox.path("data/flink-hpa"), partial.path("no-data/flink-hpa")).unwrap();
+            for set in ["flink-hpa", "dsb-social", "boutique-hpa"] {
+                std::os::unix::fs::symlink(sandbox.path("data").join(set), partial.path("no-data").join(set)).unwrap();
+            }
             partial.ok(&format!("run {name} --out out"));
             let published = std::fs::read_to_string(folder.join("results.snap.csv")).unwrap();
             let expected = published.lines().filter(|line| !line.starts_with("alibaba,"));
             assert!(partial.read("out/results.csv").lines().eq(expected), "{name} has moved");
             continue;
         }
-        let warnings = sandbox.ok(&format!("run {name} --out {name}")).stderr;
+        let output = sandbox.ok(&format!("run {name} --out {name}"));
+        crate::ranking::assert_fits_one_screen(&output.stdout);
+        let warnings = output.stderr;
         // The budget of states is what that experiment is about.
         assert_eq!(warnings.lines().count(), usize::from(name == "multi-phase"), "{warnings}");
         insta::with_settings!({ snapshot_path => folder, prepend_module_to_snapshot => false, omit_expression => true }, {
@@ -132,11 +136,13 @@ fn the_simulated_social_network_has_the_recording_s_services_and_steps() {
 #[test]
 #[ignore = "needs recorded data and the reference implementation"]
 fn the_metrics_equal_the_reference_implementation() {
-    let sandbox = Sandbox::with_data();
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("harness/cli/tests/reference_metrics.py");
-    let output =
-        Command::new("python3").arg(script).arg(env!("CARGO_BIN_EXE_skx")).arg(sandbox.path("")).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    run_python(&Sandbox::with_data(), "reference_metrics.py");
+}
+
+#[test]
+#[ignore = "needs recorded data and the reference implementation"]
+fn the_microservice_runs_import_as_in_the_reference_implementation() {
+    run_python(&Sandbox::with_data(), "reference_imports.py");
 }
 
 #[test]

@@ -199,3 +199,9 @@ pub fn events(file: &Path) -> Vec<Event> {
 pub fn duration(events: &[Event]) -> i64 {
     events[events.len() - 1].ts - events[0].ts
 }
+
+/// Runs a script of this folder with the reference implementation, which PYTHONPATH must reach, in the sandbox.
+pub fn run_python(sandbox: &Sandbox, script: &str) {
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("harness/cli/tests").join(script);
+    Output::of(sandbox.program("python3").arg(script).arg(env!("CARGO_BIN_EXE_skx"))).succeeded();
+}

@@ -35,7 +35,7 @@ fn the_tutorial_leads_from_an_empty_folder_to_a_table() {
         }
     }
     let row = |table: &str| {
-        table.lines().rfind(|line| line.starts_with("my-order ") && line.contains('±')).unwrap().to_owned()
+        table.lines().rfind(|line| line.starts_with("my-order ") && line.contains(" 0.")).unwrap().to_owned()
     };
     assert!(tables.len() == 2 && row(&tables[0]) != row(&tables[1]));
     assert!(

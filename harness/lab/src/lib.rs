@@ -7,6 +7,7 @@
 #![doc(hidden)]
 
 mod analysis;
+mod check;
 mod digest;
 mod output;
 mod program;
@@ -14,6 +15,7 @@ mod run;
 mod spec;
 
 pub use self::analysis::tabulation::{Outcome, Timing};
+pub use self::check::{Check, HeldBack, Trust};
 pub use self::digest::sha256;
 pub use self::output::{Draft, FolderLock, OutputFile, abandon_outputs};
 pub use self::program::{NotedNodes, Program};

@@ -1,14 +1,25 @@
 //! CSV files.
 
 use serde::Serialize;
-use skx_core::{Error, Estimate, Result, Results, Verdict};
+use skx_core::{Error, Estimate, Result, Results, TrialScores, Verdict};
+
+use crate::wording::{word, words_for_ranks};
 
 /// The first line of `results.csv`.
 pub(crate) const RESULTS_HEADER: &str = "dataset,variant,metric,mean,ci_low,ci_high,n,cut,simulated,against,difference,difference_low,difference_high,effect_size,p_value,verdict,note";
 
+/// The first line of `ranking.csv`.
+pub(crate) const RANKING_HEADER: &str = "factor,level,metric,mean_rank,recordings,p_value,against,verdict,wins,mean,friedman_p_value,critical_difference,simulated";
+/// The first line of `trials.csv`.
+pub(crate) const TRIALS_HEADER: &str = "dataset,recording,cut,variant,seed,metric,value";
+
+fn with_header(header: &str) -> Vec<Vec<String>> {
+    vec![header.split(',').map(str::to_owned).collect()]
+}
+
 /// A row for each data set, cut, variant and score. What cannot be measured is empty, with its reason in `note`.
 pub(crate) fn results_csv(results: &Results) -> Result<String> {
-    let mut lines = vec![RESULTS_HEADER.split(',').map(str::to_owned).collect::<Vec<_>>()];
+    let mut lines = with_header(RESULTS_HEADER);
     for (table, row) in results.tables.iter().flat_map(|table| table.rows.iter().map(move |row| (table, row))) {
         let failed = |cause: &String| {
             let note = format!("failed: {cause}");
@@ -20,6 +31,7 @@ pub(crate) fn results_csv(results: &Results) -> Result<String> {
                 Verdict::Lower => "lower",
                 Verdict::WithinNoise => "within noise",
                 Verdict::Higher => "higher",
+                Verdict::NotTested => "not tested",
             });
             lines.push(vec![
                 table.dataset.clone(),
@@ -36,11 +48,52 @@ pub(crate) fn results_csv(results: &Results) -> Result<String> {
                 number(difference.map(|difference| difference.interval.0)),
                 number(difference.map(|difference| difference.interval.1)),
                 number(difference.and_then(|difference| difference.effect_size)),
-                number(difference.map(|difference| difference.p_value)),
+                probability(difference.and_then(|difference| difference.p_value)),
                 verdict.to_owned(),
                 estimate.note.clone(),
             ]);
         }
+    }
+    write(lines)
+}
+
+/// A row for each factor, score and level of the ranking over all recordings.
+pub(crate) fn ranking_csv(results: &Results) -> Result<String> {
+    let mut lines = with_header(RANKING_HEADER);
+    let Some(ranking) = &results.ranking else { return write(lines) };
+    for (factor, ranked) in
+        ranking.factors.iter().flat_map(|factor| factor.metrics.iter().map(move |ranked| (factor, ranked)))
+    {
+        let words = words_for_ranks(results.goals.get(&ranked.metric));
+        lines.extend(ranked.levels.iter().map(|level| {
+            vec![
+                factor.factor.clone(),
+                level.level.clone(),
+                ranked.metric.clone(),
+                number(Some(level.mean_rank)),
+                ranked.recordings.to_string(),
+                probability(level.test.map(|test| test.p_value)),
+                factor.against.clone(),
+                level.test.map_or("", |test| word(test.verdict, words).unwrap_or("within noise")).to_owned(),
+                level.test.map(|test| test.wins.to_string()).unwrap_or_default(),
+                number(Some(level.mean)),
+                probability(Some(ranked.friedman_p_value)),
+                number(Some(ranked.critical_difference)),
+                ranking.simulated.to_string(),
+            ]
+        }));
+    }
+    write(lines)
+}
+
+/// A row for each trial and score, with every digit. What cannot be measured is empty.
+pub(crate) fn trials_csv(trials: &[TrialScores]) -> Result<String> {
+    let mut lines = with_header(TRIALS_HEADER);
+    for TrialScores { dataset, recording, cut, variant, seed, scores } in trials {
+        lines.extend(scores.iter().map(|score| {
+            let value = score.value.number().map(|value| value.to_string()).unwrap_or_default();
+            [dataset, recording, cut, variant, &seed.to_string(), &score.name, &value].map(String::clone).into()
+        }));
     }
     write(lines)
 }
@@ -73,6 +126,14 @@ fn failed(error: impl std::fmt::Display) -> Error {
 /// Six decimals, less the zeros at the end.
 fn number(value: Option<f64>) -> String {
     value.map(|value| ((value * 1e6).round() / 1e6 + 0.0).to_string()).unwrap_or_default()
+}
+
+/// A small one keeps its digits, so that none is written as 0.
+fn probability(value: Option<f64>) -> String {
+    match value {
+        Some(small) if small < 1e-4 => format!("{small:.3e}"),
+        _ => number(value),
+    }
 }
 
 /// A spreadsheet would run `=1+1`; after an apostrophe it shows it.

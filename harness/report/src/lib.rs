@@ -3,6 +3,8 @@
 //! This crate is a part of the `skx` binary, and offers no interface: any release may change it.
 #![doc(hidden)]
 
+mod answer;
+mod check_page;
 mod csv_file;
 mod experiment;
 mod figures;
@@ -11,20 +13,25 @@ mod latex;
 mod number;
 mod page;
 mod plugin_reference;
+mod ranking;
 mod replay_page;
 mod run_files;
+mod screen;
 mod startup_page;
 mod table;
+mod wording;
 
+pub use self::check_page::check_page;
 pub use self::csv_file::records_csv;
-pub use self::experiment::results_terminal;
 pub use self::figures::{Block, LoadCurve, NodeBlocks, StartupBar, StartupDensity};
 pub use self::graph::{GraphFormat, GraphPicture, StageSummary};
 pub use self::number::plain_number;
 pub use self::plugin_reference::plugin_reference;
 pub use self::replay_page::replay_page;
 pub use self::run_files::{
-    FIGURE_SIGNATURE, PAGE, ReportFile, Scored, TABLES, is_figure_name, run_page, run_tables, score_page,
+    FIGURE_SIGNATURE, PAGE, ReportFile, Scored, TABLES, TRIALS, is_figure_name, run_page, run_tables, score_page,
+    trials_file,
 };
+pub use self::screen::{results_in_full, results_on_one_screen, wrapped};
 pub use self::startup_page::startup_page;
 pub use self::table::{Table, printable};

@@ -18,6 +18,7 @@ thead th { border-top: 2px solid; border-bottom: 1px solid }
 tbody { border-bottom: 2px solid }
 tbody tr:nth-child(even) { background: #f6f8fa }
 ul, figcaption, footer { color: #57606a; font-size: 13px }
+ul.answer { color: inherit; font-size: inherit; max-width: 60em }
 figure { margin: 1em 0 }
 svg { max-width: 100%; height: auto }
 summary { cursor: pointer; font-weight: 600; margin-top: 1em }

@@ -3,24 +3,35 @@
 use std::path::PathBuf;
 
 use maud::{Markup, html};
-use skx_core::{FigureData, Result, ResultTable, Results, VariantResult};
+use skx_core::{FigureData, Result, ResultTable, Results, TrialScores, VariantResult};
 
-use crate::csv_file::{RESULTS_HEADER, results_csv};
-use crate::experiment::{self, LEGEND, MARKDOWN_HEADER, find};
+use crate::answer::{answer, recordings};
+use crate::csv_file::{RANKING_HEADER, RESULTS_HEADER, TRIALS_HEADER, ranking_csv, results_csv, trials_csv};
+use crate::experiment::{self, COST, LEGEND, find};
 use crate::figures::{self, Figure, Point, Scatter};
 use crate::number::with_ends;
-use crate::table::{Table, printable};
+use crate::ranking::{RANKING_LEGEND, ranking_tables, with_legends};
+use crate::table::{Table, markdown_text, printable};
 use crate::{latex, page};
 
+const MARKDOWN_HEADER: &str = "<!-- Written by skx run. -->";
+
 /// The name of each file of tables, and how it begins. They are the same on every run.
-pub const TABLES: [(&str, &str); 3] =
-    [("results.csv", RESULTS_HEADER), ("table.md", MARKDOWN_HEADER), ("table.tex", "% Written by skx.")];
+pub const TABLES: [(&str, &str); 4] = [
+    ("results.csv", RESULTS_HEADER),
+    ("ranking.csv", RANKING_HEADER),
+    ("table.md", MARKDOWN_HEADER),
+    ("table.tex", "% Written by skx."),
+];
+/// The same for the scores of each trial.
+pub const TRIALS: (&str, &str) = ("trials.csv", TRIALS_HEADER);
 /// The same for the page.
 pub const PAGE: (&str, &str) = ("report.html", page::REPORT_SIGNATURE);
 /// How each file in `figures` begins.
 pub const FIGURE_SIGNATURE: &str = "<!-- A figure of a report, written by skx. -->\n";
 
-const FIGURE_NAMES: [&str; 8] = ["tail", "distributions", "cost", "plot", "load", "blocks", "timelines", "density"];
+const FIGURE_NAMES: [&str; 9] =
+    ["ranks", "tail", "distributions", "cost", "plot", "load", "blocks", "timelines", "density"];
 /// With more variants than this, a table's figures start folded.
 const MAX_UNFOLDED: usize = 9;
 
@@ -65,20 +76,73 @@ pub fn run_tables(results: &Results) -> Result<Vec<ReportFile>> {
             .into_iter()
             .chain(experiment::differences(results, table))
     });
-    let tables = experiment::summaries(results).map(with_legend).chain(tables).map(|table| table.to_latex());
+    let tables = with_legends(results).into_iter().chain(tables).map(|table| table.to_latex());
     let latex = [latex::PREAMBLE.to_owned()].into_iter().chain(tables).collect::<Vec<_>>().join("\n");
-    let texts = [results_csv(results)?, experiment::results_markdown(results), latex];
+    let texts = [results_csv(results)?, ranking_csv(results)?, markdown(results), latex];
     Ok(TABLES.into_iter().zip(texts).map(|(file, text)| ReportFile::new(file, text)).collect())
+}
+
+/// The file of [`TRIALS`].
+pub fn trials_file(trials: &[TrialScores]) -> Result<ReportFile> {
+    Ok(ReportFile::new(TRIALS, trials_csv(trials)?))
+}
+
+/// `table.md`: the answer first, and the differences last.
+fn markdown(results: &Results) -> String {
+    let mut parts = vec![format!("{MARKDOWN_HEADER}\n# {}\n", markdown_text(&results.name))];
+    let description = results.description.split_whitespace().collect::<Vec<_>>().join(" ");
+    if !description.is_empty() {
+        parts.push(markdown_text(&description) + "\n");
+    }
+    for paragraph in answer(results) {
+        parts.push(markdown_text(&paragraph.heading) + "\n");
+        parts.push(paragraph.points.iter().map(|point| format!("- {}\n", markdown_text(point))).collect());
+    }
+    parts.extend(with_legends(results).iter().map(Table::to_markdown));
+    parts.push(format!("{LEGEND}\n"));
+    let means = results.tables.iter().map(|table| experiment::means(results, table, with_ends));
+    let differences = results.tables.iter().filter_map(|table| experiment::differences(results, table));
+    parts.extend(means.chain(differences).map(|table| table.to_markdown()));
+    parts.join("\n")
+}
+
+/// Each factor's name, its table and its critical-difference diagram.
+fn ranked_factors(results: &Results) -> Result<Vec<(&str, Table, Option<Figure>)>> {
+    let mut all = Vec::new();
+    if let Some(ranking) = &results.ranking {
+        for (factor, main, table) in ranking_tables(results, ranking) {
+            let title = format!("{} by {}, on {}", factor.factor, main.metric, recordings(ranking));
+            all.push((factor.factor.as_str(), table, figures::ranks(&title, main)?));
+        }
+    }
+    Ok(all)
+}
+
+/// How the names of some figures' files begin.
+fn stem(number: usize, name: &str) -> String {
+    let word = |character: char| if character.is_ascii_alphanumeric() { character } else { '-' };
+    format!("{number}-{}-", name.chars().take(60).map(word).collect::<String>())
 }
 
 /// The page of a run, and its figures. `build` says what ran the trials.
 pub fn run_page(results: &Results, build: &str) -> Result<Vec<ReportFile>> {
     let figures: Vec<Vec<Figure>> =
         results.tables.iter().map(|table| figures_of(results, table)).collect::<Result<_>>()?;
+    let factors = ranked_factors(results)?;
     let body = html! {
         p { (results.description) }
+        @for paragraph in answer(results) {
+            p { strong { (printable(&paragraph.heading)) } }
+            ul.answer { @for point in &paragraph.points { li { (printable(point)) } } }
+        }
+        @for (_, table, diagram) in &factors {
+            h2 { (printable(&table.title)) }
+            @if let Some(diagram) = diagram { (diagram.to_html(true)) }
+            (table.to_html())
+            p { (RANKING_LEGEND) }
+        }
+        h2 { "The data sets" }
         p { (LEGEND) }
-        @for summary in experiment::summaries(results) { h2 { (summary.title) } (summary.to_html()) }
         @for (table, figures) in results.tables.iter().zip(&figures) {
             h2 { (printable(&experiment::title(table))) }
             (experiment::means(results, table, with_ends).to_html())
@@ -91,9 +155,10 @@ pub fn run_page(results: &Results, build: &str) -> Result<Vec<ReportFile>> {
     };
     let mut files = vec![ReportFile::new(PAGE, page::page(PAGE.1, &results.name, &body))];
     for ((table, figures), number) in results.tables.iter().zip(&figures).zip(1..) {
-        let word = |character: char| if character.is_ascii_alphanumeric() { character } else { '-' };
-        let stem = format!("{number}-{}-", table.dataset.chars().take(60).map(word).collect::<String>());
-        files.extend(figures.iter().map(|figure| ReportFile::of_figure(&stem, figure)));
+        files.extend(figures.iter().map(|figure| ReportFile::of_figure(&stem(number, &table.dataset), figure)));
+    }
+    for ((factor, _, diagram), number) in factors.iter().zip(1..) {
+        files.extend(diagram.iter().map(|diagram| ReportFile::of_figure(&stem(number, factor), diagram)));
     }
     Ok(files)
 }
@@ -114,10 +179,8 @@ fn figures_of(results: &Results, table: &ResultTable) -> Result<Vec<Figure>> {
             points: table.rows.iter().enumerate().filter_map(point).collect(),
         }
     };
-    let scatters = [
-        scatter("seconds a trial", fidelity, &|row| row.seconds),
-        scatter("edges_added", fidelity, &|row| mean(row, "edges_added")),
-    ];
+    let scatters =
+        [scatter("seconds a trial", fidelity, &|row| row.seconds), scatter(COST, fidelity, &|row| mean(row, COST))];
     let asked: Vec<_> =
         results.plot.iter().map(|[across, up]| scatter(across, Some(up), &|row| mean(row, across))).collect();
     let names: Vec<&str> = table.rows.iter().map(|row| row.variant.as_str()).collect();

@@ -2,7 +2,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use skx_core::{Comparison, Metric, NodeSpec, Placement, Resource, Score, Seed, Trace, build_plugin};
+use skx_core::{Comparison, Goal, Metric, NodeSpec, Placement, Resource, Score, Seed, Trace, build_plugin};
 
 use crate::outcome::{Outcome, Waits};
 use crate::replay::Replay;
@@ -73,6 +73,10 @@ impl Metric for Scheduling {
             NAMES.into_iter().enumerate().map(score).collect::<Vec<_>>()
         };
         self.remove_nodes.iter().flat_map(at_level).collect()
+    }
+
+    fn goal(&self, score: &str) -> Option<Goal> {
+        (score.starts_with("utilization_error") || score.starts_with("wait_error")).then_some(Goal::Lower)
     }
 }
 

@@ -1,14 +1,16 @@
 use std::collections::{BTreeMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::{Error, Notes, Recordings, Result, Source, SourceRequest, Trace};
 
-use crate::input::{each_file, locate};
+use crate::input::{each_file, is_zip};
+use crate::paths::{files_in, locate};
+use crate::runs::{Runs, free_name};
 use crate::table::{DateOrder, DecimalMark, Dialect, TimeUnit, name_from_file, with_remedy};
-use crate::timeline::Timeline;
-use crate::{alibaba, changes_csv, prometheus};
+use crate::{alibaba, changes_csv, hpa_log, prometheus};
 
 /// A format that can be imported.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, JsonSchema)]
@@ -31,21 +33,46 @@ pub enum Format {
     /// Alibaba's containers and batch tasks.
     #[serde(rename = "alibaba-2018")]
     Alibaba2018,
+    /// The output of `date` and `kubectl get hpa`, again and again.
+    HpaLog,
 }
 
-/// Files in another format, which together are one recording.
+/// What makes one recording, where the files hold many.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Each {
+    /// A run of an `hpa-log`, or the rows of a `csv` that have one value in the column `run`.
+    Run,
+    /// A file. An archive is one file.
+    File,
+    /// The files of one folder.
+    Folder,
+}
+
+/// Files in another format, which are one recording or many.
 ///
 /// It does what `skx import` does, and takes the same options.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Import {
-    /// `csv`, `prometheus`, `alibaba-gpu-2025`, `alibaba-gpu-2023`, `alibaba-ms` or `alibaba-2018`.
+    /// `csv`, `prometheus`, `hpa-log`, `alibaba-gpu-2025`, `alibaba-gpu-2023`, `alibaba-ms` or `alibaba-2018`.
     pub format: Format,
-    /// A relative path is tried beside the experiment file, and then under the data folder.
+    /// A relative path is tried beside the experiment file, and then under the data folder. It may have `*`,
+    /// and a folder stands for the files below it.
     pub files: Vec<PathBuf>,
+    /// `run`, `file` or `folder` makes a recording of each. Without it, an `hpa-log` gives one for each run, and the
+    /// files of another format are one together.
+    pub each: Option<Each>,
+    /// Leaves out the recordings that have fewer workloads.
+    pub min_workloads: usize,
     /// For `csv`: the header of each column that has another name, such as `replicas = "taskmanager"`.
     pub columns: BTreeMap<String, String>,
+    /// For `csv`: columns to leave out, such as a `cpu` that holds usage and not requests.
+    pub ignore: Vec<String>,
+    /// For `csv`: whether a row with 0 replicas is a missing sample, and is skipped.
+    pub zero_is_missing: bool,
     /// For `csv`: `point` or `comma`, where a number such as 1,234 leaves it open.
     pub decimal: Option<DecimalMark>,
     /// For `csv`: `dmy` or `mdy`, where the dates leave it open.
@@ -66,44 +93,141 @@ pub struct Imported {
     pub notes: Vec<String>,
 }
 
+/// Imported recordings.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct ImportedRecordings {
+    /// Each after the name of its run, file or folder. There is at least one.
+    pub traces: Vec<(String, Trace)>,
+    /// The files that were read, with each folder replaced by those below it.
+    pub files: Vec<PathBuf>,
+    /// Everything that was skipped, assumed or changed.
+    pub notes: Vec<String>,
+}
+
 impl Import {
-    /// Reads the files, as streams.
+    /// Reads the files, as streams. They must make one recording.
     pub fn read(&self) -> Result<Imported> {
-        let (files, mut timeline, mut notes) = (&self.files, Timeline::default(), Notes::default());
-        let first = files.first().ok_or(Error::Input("there is no file to import".into()))?;
-        let Self { columns, decimal, date_order, time_unit, .. } = self;
-        let dialect = Dialect { columns, decimal: *decimal, date_order: *date_order, time_unit: *time_unit };
-        dialect.check(&changes_csv::COLUMNS).map_err(Error::Input)?;
-        let mut stems = HashSet::new();
-        match self.format {
-            Format::Csv => each_file(files, |name, input| {
-                changes_csv::read(dialect, name_from_file(name, &mut stems), input, &mut timeline, &mut notes)
-                    .map_err(with_remedy)
-            }),
-            _ if !dialect.is_plain() => {
-                Err(Error::Input("only the csv format takes options for columns, numbers and times".into()))
+        let ImportedRecordings { mut traces, files, notes } = self.read_recordings()?;
+        match traces.len() {
+            1 => Ok(Imported { trace: traces.remove(0).1, notes }),
+            count => Err(Error::input(files[0].display(), format!("the files hold {count} recordings, and not one"))),
+        }
+    }
+
+    /// Reads the files, as streams, into one recording or many.
+    pub fn read_recordings(&self) -> Result<ImportedRecordings> {
+        self.check_options().map_err(Error::Input)?;
+        let is_wanted = |file: &Path| self.format != Format::HpaLog || hpa_log::is_log(file) || is_zip(file);
+        let files = files_in(&self.files, is_wanted)?;
+        let (mut traces, mut notes) = (IndexMap::<String, Trace>::new(), Notes::default());
+        for (group, own_files) in self.groups(&files) {
+            let failed = |cause: String| Error::input(own_files[0].display(), cause);
+            let runs = self.read_runs(&own_files, &mut notes)?;
+            if runs.is_empty() {
+                return Err(failed("there is no row of data".to_owned()));
             }
-            Format::Prometheus => prometheus::read(files, &mut timeline, &mut notes),
-            Format::AlibabaGpu2025 => alibaba::gpu_2025::read(files, &mut timeline, &mut notes),
-            Format::AlibabaGpu2023 => alibaba::gpu_2023::read(files, &mut timeline, &mut notes),
-            Format::AlibabaMs => alibaba::microservices::read(files, &mut timeline, &mut notes),
-            Format::Alibaba2018 => alibaba::v2018::read(files, &mut timeline, &mut notes),
-        }?;
-        let trace = timeline.finish(&mut notes).map_err(|cause| Error::input(first.display(), cause))?;
-        Ok(Imported { trace, notes: notes.into_lines() })
+            for (run, timeline) in runs {
+                let name = free_name(if run.is_empty() { &group } else { &run }, |name| traces.contains_key(name));
+                let trace = timeline.finish(&mut notes).map_err(failed)?;
+                if trace.catalog().workloads().count() >= self.min_workloads {
+                    traces.insert(name, trace);
+                } else {
+                    notes.count("recordings have too few workloads, and are left out", || name);
+                }
+            }
+        }
+        if traces.is_empty() {
+            return Err(Error::input(files[0].display(), format!("no recording has {} workloads", self.min_workloads)));
+        }
+        Ok(ImportedRecordings { traces: traces.into_iter().collect(), files, notes: notes.into_lines() })
+    }
+
+    fn dialect(&self) -> Dialect<'_> {
+        let Self { columns, ignore, decimal, date_order, time_unit, .. } = self;
+        Dialect { columns, ignored: ignore, decimal: *decimal, date_order: *date_order, time_unit: *time_unit }
+    }
+
+    fn check_options(&self) -> Result<(), String> {
+        let by_run = self.each == Some(Each::Run);
+        if self.files.is_empty() {
+            return Err("there is no file to import".to_owned());
+        }
+        self.dialect().check(&changes_csv::COLUMNS)?;
+        let mistake = match self.format {
+            Format::Csv if self.columns.contains_key("run") && !by_run => "the column `run` needs `each` to be `run`",
+            Format::Csv => return Ok(()),
+            _ if !self.dialect().is_plain() || self.zero_is_missing => {
+                "only the csv format takes options for columns, numbers and times"
+            }
+            Format::HpaLog if self.each.is_some() && !by_run => "an hpa-log gives a recording for each run",
+            Format::HpaLog => return Ok(()),
+            _ if by_run => "this format has no runs; `each` may be `file` or `folder`",
+            _ => return Ok(()),
+        };
+        Err(mistake.to_owned())
+    }
+
+    /// The files that are read together, after their name.
+    fn groups(&self, files: &[PathBuf]) -> Vec<(String, Vec<PathBuf>)> {
+        let mut groups: IndexMap<&Path, Vec<PathBuf>> = IndexMap::new();
+        for file in files {
+            let group = match self.each {
+                Some(Each::File) => file,
+                Some(Each::Folder) => file.parent().unwrap_or(file),
+                _ => &files[0],
+            };
+            groups.entry(group).or_default().push(file.clone());
+        }
+        let name = |path: &Path| match path.file_name().filter(|_| path.is_dir()).or(path.file_stem()) {
+            Some(name) => name.to_string_lossy().into_owned(),
+            None => "recording".to_owned(),
+        };
+        groups.into_iter().map(|(path, files)| (name(path), files)).collect()
+    }
+
+    fn read_runs(&self, files: &[PathBuf], notes: &mut Notes) -> Result<Runs> {
+        let mut runs = Runs::new();
+        let read_one = match self.format {
+            Format::Csv => return self.read_tables(files, &mut runs, notes).map(|()| runs),
+            Format::HpaLog => return hpa_log::read(files, &mut runs, notes).map(|()| runs),
+            Format::Prometheus => prometheus::read,
+            Format::AlibabaGpu2025 => alibaba::gpu_2025::read,
+            Format::AlibabaGpu2023 => alibaba::gpu_2023::read,
+            Format::AlibabaMs => alibaba::microservices::read,
+            Format::Alibaba2018 => alibaba::v2018::read,
+        };
+        read_one(files, runs.entry(String::new()).or_default(), notes)?;
+        Ok(runs)
+    }
+
+    fn read_tables(&self, files: &[PathBuf], runs: &mut Runs, notes: &mut Notes) -> Result<()> {
+        let options = changes_csv::Options {
+            dialect: self.dialect(),
+            has_runs: self.each == Some(Each::Run),
+            zero_is_missing: self.zero_is_missing,
+        };
+        let mut stems = HashSet::new();
+        each_file(files, |name, input| {
+            // Files that are runs of one workload must agree on its name.
+            let is_whole_run = self.each == Some(Each::File) && files[0].display().to_string() == name;
+            let workload = if is_whole_run { "workload" } else { name_from_file(name, &mut stems) };
+            changes_csv::read(options, workload, input, runs, notes).map_err(with_remedy)
+        })
     }
 }
 
 #[typetag::serde(name = "import")]
 impl Source for Import {
     fn load(&self, request: &SourceRequest) -> Result<Recordings> {
-        match locate(&self.files, request) {
-            Ok(files) => Ok(Recordings::Found {
-                traces: vec![Self { files: files.clone(), ..self.clone() }.read()?.trace],
-                files,
-                warnings: Vec::new(),
-            }),
-            Err(missing) => Ok(Recordings::Missing(missing)),
+        let files = match locate(&self.files, request) {
+            Ok(files) => files,
+            Err(missing) => return Ok(Recordings::Missing(missing)),
+        };
+        let ImportedRecordings { mut traces, files, .. } = Self { files, ..self.clone() }.read_recordings()?;
+        if self.each.is_none() && self.format != Format::HpaLog {
+            return Ok(Recordings::Found { traces: vec![traces.remove(0).1], files, warnings: Vec::new() });
         }
+        Ok(Recordings::Named { traces, files })
     }
 }

@@ -1,4 +1,4 @@
-//! Opens input files as streams, through gzip and tar.
+//! Opens input files as streams, through gzip, tar and zip.
 
 use std::cell::Cell;
 use std::fs::File;
@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use skx_core::{Error, Result, SourceRequest};
+use skx_core::{Error, Result};
 
 const GZIP: &[u8] = b"\x1f\x8b";
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
@@ -151,42 +151,60 @@ impl Read for Input<'_> {
     }
 }
 
-/// Calls `read` with each file, and with each member of those that are tar archives. Its errors are given the name.
+/// Calls `read` with each file, and with each member of those that are tar or zip archives. Its errors are given the name.
 pub fn each_file(paths: &[PathBuf], mut read: impl FnMut(&str, Input<'_>) -> Result<(), String>) -> Result<()> {
     for path in paths {
         let (name, mut input) = (path.display().to_string(), Input::open(path)?);
         let failed = |error: io::Error| Error::input(&name, error);
-        if input.peek().map_err(failed)?.get(257..262) != Some(b"ustar") {
-            read(&name, input).map_err(|cause| Error::input(&name, cause))?;
-            continue;
-        }
-        let packed = input.packed.clone();
-        for entry in tar::Archive::new(input).entries().map_err(failed)? {
-            let entry = entry.map_err(failed)?;
-            let inner = entry.path().map_err(failed)?.into_owned();
-            // macOS adds a `._` file of attributes beside each real one.
-            if entry.header().entry_type().is_file()
-                && !inner.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"._")
-            {
-                let member = format!("{name}/{}", inner.display());
-                read(&member, Input::unpacked(entry, packed.clone()).map_err(failed)?)
-                    .map_err(|cause| Error::input(&member, cause))?;
+        let mut read_member = |inner: &Path, input: io::Result<Input<'_>>| {
+            let member = format!("{name}/{}", inner.display());
+            let input = input.map_err(|error| error.to_string());
+            input.and_then(|input| read(&member, input)).map_err(|cause| Error::input(&member, cause))
+        };
+        if is_zip(path) {
+            let mut archive =
+                zip::ZipArchive::new(File::open(path).map_err(failed)?).map_err(|error| Error::input(&name, error))?;
+            // Members can share their bytes, so the limit is on what they all unpack to.
+            let packed = Rc::new(Cell::new(path.metadata().map_err(failed)?.len()));
+            let mut unpacking = 0;
+            for index in 0..archive.len() {
+                let entry = archive.by_index(index).map_err(|error| Error::input(&name, error))?;
+                let inner = PathBuf::from(entry.name());
+                if entry.is_file() && !is_litter(&inner) {
+                    let unpacked = unpacking;
+                    unpacking = entry.size().saturating_add(unpacked);
+                    let reader = Unpacking { reader: entry, packed: packed.clone(), unpacked };
+                    read_member(&inner, Input::unpacked(reader, Some(packed.clone())))?;
+                }
             }
+        } else if input.peek().map_err(failed)?.get(257..262) == Some(b"ustar") {
+            let packed = input.packed.clone();
+            for entry in tar::Archive::new(input).entries().map_err(failed)? {
+                let entry = entry.map_err(failed)?;
+                let inner = entry.path().map_err(failed)?.into_owned();
+                if entry.header().entry_type().is_file() && !is_litter(&inner) {
+                    read_member(&inner, Input::unpacked(entry, packed.clone()))?;
+                }
+            }
+        } else {
+            read(&name, input).map_err(|cause| Error::input(&name, cause))?;
         }
     }
     Ok(())
+}
+
+/// It goes by the name, since a workbook has the same first bytes.
+pub fn is_zip(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("zip"))
+}
+
+/// What macOS adds beside real files.
+fn is_litter(path: &Path) -> bool {
+    path.iter().any(|part| part == "__MACOSX" || part == ".DS_Store" || part.as_encoded_bytes().starts_with(b"._"))
 }
 
 /// A whole text file as UTF-8, whatever it was saved as.
 pub fn read_text(path: &Path) -> Result<Vec<u8>> {
     let input = Input::open(path)?.into_text().map_err(|cause| Error::input(path.display(), cause))?;
     skx_core::read_text(input, MAX_TEXT_BYTES).map_err(|error| Error::input(path.display(), error))
-}
-
-/// Finds each file under the first of the request's folders that has it, or gives one that none has.
-pub fn locate(files: &[PathBuf], request: &SourceRequest) -> Result<Vec<PathBuf>, PathBuf> {
-    let find = |file: &PathBuf| {
-        request.folders.iter().map(|folder| folder.join(file)).find(|path| path.exists()).ok_or(file.clone())
-    };
-    files.iter().map(find).collect()
 }

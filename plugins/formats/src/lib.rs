@@ -23,10 +23,13 @@ mod alibaba;
 mod anonymize;
 mod changes_csv;
 mod cpu;
+mod hpa_log;
 mod import;
 mod input;
 mod kubectl;
 mod nodes;
+mod paths;
+mod runs;
 
 mod objects;
 mod prometheus;
@@ -37,7 +40,7 @@ mod usage;
 
 pub use self::anonymize::anonymize;
 pub use self::cpu::{CpuReport, CpuUse, USUAL_PERIOD_SECONDS};
-pub use self::import::{Format, Import, Imported};
+pub use self::import::{Each, Format, Import, Imported, ImportedRecordings};
 pub use self::input::read_text;
 pub use self::kubectl::read_objects;
 pub use self::nodes::read_nodes;

@@ -9,7 +9,7 @@ use skx_core::{ABSENT, Lifecycle, Notes, ObjectId, Requests, Resource, Spec, Tra
 const MAX_NAME: usize = 52;
 pub const MAIN_CONTAINER: &str = "main";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
     Deployment,
     StatefulSet,

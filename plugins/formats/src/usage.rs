@@ -8,7 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::{Error, Notes, Recordings, Resource, Result, Source, SourceRequest, Trace, UsageSample, UsageSeries};
 
-use crate::input::{Input, each_file, locate};
+use crate::input::{Input, each_file};
+use crate::paths::locate;
 use crate::prometheus;
 use crate::table::{
     DateOrder, DecimalMark, Dialect, Layout, TimeColumn, TimeUnit, is_no_value, name_from_file, with_remedy,
@@ -55,7 +56,8 @@ impl UsageFiles {
     pub fn read(&self) -> Result<UsageReading> {
         let Self { files, columns, decimal, date_order, time_unit } = self;
         let first = files.first().ok_or(Error::Input("there is no file of usage".into()))?;
-        let dialect = Dialect { columns, decimal: *decimal, date_order: *date_order, time_unit: *time_unit };
+        let dialect =
+            Dialect { columns, ignored: &[], decimal: *decimal, date_order: *date_order, time_unit: *time_unit };
         dialect.check(&COLUMNS).map_err(Error::Input)?;
         let (mut notes, mut stems) = (Notes::default(), HashSet::new());
         let (mut from_tables, mut from_replies) = (Containers::new(), prometheus::usage::Collected::default());

@@ -177,12 +177,7 @@ fn alibaba_2025_counts_live_instances_and_reports_mixed_sizes() {
     .unwrap();
     assert_eq!(
         changes(&imported),
-        [
-            "0 app-0-cn 0 1000 1024 0",
-            "0 app-0-hn 2 4000 2048 1000",
-            "70 app-0-cn 1 1000 1024 0",
-            "100 app-0-hn 1 4000 2048 1000"
-        ]
+        ["0 app-0-hn 2 4000 2048 1000", "70 app-0-cn 1 1000 1024 0", "100 app-0-hn 1 4000 2048 1000"]
     );
     // 830 core-seconds in place of 1,030.
     assert!(imported.notes[0].contains("-19.42% for CPU"), "{:?}", imported.notes);
@@ -256,4 +251,113 @@ fn files_of_one_name_stay_apart_and_dates_may_be_digits() {
         import(json!({}), &[("web.csv", b"date,replicas\n20240131,1"), ("web.txt", b"date,replicas\n20240201,9")])
             .unwrap();
     assert_eq!((imported.trace.catalog().workloads().count(), imported.trace.duration()), (2, 86_400));
+}
+
+#[test]
+fn no_later_alibaba_instance_shows_in_a_prefix() {
+    let early = "role,app_name,cpu_request,gpu_request,memory_request,creation_time,deletion_time\nHN,a,4,0,1,,\nHN,a,4,0,1,10,90\n";
+    let with_tail = one("alibaba-gpu-2025", &format!("{early}{}CN,b,2,0,1,70,", "HN,a,8,0,1,60,\n".repeat(3))).unwrap();
+    let before_the_cut = ["0 a-hn 1 4000 1024 0", "10 a-hn 2 4000 1024 0"];
+    assert_eq!(changes(&one("alibaba-gpu-2025", early).unwrap())[..2], before_the_cut);
+    assert_eq!(changes(&with_tail)[..3], [before_the_cut[0], before_the_cut[1], "60 a-hn 5 8000 1024 0"]);
+}
+
+#[test]
+fn a_column_can_be_left_out_and_zero_can_be_a_missing_sample() {
+    let options = json!({ "columns": { "replicas": "pods" }, "ignore": ["cpu"], "zero_is_missing": true });
+    let imported = import(options, &[("web.csv", b"time,pods,cpu\n0,2,0.31\n60,0,0\n120,3,0.4\n180,0,0")]).unwrap();
+    assert_eq!(
+        (changes(&imported), imported.trace.duration()),
+        (vec!["0 web 2 0 0 0".into(), "120 web 3 0 0 0".into()], 120)
+    );
+    assert!(
+        import(json!({ "ignore": ["cpus"] }), &[("a.csv", b"")])
+            .unwrap_err()
+            .to_string()
+            .contains("did you mean `cpu`")
+    );
+}
+
+const HPA_HEADER: &str = "NAME   REFERENCE   TARGETS   MINPODS   MAXPODS   REPLICAS   AGE";
+
+/// A sample at each of `dates`, in which `web` has one more replica each time.
+fn hpa_log(dates: &[&str]) -> String {
+    let sample = |(date, replicas)| {
+        format!("{date}\n{HPA_HEADER}\nweb-hpa Deployment/web cpu: 9%/80%, 1/2 1 30 {replicas} 5m\n")
+    };
+    dates.iter().zip(1..).map(sample).collect()
+}
+
+#[test]
+fn an_hpa_log_s_dates_may_be_english_korean_or_plain() {
+    let spellings = [
+        ["[#1 Time] Tue Nov 28 11:03:09 PM KST 2023", "[#2 Time] Tue Nov 28 11:03:19 PM KST 2023"],
+        ["[#1 Time] 2023. 11. 28. (화) 23:03:09 KST", "[#2 Time] 2023. 11. 28. (화) 23:03:19 KST"],
+        ["Tue Nov 28 14:03:09 UTC 2023", "Tue 28 Nov 2023 03:03:19 PM CET"],
+        ["[2023-11-28T14:03:09Z]", "1701180199"],
+    ];
+    for dates in spellings {
+        let imported = one("hpa-log", &hpa_log(&dates).replace('\n', "\r\n")).unwrap();
+        assert_eq!(changes(&imported), ["0 web 1 0 0 0", "10 web 2 0 0 0"], "{dates:?}");
+        assert_eq!(imported.trace.start(), 1_701_180_189, "{dates:?}");
+    }
+}
+
+#[test]
+fn an_hpa_with_no_status_waits_and_one_that_is_gone_at_once_is_left_out() {
+    let log = format!(
+        "1700000000\n{HPA_HEADER}\na Deployment/a <unknown>/80% 1 9 0 1s\ngone Deployment/gone 1%/80% 1 9 4 1s\n\
+         1700000010\n{HPA_HEADER}\na Deployment/a 1%/80% 1 9 2 11s\n\
+         1700000020\nThe connection to the server was refused\n\
+         1700000030\n{HPA_HEADER}\na Deployment/a <unknown>/80% 1 9 0 31s\n"
+    );
+    let imported = one("hpa-log", &log).unwrap();
+    assert_eq!((changes(&imported), imported.trace.duration()), (vec!["10 a 2 0 0 0".into()], 30));
+    for words in ["no status yet, and are skipped: 2", "after the first sample, and are left out: 1", "line 9"] {
+        assert!(imported.notes.iter().any(|note| note.contains(words)), "{:?}", imported.notes);
+    }
+}
+
+#[test]
+fn a_broken_hpa_log_names_its_line() {
+    let fails = |text: &str| one("hpa-log", text).unwrap_err().to_string();
+    assert!(fails(&hpa_log(&["1700000000", "01/02/2024 10:00"])).contains("line 5: the table needs a date"));
+    assert!(fails(&hpa_log(&["1700000000"]).replace(" 5m", "")).contains("line 3: the row lacks whole numbers"));
+    assert!(fails("time,replicas").contains("there is no table"));
+}
+
+#[test]
+fn a_zip_gives_a_recording_for_each_log_and_after_each_long_gap() {
+    let (folder, log) =
+        (tempfile::tempdir().unwrap(), hpa_log(&["1700000000", "1700000300", "1700000601", "1700000611"]));
+    let mut archive = zip::ZipWriter::new(std::fs::File::create(folder.path().join("logs.zip")).unwrap());
+    let members = [("monday/hpa.log", &*log), ("monday/output.log", &*log), ("__MACOSX/monday/._hpa.log", "\0\u{5}")];
+    for (name, text) in members {
+        archive.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(text.as_bytes()).unwrap();
+    }
+    archive.finish().unwrap();
+    let import: Import = serde_json::from_value(json!({ "format": "hpa-log", "files": [folder.path()] })).unwrap();
+    let found = import.read_recordings().unwrap().traces;
+    assert!(
+        found.iter().map(|(name, trace)| (name.as_str(), trace.duration())).eq([("monday", 300), ("monday-2", 10)])
+    );
+    assert!(import.read().unwrap_err().to_string().contains("2 recordings"));
+}
+
+#[test]
+fn any_format_gives_a_recording_for_each_file_or_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    for (file, service) in [("x/1.csv", "a"), ("x/2.csv", "b"), ("y/1.csv", "a")] {
+        std::fs::create_dir_all(folder.path().join(file).parent().unwrap()).unwrap();
+        std::fs::write(folder.path().join(file), format!("timestamp,msname,msinstanceid\n0,{service},i\n")).unwrap();
+    }
+    let read = |each: &str, min_workloads: usize| {
+        let options =
+            json!({ "format": "alibaba-ms", "files": [folder.path()], "each": each, "min_workloads": min_workloads });
+        let found = serde_json::from_value::<Import>(options).unwrap().read_recordings();
+        found.map(|found| found.traces.into_iter().map(|(name, _)| name).collect::<Vec<_>>().join(" "))
+    };
+    assert_eq!([read("file", 0), read("folder", 0), read("folder", 2)].map(Result::unwrap), ["1 2 1-2", "x y", "x"]);
+    assert!(read("run", 0).is_err() && read("folder", 3).is_err());
 }

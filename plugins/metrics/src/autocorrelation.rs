@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::summary::mean;
-use skx_core::{Comparison, Measure, Metric, Score};
+use skx_core::{Comparison, Goal, Measure, Metric, Score};
 
 use crate::history::{Measures, compared_workloads, totals};
 
@@ -28,6 +28,10 @@ skx_core::register!(Metric, Autocorrelation);
 impl Metric for Autocorrelation {
     fn score(&self, comparison: &Comparison<'_>) -> Vec<Score> {
         self.measures.scores(|measure| vec![Score::new("autocorrelation", distance(comparison, measure))])
+    }
+
+    fn goal(&self, _score: &str) -> Option<Goal> {
+        Some(Goal::Lower)
     }
 }
 

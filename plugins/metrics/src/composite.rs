@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::summary::mean;
-use skx_core::{Catalog, Comparison, Metric, ObjectKey, Score, Spec, Trace};
+use skx_core::{Catalog, Comparison, Goal, Metric, ObjectKey, Score, Spec, Trace};
 
 use crate::distance::total_variation;
 use crate::history::compared_workloads;
@@ -40,6 +40,10 @@ impl Metric for Composite {
             Score::new("composite_share", share(&pooled, "no sample")),
             Score::new("composite_share_real", share(&real, "no real event")),
         ]
+    }
+
+    fn goal(&self, score: &str) -> Option<Goal> {
+        (score == "composite").then_some(Goal::Lower)
     }
 }
 

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::summary::mean;
-use skx_core::{Comparison, Metric, Phase, ScopeGraph, Score};
+use skx_core::{Comparison, Goal, Metric, Phase, ScopeGraph, Score};
 
 /// Bounds the work. By then a walk on these graphs has long forgotten its start.
 const MAX_STEPS: f64 = 256.0;
@@ -14,6 +14,9 @@ const MAX_STEPS: f64 = 256.0;
 /// makes at states that survive; phases multiply, and scopes count by their expected events. `visit-probability` orders
 /// by nearly the same figure, so it wins this one by design. `mass_moved` is the mean share of a row that was lost and
 /// spread again. `event_rate` is the rate of events after contraction over that before, as a mean over scopes.
+///
+/// These are figures of the graph. The statistics `context` draw their own waits and changes, and ask the graph little
+/// but which states are left, so under them `mass_moved` and `event_rate` say little about the traces.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ContractionFigures {}
@@ -44,6 +47,14 @@ impl Metric for ContractionFigures {
             }),
             average("event_rate", |phases| phases.iter().map(|phase| phase.contraction.event_rate_ratio).product()),
         ]
+    }
+
+    fn goal(&self, score: &str) -> Option<Goal> {
+        match score {
+            "edges_added" | "peak_edges" => Some(Goal::Lower),
+            "visit_mass" => Some(Goal::Higher),
+            _ => None,
+        }
     }
 }
 

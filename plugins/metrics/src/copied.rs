@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::summary::mean;
-use skx_core::{Comparison, Measure, Metric, Score};
+use skx_core::{Comparison, Goal, Measure, Metric, Score};
 
 use crate::history::{Histories, History, Measures, Series, compared_workloads, history};
 
@@ -20,7 +20,8 @@ const DISTURBED_COPY: Likeness = Likeness { length: 16, factor: 1.25, near_waits
 /// The share of runs of changes that the generator's input also has, even with their times disturbed.
 ///
 /// It is the larger of two shares: runs of 8 equal steps whose waits are all within 12.5%, and runs of 16 equal steps
-/// with 7 waits within 25%. It is averaged over the first four samples, and is 0 if they have no run of 8 changes.
+/// with 7 waits within 25%. It is averaged over the first four samples. If they, or the input, have no workload with 8
+/// changes, even a verbatim copy would not be found, and it is n/a.
 /// `copied_by_real` is the same for the real tail: what a generator that copies nothing may expect.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -36,18 +37,30 @@ impl Metric for Copied {
     fn score(&self, comparison: &Comparison<'_>) -> Vec<Score> {
         self.measures.scores(|measure| scores(comparison, measure))
     }
+
+    fn goal(&self, score: &str) -> Option<Goal> {
+        score.ends_with("copied").then_some(Goal::Lower)
+    }
 }
 
 fn scores(comparison: &Comparison<'_>, measure: Measure) -> Vec<Score> {
     let input = comparison.prefix.unwrap_or(comparison.real);
     let known = history(input, &compared_workloads(comparison), measure, input.duration());
     let copied = |made: &History| repeated(&known, made, &CLOSE_COPY).max(repeated(&known, made, &DISTURBED_COPY));
+    let has_run = |history: &History| history.iter().any(|series| series.changes() >= CLOSE_COPY.length);
+    let score = |made: &[History]| {
+        if has_run(&known) && made.iter().any(has_run) {
+            Ok(mean(made.iter().map(copied)))
+        } else {
+            Err(format!("it needs a workload with {} changes on each side", CLOSE_COPY.length))
+        }
+    };
     let histories = Histories::of_first_few(comparison, measure);
     let histories = histories.as_ref().map_err(String::clone);
     let by_real = comparison.prefix.ok_or("there is no prefix".to_owned()).and(histories.clone());
     vec![
-        Score::new("copied", histories.map(|histories| mean(histories.samples.iter().map(copied)))),
-        Score::new("copied_by_real", by_real.map(|histories| copied(&histories.real))),
+        Score::new("copied", histories.and_then(|histories| score(&histories.samples))),
+        Score::new("copied_by_real", by_real.and_then(|histories| score(std::slice::from_ref(&histories.real)))),
     ]
 }
 

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::summary::mean;
-use skx_core::{Comparison, Measure, Metric, Score};
+use skx_core::{Comparison, Goal, Measure, Metric, Score};
 
 use crate::history::{Histories, History, Series, compared_workloads, history};
 
@@ -48,6 +48,10 @@ impl Metric for Detection {
             area_under_curve(&real, &history(&earlier, &compared_workloads(comparison), Measure::Replicas, span), span)
         });
         vec![Score::new("detection", synthetic), Score::new("detection_real", real)]
+    }
+
+    fn goal(&self, score: &str) -> Option<Goal> {
+        (score == "detection").then_some(Goal::Lower)
     }
 }
 

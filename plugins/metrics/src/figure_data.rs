@@ -2,7 +2,7 @@
 
 use skx_core::{Comparison, FigureData, Histogram, Measure, Seconds};
 
-use crate::divergence::band;
+use crate::ensemble::Ensemble;
 use crate::history::{GRID_POINTS, Histories, History, Series, compared_workloads, grid, totals};
 use crate::shape::step_bin;
 
@@ -18,7 +18,7 @@ pub fn figure_data(comparison: &Comparison<'_>) -> FigureData {
         let times = grid(span, 2 * GRID_POINTS).map(|time| time - span as f64);
         times.zip(totals(prefix, &workloads, Measure::Replicas, span, 2 * GRID_POINTS)).collect()
     });
-    let ensemble = band(comparison, Measure::Replicas);
+    let ensemble = Ensemble::of(comparison, Measure::Replicas);
     FigureData {
         prefix: prefix.unwrap_or_default(),
         divergence: if comparison.samples.len() > 1 { ensemble.divergence() } else { None },

@@ -1,8 +1,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::summary::mean;
-use skx_core::{Comparison, Measure, Metric, Score};
+use skx_core::{Comparison, Goal, Measure, Metric, Score};
 
+use crate::ensemble::{NEEDS_TWO_SAMPLES, crps};
 use crate::history::{GRID_POINTS, Histories, Measures, grid};
 
 /// How well the samples, as an ensemble, predict the real replicas: below 1 beats "nothing changes".
@@ -23,6 +23,10 @@ impl Metric for Forecast {
     fn score(&self, comparison: &Comparison<'_>) -> Vec<Score> {
         self.measures.scores(|measure| scores(comparison, measure))
     }
+
+    fn goal(&self, _score: &str) -> Option<Goal> {
+        Some(Goal::Lower)
+    }
 }
 
 fn scores(comparison: &Comparison<'_>, measure: Measure) -> Vec<Score> {
@@ -30,9 +34,8 @@ fn scores(comparison: &Comparison<'_>, measure: Measure) -> Vec<Score> {
 }
 
 fn ratio(histories: &Histories) -> Result<f64, String> {
-    let count = histories.samples.len() as f64;
-    if count < 2.0 {
-        return Err("it needs two samples or more".to_owned());
+    if histories.samples.len() < 2 {
+        return Err(NEEDS_TWO_SAMPLES.to_owned());
     }
     let scale = |value: i64| (value as f64).ln_1p();
     let (mut error, mut held, mut draws) = (0.0, 0.0, Vec::new());
@@ -42,10 +45,7 @@ fn ratio(histories: &Histories) -> Result<f64, String> {
             draws.clear();
             draws.extend(histories.samples.iter().map(|sample| scale(sample[workload].at(time))));
             draws.sort_by(f64::total_cmp);
-            // Sorted, the sum of the distances between all pairs is a weighted sum of the draws.
-            let pairs: f64 =
-                draws.iter().enumerate().map(|(rank, draw)| (2.0 * rank as f64 - count + 1.0) * draw).sum();
-            error += mean(draws.iter().map(|draw| (draw - truth).abs())) - pairs / (count * (count - 1.0));
+            error += crps(&draws, truth);
             held += (scale(real.values[0]) - truth).abs();
         }
     }

@@ -84,10 +84,22 @@ impl Histories {
 
     /// Fails, with the reason, if there is nothing to compare.
     pub fn of(comparison: &Comparison<'_>, measure: Measure) -> Result<Self, String> {
+        Self::read_with(history, comparison, measure)
+    }
+
+    /// The same for each workload's [`demand`].
+    pub fn of_demand(comparison: &Comparison<'_>, measure: Measure) -> Result<Self, String> {
+        Self::read_with(demand, comparison, measure)
+    }
+
+    fn read_with(
+        read: fn(&Trace, &[&ObjectKey], Measure, i64) -> History,
+        comparison: &Comparison<'_>,
+        measure: Measure,
+    ) -> Result<Self, String> {
         let (workloads, span) = (compared_workloads(comparison), comparison.real.duration());
-        let real = history(comparison.real, &workloads, measure, span);
-        let samples: Vec<_> =
-            comparison.samples.iter().map(|sample| history(sample, &workloads, measure, span)).collect();
+        let real = read(comparison.real, &workloads, measure, span);
+        let samples: Vec<_> = comparison.samples.iter().map(|sample| read(sample, &workloads, measure, span)).collect();
         if workloads.is_empty() {
             Err("there is no workload to compare".to_owned())
         } else if samples.iter().flatten().chain(&real).all(|series| series.changes() == 0) {
@@ -113,11 +125,20 @@ pub fn history(trace: &Trace, workloads: &[&ObjectKey], measure: Measure, span: 
     history_by(trace, workloads, span, |spec| spec.measure(measure))
 }
 
-/// The replicas, or the requests of all pods, at `points` evenly spaced times, the last at the end.
-pub fn totals(trace: &Trace, workloads: &[&ObjectKey], measure: Measure, span: i64, points: usize) -> Vec<f64> {
+/// The same for each workload's replicas, or for the requests of all its pods together.
+pub fn demand(trace: &Trace, workloads: &[&ObjectKey], measure: Measure, span: i64) -> History {
     let per_pod = |spec: &Spec| if measure == Measure::Replicas { 1 } else { spec.measure(measure) };
-    let history = history_by(trace, workloads, span, |spec| per_pod(spec).saturating_mul(spec.replicas.into()));
-    grid(span, points).map(|time| history.iter().map(|series| series.at(time) as f64).sum()).collect()
+    history_by(trace, workloads, span, |spec| per_pod(spec).saturating_mul(spec.replicas.into()))
+}
+
+/// The cluster's total [`demand`] at `points` evenly spaced times, the last at the end.
+pub fn totals(trace: &Trace, workloads: &[&ObjectKey], measure: Measure, span: i64, points: usize) -> Vec<f64> {
+    let history = demand(trace, workloads, measure, span);
+    grid(span, points).map(|time| total_at(&history, time)).collect()
+}
+
+pub fn total_at(history: &History, time: f64) -> f64 {
+    history.iter().map(|series| series.at(time) as f64).sum()
 }
 
 pub fn grid(span: i64, points: usize) -> impl Iterator<Item = f64> + Clone {

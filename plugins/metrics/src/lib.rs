@@ -19,16 +19,23 @@ mod autocorrelation;
 mod composite;
 mod contraction;
 mod copied;
+mod coupling;
 mod detection;
 mod distance;
 mod divergence;
+mod echo;
+mod ensemble;
 mod figure_data;
 mod forecast;
 mod history;
 mod likelihood;
+mod peak;
 mod reach;
 mod shape;
+mod total;
 
 pub use self::activity::{ActionCount, Activity, WorkloadActivity};
 #[doc(hidden)]
-pub use self::figure_data::{figure_data, figure_data as portray};
+pub use self::{
+    figure_data::figure_data, figure_data::figure_data as portray, history::compared_workloads, peak::share_above_peak,
+};

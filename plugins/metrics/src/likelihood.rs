@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::summary::mean;
-use skx_core::{Comparison, Measure, Metric, Score};
+use skx_core::{Comparison, Goal, Measure, Metric, Score};
 
 use crate::history::{Histories, History, Series};
 use crate::shape::step_bin;
@@ -29,6 +29,10 @@ skx_core::register!(Metric, Likelihood);
 impl Metric for Likelihood {
     fn score(&self, comparison: &Comparison<'_>) -> Vec<Score> {
         vec![Score::new("surprise", Histories::of(comparison, Measure::Replicas).map(|histories| surprise(&histories)))]
+    }
+
+    fn goal(&self, _score: &str) -> Option<Goal> {
+        Some(Goal::Lower)
     }
 }
 

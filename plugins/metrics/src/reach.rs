@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::summary::mean;
-use skx_core::{Comparison, Measure, Member, Metric, ScopeGraph, Score};
+use skx_core::{Comparison, Goal, Measure, Member, Metric, ScopeGraph, Score};
 
 use crate::contraction::graphs_of;
 use crate::history::{GRID_POINTS, grid, history};
@@ -32,6 +32,10 @@ impl Metric for Reach {
             Score::new("covered", each.map(|each| mean(each.iter().map(|scope| scope.1)))),
             Score::new("states_seen", graphs.map(|graphs| graphs.iter().map(|graph| graph.states_seen() as f64).sum())),
         ]
+    }
+
+    fn goal(&self, score: &str) -> Option<Goal> {
+        ["reach", "covered"].contains(&score).then_some(Goal::Higher)
     }
 }
 

@@ -1,10 +1,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::summary::mean;
-use skx_core::{Comparison, Measure, Metric, Score};
+use skx_core::{Comparison, Goal, Measure, Metric, Score};
 
 use crate::distance::{kolmogorov_smirnov, total_variation};
-use crate::history::{Histories, History, Measures, Series};
+use crate::history::{Histories, History, Measures, Series, compared_workloads};
 
 /// Part of the definition of `together`: published scores depend on it.
 const SLOTS: i64 = 200;
@@ -16,6 +16,9 @@ const PARTS: [&str; 6] = ["step", "gap", "activity", "range", "run", "together"]
 /// one workload's changes), `activity` (changes per workload), `range` (maximum minus minimum per workload) and
 /// `together` (workloads that change in each of 200 time slots) are Kolmogorov-Smirnov statistics. `run` is the
 /// difference in how often a change goes the way of the last. Each is averaged over the samples. Lower is better.
+///
+/// With one workload, `activity` would be 1 for any sample that lacks the very same number of changes. It is then n/a,
+/// and `shape` is the mean of the other five.
 ///
 /// For a request the series is what one pod asks for, and steps count in eighths of a core, a Gi or a GPU.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -32,21 +35,28 @@ impl Metric for Shape {
     fn score(&self, comparison: &Comparison<'_>) -> Vec<Score> {
         self.measures.scores(|measure| scores(comparison, measure))
     }
+
+    fn goal(&self, _score: &str) -> Option<Goal> {
+        Some(Goal::Lower)
+    }
 }
 
 fn scores(comparison: &Comparison<'_>, measure: Measure) -> Vec<Score> {
-    let parts = Histories::of(comparison, measure).map(|histories| {
-        let real = Features::of(&histories.real, histories.span, measure);
-        let each: Vec<_> = histories
-            .samples
-            .iter()
-            .map(|sample| real.distances(&Features::of(sample, histories.span, measure)))
-            .collect();
-        std::array::from_fn::<f64, 6, _>(|part| mean(each.iter().map(|distances| distances[part])))
+    let distances = Histories::of(comparison, measure).map(|Histories { real, samples, span }| {
+        let real = Features::of(&real, span, measure);
+        samples.iter().map(|sample| real.distances(&Features::of(sample, span, measure))).collect::<Vec<_>>()
     });
-    let shape = Score::new("shape", parts.clone().map(mean));
-    let each = PARTS.iter().enumerate().map(|(index, name)| Score::new(*name, parts.clone().map(|parts| parts[index])));
-    std::iter::once(shape).chain(each).collect()
+    let distances = distances.as_ref().map_err(String::clone);
+    let part = |(index, name): (usize, &str)| {
+        let value = distances.clone().and_then(|each| match name {
+            "activity" if compared_workloads(comparison).len() == 1 => Err("it needs two workloads or more".to_owned()),
+            _ => Ok(mean(each.iter().map(|distances| distances[index]))),
+        });
+        Score::new(name, value)
+    };
+    let parts: Vec<Score> = PARTS.into_iter().enumerate().map(part).collect();
+    let shape = distances.map(|_| mean(parts.iter().filter_map(|part| part.value.number())));
+    std::iter::once(Score::new("shape", shape)).chain(parts).collect()
 }
 
 /// Each list is sorted.

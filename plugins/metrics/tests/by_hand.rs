@@ -63,8 +63,8 @@ fn divergence_needs_three_points_in_a_row() {
     let samples = [2, 4, 6].map(|replicas| trace(&[("a", &[(0, replicas)])]));
     let brief = scores(&trace(&[("a", &[(0, 4), (100, 9), (140, 4)])]), &samples, None);
     assert_eq!(value(&brief, "divergence"), ScoreValue::Never(1000.0));
-    let lasting = scores(&trace(&[("a", &[(0, 4), (100, 9), (140, 4), (490, 6)])]), &samples, None);
-    assert_scores(&lasting, &[("divergence", 500.0), ("band_width", 3.6)]);
+    let lasting = scores(&trace(&[("a", &[(0, 4), (100, 9), (140, 4), (490, 7)])]), &samples, None);
+    assert_scores(&lasting, &[("divergence", 500.0), ("band_width", 4.0)]);
 }
 
 #[test]
@@ -156,4 +156,67 @@ fn activity_counts_directions_and_sizes() {
     assert_eq!(found, [("replicas up", 3, Some(0.75)), ("replicas down", 1, Some(0.25)), ("create", 1, None)]);
     assert_eq!(activity.actions[0].sizes, [("2".to_owned(), 2), ("1".to_owned(), 1)]);
     assert_eq!((activity.changes, activity.events, activity.workloads[0].max_replicas), (5, 4, 6));
+}
+
+#[track_caller]
+fn assert_undefined(scores: &[Score], name: &str, reason: &str) {
+    let found = value(scores, name);
+    assert!(matches!(&found, ScoreValue::Undefined(found) if found.contains(reason)), "{name}: {found:?}");
+}
+
+#[test]
+fn what_a_short_trace_of_one_workload_cannot_show_is_not_scored() {
+    let real = trace(&[("a", &[(0, 1), (100, 2), (200, 1), (300, 2)])]);
+    let found = scores(&real, std::slice::from_ref(&real), None);
+    assert_undefined(&found, "copied", "8 changes");
+    assert_undefined(&found, "coupling", "two workloads");
+    let one_more = trace(&[("a", &[(0, 1), (100, 2), (200, 1), (300, 2), (400, 1)])]);
+    let found = scores(&real, &[one_more], None);
+    assert_undefined(&found, "activity", "two workloads");
+    // Ups are 2/3 against 1/2 of the steps, and one more of 200 slots has a change.
+    assert_scores(&found, &[("shape", (1.0 / 6.0 + 0.005) / 5.0)]);
+}
+
+#[test]
+fn synchrony_is_one_in_proportion_and_minus_one_in_opposition() {
+    let together = trace(&[("a", &[(0, 1), (300, 2)]), ("b", &[(0, 1), (300, 4)]), ("c", &[(0, 7)])]);
+    let opposed = trace(&[("a", &[(0, 1), (300, 2)]), ("b", &[(0, 4), (300, 1)])]);
+    let apart = trace(&[("a", &[(0, 1), (300, 2)]), ("b", &[(0, 1), (700, 4)])]);
+    let found = scores(&together, &[opposed, apart], None);
+    assert_scores(&found, &[("synchrony_real", 1.0), ("synchrony", -0.5), ("coupling", 1.5)]);
+}
+
+#[test]
+fn total_and_outside_see_the_sum_and_not_the_workloads() {
+    let real = trace(&[("a", &[(0, 1), (501, 5)]), ("b", &[(0, 1)])]);
+    let swapped = trace(&[("a", &[(0, 1)]), ("b", &[(0, 1), (501, 5)])]);
+    let held = trace(&[("a", &[(0, 1)]), ("b", &[(0, 1)])]);
+    assert_scores(&scores(&real, &[swapped.clone(), swapped], None), &[("total", 0.0), ("outside", 0.0)]);
+    assert_scores(&scores(&real, &[held.clone(), held], None), &[("total", 1.0), ("outside", 0.5)]);
+}
+
+#[test]
+fn a_peak_counts_however_brief_it_is() {
+    let real = trace(&[("a", &[(0, 2), (101, 8), (102, 2)]), ("b", &[(0, 2)])]);
+    let samples = [
+        // A gain and a loss in one second make no peak.
+        trace(&[("a", &[(0, 2), (500, 3)]), ("b", &[(0, 2), (500, 1)])]),
+        trace(&[("a", &[(0, 2), (500, 3)]), ("b", &[(0, 2)])]),
+        trace(&[("a", &[(0, 2), (400, 20)]), ("b", &[(0, 2)])]),
+    ];
+    assert_scores(&scores(&real, &samples, None), &[("peak", 0.5), ("peak_reached", 1.0 / 3.0), ("above_peak", 0.2)]);
+}
+
+#[test]
+fn echo_finds_the_closest_run_at_the_same_time_since_its_start() {
+    let run = |points: &[(i64, u32)]| replica_trace(&[("a", points)], 2000).unwrap();
+    let prior = [run(&[(0, 1), (1100, 2), (1200, 3), (1300, 4)]), run(&[(0, 1), (1400, 5)])];
+    let (prefix, real) = (trace(&[("a", &[(0, 1)])]), trace(&[("a", &[(0, 1), (100, 3), (400, 5)])]));
+    let samples = [trace(&[("a", &[(0, 1), (105, 2), (195, 3), (306, 4), (400, 5)])]), prefix.clone()];
+    let mut comparison = Comparison::new(&real, &samples);
+    (comparison.prefix, comparison.prior) = (Some(&prefix), &prior);
+    let found = build_plugin::<dyn Metric>(&"echo".into()).unwrap().score(&comparison);
+    assert_scores(&found, &[("echo", 0.5), ("echo_real", 0.5)]);
+    assert_undefined(&scores(&real, &samples, Some(&prefix)), "echo", "no other run");
+    assert_scores(&scores(&real, std::slice::from_ref(&real), None), &[("echo", 1.0)]);
 }

@@ -1,6 +1,6 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::{Comparison, Metric, Score, Trace};
+use skx_core::{Comparison, Goal, Metric, Score, Trace};
 
 /// The samples' mean number of events over the real number. 1 is best.
 ///
@@ -24,5 +24,9 @@ impl Metric for Plugin {
             real => Ok(synthetic / real),
         };
         vec![Score::new("example-metric", ratio)]
+    }
+
+    fn goal(&self, _score: &str) -> Option<Goal> {
+        Some(Goal::Near(1.0))
     }
 }

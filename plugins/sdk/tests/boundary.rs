@@ -212,13 +212,16 @@ fn every_metric_gives_the_same_through_the_interface() {
     let mut comparison = Comparison::new(&real, &samples);
     let nodes = nodes();
     (comparison.prefix, comparison.graphs, comparison.nodes) = (Some(&real), model.graphs(), &nodes);
+    comparison.prior = std::slice::from_ref(&real);
     for plugin in offered(false).filter(|plugin| plugin.kind == PluginKind::Metric) {
         let options = json!({ "type": plugin.name });
         let (direct, crossing) =
             (build_plugin::<dyn Metric>(&options), Library::of_this_program().unwrap().build::<dyn Metric>(&options));
-        let scores = direct.unwrap().score(&comparison);
+        let (direct, crossing) = (direct.unwrap(), crossing.unwrap());
+        let scores = direct.score(&comparison);
         assert!(matches!(scores[0].value, ScoreValue::Number(_) | ScoreValue::Never(_)), "{scores:?}");
-        assert_eq!(crossing.unwrap().score(&comparison), scores);
+        assert_eq!(crossing.score(&comparison), scores);
+        assert!(scores.iter().all(|score| crossing.goal(&score.name) == direct.goal(&score.name)));
     }
 }
 

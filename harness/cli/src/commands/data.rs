@@ -17,7 +17,7 @@ pub enum Data {
     /// Download data sets into SKX_DATA_DIR, or else the user's cache folder
     #[command(after_help = "Example:\n  skx data fetch dsb flink")]
     Fetch {
-        /// dsb, alibaba or flink
+        /// dsb, boutique, alibaba or flink
         #[arg(required = true, value_name = "NAME")]
         names: Vec<String>,
         /// Download from this address instead, which is laid out like the data folder
@@ -30,6 +30,7 @@ impl Data {
     pub fn run(self, terminal: &Terminal) -> Result<Status> {
         let folder = data_sets::folder().ok_or(Error::Input("there is no cache folder; set SKX_DATA_DIR".into()))?;
         let all = data_sets::all()?;
+        let mut failures = 0;
         let shown: Vec<&DataSet> = match self {
             Self::List => all.iter().collect(),
             Self::Fetch { names, mirror } => {
@@ -37,7 +38,7 @@ impl Data {
                     |name: &str| Error::Input(unknown_name("data set", name, all.iter().map(|set| &set.name)));
                 let find = |name: &String| all.iter().find(|set| set.name == *name).ok_or_else(|| unknown(name));
                 let wanted = names.iter().map(find).collect::<Result<Vec<_>>>()?;
-                wanted.iter().try_for_each(|set| fetch(set, &folder, mirror.as_deref(), terminal))?;
+                failures = wanted.iter().map(|set| fetch(set, &folder, mirror.as_deref(), terminal)).sum();
                 wanted
             }
         };
@@ -55,18 +56,29 @@ impl Data {
             };
             shown.iter().map(describe).chain([format!("The data folder is {}.\n", folder.display())]).collect()
         })?;
+        if failures > 0 {
+            return Err(Error::Input(format!(
+                "{} could not be fetched; any others are kept",
+                counted(failures, "file")
+            )));
+        }
         Ok(Status::Done)
     }
 }
 
-fn fetch(set: &DataSet, folder: &Path, mirror: Option<&str>, terminal: &Terminal) -> Result<()> {
+/// Gives the number of files that failed.
+fn fetch(set: &DataSet, folder: &Path, mirror: Option<&str>, terminal: &Terminal) -> usize {
     terminal.note(format!("the terms of {}: {}", set.name, set.terms));
     terminal.begin(&format!("fetching {}", set.name), set.files.len() as u64);
+    let mut failures = 0;
     for file in &set.files {
-        if !file.is_in(folder) {
-            file.fetch(folder, mirror)?;
+        if !file.is_in(folder)
+            && let Err(error) = file.fetch(folder, mirror)
+        {
+            terminal.error(&error);
+            failures += 1;
         }
         terminal.advance(1);
     }
-    Ok(())
+    failures
 }

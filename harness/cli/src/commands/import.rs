@@ -1,73 +1,140 @@
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
+use serde::Serialize;
 use serde_json::json;
-use skx_core::{Progress, Result};
-use skx_formats::{Format, simkube};
-use skx_lab::OutputFile;
+use skx_core::{Error, Progress, Result, Trace};
+use skx_formats::{Each, Format, ImportedRecordings, simkube};
+use skx_lab::{Draft, OutputFile};
 
 use super::arguments::{TableArguments, by_name};
-use crate::output::write_trace;
 use crate::status::Status;
 use crate::terminal::{Terminal, counted};
 
-/// Make a SimKube trace from CSV, Prometheus or Alibaba files
+/// Make SimKube traces from CSV, Prometheus, kubectl or Alibaba files
 #[derive(Args)]
-#[command(after_help = "The columns of `csv` are time, workload, namespace, replicas, cpu, memory and gpu.\n\
+#[command(after_help = "The columns of `csv` are time, workload, namespace, replicas, cpu, memory, gpu and run.\n\
                         docs/formats.md describes each format.\n\n\
-                        Example:\n  skx import csv run.csv --column replicas=taskmanager --out run.sktrace")]
+                        Examples:\n  skx import csv run.csv --column replicas=taskmanager --out run.sktrace\n  \
+                        skx import hpa-log logs.zip --out runs")]
 pub struct Import {
-    /// csv, prometheus, alibaba-gpu-2025, alibaba-gpu-2023, alibaba-ms or alibaba-2018
+    /// csv, prometheus, hpa-log, alibaba-gpu-2025, alibaba-gpu-2023, alibaba-ms or alibaba-2018
     #[arg(value_parser = by_name::<Format>)]
     format: Format,
-    /// The files, which may be .gz or .tar.gz. Together they make one trace
+    /// Files or folders. A file may be .gz, .tar.gz or .zip
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// The trace to write
-    #[arg(long, value_name = "TRACE")]
+    /// The trace to write, or a folder for several
+    #[arg(long, value_name = "TRACE|DIR")]
     out: PathBuf,
+    /// Make a trace of each run, file or folder [default: of each run for hpa-log, and otherwise one of all]
+    #[arg(long, value_name = "PART", value_parser = by_name::<Each>)]
+    each: Option<Each>,
+    /// Leave out the recordings that have fewer workloads
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    min_workloads: usize,
+    /// Leave a column of a CSV file out, such as a cpu that holds usage and not requests
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    ignore: Vec<String>,
+    /// Skip the rows of a CSV file that have 0 replicas, as missing samples
+    #[arg(long)]
+    zero_is_missing: bool,
     #[command(flatten)]
     table: TableArguments,
 }
 
+/// One trace that was written.
+#[derive(Serialize)]
+struct Written {
+    file: String,
+    duration_seconds: i64,
+    objects: usize,
+    workloads: usize,
+    changes: usize,
+    replica_changes: usize,
+}
+
 impl Import {
     pub fn run(self, terminal: &Terminal) -> Result<Status> {
-        let file = OutputFile::claim(self.out.clone(), simkube::SIGNATURE, &self.files)?;
+        // Before the work, if it is known that there will be one trace.
+        if self.each.is_none() && self.format != Format::HpaLog {
+            OutputFile::claim(self.out.clone(), simkube::SIGNATURE, &self.files)?;
+        }
+        terminal.begin("importing", 1);
+        let ImportedRecordings { traces, files, notes, .. } = self.options().read_recordings()?;
+        notes.iter().for_each(|note| terminal.note(note));
+        let (mut drafts, mut written) = (Vec::new(), Vec::new());
+        for (path, (_, trace)) in self.paths_of(&traces)?.into_iter().zip(&traces) {
+            written.push(Written::of(&path, trace));
+            let file = OutputFile::claim(path, simkube::SIGNATURE, &files)?;
+            drafts.push(file.draft(|out| simkube::write_file(trace, out))?.0);
+        }
+        Draft::finish_all(drafts)?;
+
+        let mut data = if let [only] = &written[..] { json!(only) } else { json!({}) };
+        (data["traces"], data["notes"]) = (json!(written), json!(notes));
+        terminal.show(&data, || written.iter().map(Written::describe).collect())?;
+        Ok(Status::Done)
+    }
+
+    fn options(&self) -> skx_formats::Import {
         let mut import = skx_formats::Import::default();
-        (import.format, import.files, import.columns) =
-            (self.format, self.files, self.table.column.into_iter().collect());
+        (import.format, import.files) = (self.format, self.files.clone());
+        (import.each, import.min_workloads) = (self.each, self.min_workloads);
+        import.ignore = self.ignore.iter().map(|name| name.trim().to_lowercase()).collect();
+        (import.zero_is_missing, import.columns) = (self.zero_is_missing, self.table.column.iter().cloned().collect());
         (import.decimal, import.date_order, import.time_unit) =
             (self.table.decimal, self.table.date_order, self.table.time_unit);
-        terminal.begin("importing", 1);
-        let imported = import.read()?;
-        imported.notes.iter().for_each(|note| terminal.note(note));
-        let trace = &imported.trace;
-        write_trace(&file, trace)?;
+        import
+    }
 
-        let (objects, workloads) = (trace.catalog().objects().len(), trace.catalog().workloads().count());
-        let replicas = |spec: Option<&skx_core::Spec>| spec.map_or(0, |spec| spec.replicas);
-        let later = trace
-            .transitions()
-            .filter(|(_, change)| change.time > trace.start() && trace.catalog().key(change.object).is_workload());
-        let replica_changes =
-            later.filter(|(before, change)| replicas(*before) != replicas(change.to.as_ref())).count();
-        let data = json!({
-            "file": self.out.display().to_string(), "duration_seconds": trace.duration(), "objects": objects, "workloads": workloads,
-            "changes": trace.later_changes().len(), "replica_changes": replica_changes, "notes": imported.notes,
-        });
-        terminal.show(&data, || {
-            let others = if objects > workloads {
-                format!(" and {}", counted(objects - workloads, "other object"))
-            } else {
-                String::new()
-            };
-            let (workloads, changes) = (counted(workloads, "workload"), counted(trace.later_changes().len(), "change"));
-            format!(
-                "Wrote {}: {workloads}{others} over {} s, with {changes}, {replica_changes} of them to replicas.\n",
-                self.out.display(),
-                trace.duration()
-            )
-        })?;
-        Ok(Status::Done)
+    /// `--out` itself for one trace. In a folder, each has its recording's name.
+    fn paths_of(&self, traces: &[(String, Trace)]) -> Result<Vec<PathBuf>> {
+        let names_a_trace = self.out.extension().is_some_and(|ending| ending == "sktrace");
+        let is_folder = self.out.is_dir() || (self.each.is_some() && !names_a_trace);
+        if traces.len() == 1 && !is_folder {
+            return Ok(vec![self.out.clone()]);
+        } else if names_a_trace {
+            let (count, [first, second]) = (traces.len(), [0, traces.len() - 1].map(|index| &traces[index].0));
+            let cause = format!("the files hold {count} recordings, from `{first}` to `{second}`; give --out a folder");
+            return Err(Error::input(self.out.display(), cause));
+        }
+        let mut taken = HashSet::new();
+        let path = |(name, _): &(String, Trace)| {
+            let safe = |character: char| if character.is_alphanumeric() || character == '_' { character } else { '-' };
+            let mut stem: String = name.chars().take(60).map(safe).collect();
+            // Some file systems do not tell upper case from lower.
+            while !taken.insert(stem.to_lowercase()) {
+                stem.push('_');
+            }
+            self.out.join(stem + ".sktrace")
+        };
+        Ok(traces.iter().map(path).collect())
+    }
+}
+
+impl Written {
+    fn of(path: &Path, trace: &Trace) -> Self {
+        Self {
+            file: path.display().to_string(),
+            duration_seconds: trace.duration(),
+            objects: trace.catalog().objects().len(),
+            workloads: trace.catalog().workloads().count(),
+            changes: trace.later_changes().len(),
+            replica_changes: trace.replica_changes().count(),
+        }
+    }
+
+    fn describe(&self) -> String {
+        let others = match self.objects - self.workloads {
+            0 => String::new(),
+            count => format!(" and {}", counted(count, "other object")),
+        };
+        let (workloads, changes) = (counted(self.workloads, "workload"), counted(self.changes, "change"));
+        format!(
+            "Wrote {}: {workloads}{others} over {} s, with {changes}, {} of them to replicas.\n",
+            self.file, self.duration_seconds, self.replica_changes
+        )
     }
 }

@@ -2,6 +2,7 @@
 
 mod advise;
 mod arguments;
+mod check;
 mod completions;
 mod data;
 mod diagnose;
@@ -41,6 +42,7 @@ pub enum Command {
     Run(run::Run),
     Report(report::Report),
     Generate(generate::Generate),
+    Check(check::Check),
     Score(score::Score),
     Graph(graph::Graph),
     Replay(replay::Replay),
@@ -78,6 +80,7 @@ impl Command {
             Self::Report(command) => command.run(terminal),
             Self::Graph(command) => command.run(terminal),
             Self::Generate(command) => command.run(terminal),
+            Self::Check(command) => command.run(terminal),
             Self::Score(command) => command.run(terminal),
             Self::Replay(command) => command.run(terminal),
             Self::Train(command) => command.run(terminal),

@@ -3,9 +3,8 @@ use std::path::PathBuf;
 use clap::Args;
 use skx_core::Result;
 use skx_lab::{Manifest, Store};
-use skx_report::results_terminal;
 
-use super::run::tell_of_failures;
+use super::run::{results_text, tell_of_failures};
 use crate::report_folder::ReportFolder;
 use crate::status::Status;
 use crate::terminal::Terminal;
@@ -17,6 +16,9 @@ pub struct Report {
     /// The folder of a finished run
     #[arg(value_name = "DIR")]
     folder: PathBuf,
+    /// Print every table, and not only the answer and the ranking
+    #[arg(long)]
+    full: bool,
 }
 
 impl Report {
@@ -26,7 +28,7 @@ impl Report {
         let outcome = manifest.outcome(&store)?;
         folder.write_reports(&manifest, &outcome)?;
         terminal.show(&outcome.results, || {
-            format!("{}\nSaved in {}.\n", results_terminal(&outcome.results), self.folder.display())
+            results_text(&outcome, self.full, &format!("Saved in {}.", self.folder.display()))
         })?;
         Ok(tell_of_failures(&outcome, terminal))
     }

@@ -4,7 +4,7 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 use skx_core::{Error, Result};
 use skx_lab::{Dask, Executor, Experiment, Local, Outcome, Pending, Plan, Setting, Store};
-use skx_report::{Table, results_terminal, run_tables};
+use skx_report::{Table, results_in_full, results_on_one_screen, run_tables, trials_file, wrapped};
 
 use crate::data_sets;
 use crate::program::PROGRAM;
@@ -38,6 +38,9 @@ pub struct Run {
     /// Write nothing, and exit 1 if the tables differ from those that are saved in the folder
     #[arg(long)]
     check: bool,
+    /// Print every table, and not only the answer and the ranking
+    #[arg(long)]
+    full: bool,
     /// Where the trials run
     #[arg(long, value_enum, default_value = "local")]
     executor: ExecutorName,
@@ -96,7 +99,7 @@ impl Run {
                 );
                 let mut data = json!(outcome.results);
                 data["trials"] = json!({ "ran": ran, "stored": stored });
-                terminal.show(&data, || format!("{}\n{ending}\n", results_terminal(&outcome.results)))?;
+                terminal.show(&data, || results_text(&outcome, self.full, &ending))?;
                 Ok(tell_of_failures(&outcome, terminal))
             }
         };
@@ -116,6 +119,16 @@ impl Run {
             terminal.note("the cluster has no worker yet; the trials wait for one");
         }
         Ok(Box::new(dask))
+    }
+}
+
+/// The results, and then `ending`.
+pub fn results_text(outcome: &Outcome, in_full: bool, ending: &str) -> String {
+    if in_full {
+        format!("{}\n{}", results_in_full(&outcome.results), wrapped("", ending))
+    } else {
+        let ending = wrapped("", &format!("{ending} --full prints every table."));
+        format!("{}\n{ending}", results_on_one_screen(&outcome.results))
     }
 }
 
@@ -157,7 +170,8 @@ fn list_trials(pending: &Pending<'_>, terminal: &Terminal) -> Result<Status> {
 
 fn check(outcome: &Outcome, out: &Path, terminal: &Terminal) -> Result<Status> {
     let (mut compared, mut differences) = (Vec::new(), Vec::new());
-    for table in run_tables(&outcome.results)?.iter().filter(|table| out.join(&table.path).exists()) {
+    let tables = run_tables(&outcome.results)?.into_iter().chain([trials_file(&outcome.trials)?]);
+    for table in tables.filter(|table| out.join(&table.path).exists()) {
         differences.extend(first_difference(&out.join(&table.path), &table.text)?);
         compared.push(table.path.display().to_string());
     }
@@ -173,7 +187,9 @@ fn check(outcome: &Outcome, out: &Path, terminal: &Terminal) -> Result<Status> {
 fn how_to_get(skipped: &[(String, PathBuf)]) -> Result<String> {
     let names: Vec<&str> = skipped.iter().map(|(name, _)| name.as_str()).collect();
     let mut published = data_sets::all()?;
-    published.retain(|set| skipped.iter().any(|(_, file)| set.files.iter().any(|own| Path::new(&own.path) == file)));
+    // A missing path may have `*` in it, so it goes by its first folder.
+    let is_like = |own: &str, missing: &Path| Path::new(own).iter().next() == missing.iter().next();
+    published.retain(|set| skipped.iter().any(|(_, file)| set.files.iter().any(|own| is_like(&own.path, file))));
     let remedy = match published.iter().map(|set| set.name.as_str()).collect::<Vec<_>>().join(" ") {
         sets if sets.is_empty() => format!("put {} under SKX_DATA_DIR", skipped[0].1.display()),
         sets => format!("get the data with `skx data fetch {sets}`, or point SKX_DATA_DIR at it"),

@@ -1,5 +1,7 @@
-//! From stored trials to means, intervals and tests.
+//! From stored trials to means, intervals, tests and rankings.
 
 pub mod comparison;
+pub mod rank_tests;
+pub mod ranking;
 pub mod statistics;
 pub mod tabulation;

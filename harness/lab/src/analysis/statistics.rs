@@ -6,7 +6,7 @@ use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 use statrs::function::gamma::ln_gamma;
 
 /// The usual level of significance.
-const LEVEL: f64 = 0.05;
+pub(crate) const LEVEL: f64 = 0.05;
 /// Enough for the ends of a 95% interval to rest on 250 resamples each.
 const RESAMPLES: usize = 10_000;
 /// Values that differ by less than this share differ by rounding.
@@ -46,13 +46,13 @@ impl<'a> Sample<'a> {
         (ranked(outside), ranked(RESAMPLES - 1 - outside))
     }
 
-    /// Of a t-test that the mean is 0.
-    fn p_value(&self) -> f64 {
+    /// Of a t-test that the mean is 0. `None` if the values are all one number other than 0, where t has no value.
+    fn p_value(&self) -> Option<f64> {
         let standard_error = self.deviation / (self.values.len() as f64).sqrt();
         if standard_error > 0.0 {
-            2.0 * self.student.sf(self.mean.abs() / standard_error)
+            Some((2.0 * self.student.sf(self.mean.abs() / standard_error)).max(f64::MIN_POSITIVE))
         } else {
-            f64::from(self.mean == 0.0)
+            (self.mean == 0.0).then_some(1.0)
         }
     }
 
@@ -64,35 +64,55 @@ impl<'a> Sample<'a> {
     }
 }
 
+/// What a table's intervals and tests are over.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Unit {
+    Recording,
+    /// Of the one recording that there is.
+    Seed,
+}
+
 /// The comparison over the units that both have, before [`correct`].
-pub(crate) fn paired(own: &[Option<f64>], baseline: &[Option<f64>]) -> Option<Difference> {
+pub(crate) fn paired(own: &[Option<f64>], baseline: &[Option<f64>], unit: Unit) -> Option<Difference> {
     let pairs = own.iter().zip(baseline).filter_map(|(own, baseline)| own.zip(*baseline));
     let differences: Vec<f64> = pairs
         .map(|(own, baseline)| if (own - baseline).abs() > ROUNDING * baseline.abs() { own - baseline } else { 0.0 })
         .collect();
     let sample = Sample::of(&differences)?;
+    // Recordings that all give one difference are evidence, as much as the sign test grants. Seeds that do are none.
+    let by_signs = (unit == Unit::Recording).then(|| (1.0 - differences.len() as f64).exp2().max(f64::MIN_POSITIVE));
     Some(Difference {
         mean: sample.mean,
         interval: sample.interval(),
         effect_size: sample.hedges_g(),
-        p_value: sample.p_value(),
-        verdict: Verdict::WithinNoise,
+        p_value: sample.p_value().or(by_signs),
+        verdict: Verdict::NotTested,
     })
 }
 
-/// Raises the p-values for how many there are, by Holm's method, and gives the verdicts.
+/// Corrects the p-values for how many there are, and gives the verdicts.
 pub(crate) fn correct(family: &mut [Option<Difference>]) {
-    let mut ranked: Vec<&mut Difference> = family.iter_mut().flatten().collect();
-    ranked.sort_by(|a, b| a.p_value.total_cmp(&b.p_value));
-    let mut p_value = 0f64;
-    for (remaining, difference) in (1..=ranked.len()).rev().zip(ranked) {
-        p_value = p_value.max(difference.p_value * remaining as f64).min(1.0);
-        difference.p_value = p_value;
-        difference.verdict = match difference.mean {
-            _ if p_value >= LEVEL => Verdict::WithinNoise,
-            ..0.0 => Verdict::Lower,
-            _ => Verdict::Higher,
-        };
+    holm(family.iter_mut().flatten().filter_map(|difference| difference.p_value.as_mut()).collect());
+    for difference in family.iter_mut().flatten() {
+        difference.verdict = difference.p_value.map_or(Verdict::NotTested, |p_value| verdict(difference.mean, p_value));
+    }
+}
+
+/// Raises each p-value by Holm's method, so that the chance of any false finding among them stays at the level.
+pub(crate) fn holm(mut family: Vec<&mut f64>) {
+    family.sort_by(|a, b| a.total_cmp(b));
+    let mut highest = 0f64;
+    for (remaining, p_value) in (1..=family.len()).rev().zip(family) {
+        highest = highest.max(*p_value * remaining as f64).min(1.0);
+        *p_value = highest;
+    }
+}
+
+pub(crate) fn verdict(difference: f64, p_value: f64) -> Verdict {
+    match difference {
+        _ if p_value >= LEVEL => Verdict::WithinNoise,
+        ..0.0 => Verdict::Lower,
+        _ => Verdict::Higher,
     }
 }
 
@@ -106,8 +126,8 @@ mod tests {
 
     #[test]
     fn the_paired_test_matches_the_textbook() {
-        let found = paired(&SLEEP[0].map(Some), &SLEEP[1].map(Some)).unwrap();
-        assert!((found.mean + 1.58).abs() < 1e-9 && (found.p_value - 0.002_833).abs() < 1e-6);
+        let found = paired(&SLEEP[0].map(Some), &SLEEP[1].map(Some), Unit::Recording).unwrap();
+        assert!((found.mean + 1.58).abs() < 1e-9 && (found.p_value.unwrap() - 0.002_833).abs() < 1e-6);
         // t = -4.0621 over the root of 10, times the usual approximation of the factor.
         assert!((found.effect_size.unwrap() + 4.0621 / 10f64.sqrt() * (1.0 - 3.0 / 35.0)).abs() < 1e-3);
     }
@@ -143,24 +163,31 @@ mod tests {
     }
 
     #[test]
-    fn constant_scores_differ_or_tie_without_noise() {
-        let test = |own: &[_], baseline: &[_]| {
-            paired(own, baseline).map(|found| (found.mean, found.p_value, found.effect_size))
+    fn a_constant_difference_is_evidence_over_recordings_and_none_over_seeds() {
+        let test = |own: &[_], baseline: &[_], unit| {
+            paired(own, baseline, unit).map(|found| (found.mean, found.p_value, found.effect_size))
         };
-        assert_eq!(test(&[Some(2.0); 3], &[Some(1.0); 3]), Some((1.0, 0.0, None)));
-        assert_eq!(test(&[Some(0.1 + 0.2); 3], &[Some(0.3); 3]), Some((0.0, 1.0, None)));
-        assert_eq!(test(&[Some(2.0), None], &[Some(1.0); 2]), None);
+        assert_eq!(test(&[Some(2.0); 3], &[Some(1.0); 3], Unit::Seed), Some((1.0, None, None)));
+        assert_eq!(test(&[Some(2.0); 3], &[Some(1.0); 3], Unit::Recording), Some((1.0, Some(0.25), None)));
+        assert_eq!(test(&[Some(0.1 + 0.2); 3], &[Some(0.3); 3], Unit::Seed), Some((0.0, Some(1.0), None)));
+        assert_eq!(test(&[Some(2.0), None], &[Some(1.0); 2], Unit::Seed), None);
     }
 
     #[test]
     fn holm_steps_down() {
         let test = |mean, p_value| {
-            Some(Difference { mean, interval: (mean, mean), effect_size: None, p_value, verdict: Verdict::Higher })
+            Some(Difference {
+                mean,
+                interval: (mean, mean),
+                effect_size: None,
+                p_value: Some(p_value),
+                verdict: Verdict::Higher,
+            })
         };
         let mut family = [test(1.0, 0.01), None, test(1.0, 0.04), test(1.0, 0.03), test(-1.0, 0.005)];
         correct(&mut family);
         let found: Vec<_> =
-            family.iter().flatten().map(|test| ((test.p_value * 100.0).round(), test.verdict)).collect();
+            family.iter().flatten().map(|test| ((test.p_value.unwrap() * 100.0).round(), test.verdict)).collect();
         assert_eq!(
             found,
             [(3.0, Verdict::Higher), (6.0, Verdict::WithinNoise), (6.0, Verdict::WithinNoise), (2.0, Verdict::Lower)]

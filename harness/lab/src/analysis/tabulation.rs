@@ -1,10 +1,14 @@
 //! From a manifest and its stored trials to the tables of a run.
 
+use std::collections::BTreeMap;
+
 use rayon::prelude::*;
 use serde::Serialize;
-use skx_core::{Error, Result, ResultTable, Results, unknown_name};
+use skx_core::{Error, Goal, Ranking, Result, ResultTable, Results, TrialScores, unknown_name};
 
 use super::comparison::{VariantTrials, compare};
+use super::ranking::{Criteria, Tried, rankings};
+use super::statistics::Unit;
 use crate::run::manifest::{Manifest, TableEntry, VariantEntry};
 use crate::run::store::Store;
 use crate::run::trial::Record;
@@ -15,6 +19,8 @@ use crate::run::trial::Record;
 pub struct Outcome {
     /// The figures.
     pub results: Results,
+    /// The scores of each trial.
+    pub trials: Vec<TrialScores>,
     /// Different on every run.
     pub timings: Vec<Timing>,
     /// The budgets that were reached.
@@ -68,15 +74,40 @@ impl Manifest {
             |first: &String| format!("expansion stopped at expand.max_states, short of its depth: {first}{others}");
         let warnings = cut_short.first().map(warning).into_iter().collect();
         let tables: Vec<_> =
-            self.tables.par_iter().zip(trials).map(|(table, variants)| self.tabulate(table, &variants)).collect();
-        let (name, description, columns) =
-            (self.experiment.name.clone(), self.description.clone(), self.columns_of(&tables)?);
+            self.tables.par_iter().zip(&trials).map(|(table, variants)| self.tabulate(table, variants)).collect();
+        let tried: Vec<Tried<'_>> = self.tables.iter().zip(trials.iter().map(Vec::as_slice)).collect();
+        let firsts = trials.iter().flatten().filter_map(VariantTrials::first);
+        let goals: BTreeMap<String, Goal> = firsts.flat_map(|findings| findings.goals.clone()).collect();
+        let columns = self.columns_of(&tables)?;
+        let (ranking, dataset_rankings) = self.rank(&tried, &columns, &score_names(&tables), &goals);
+        let (name, description, plot) = (self.experiment.name.clone(), self.description.clone(), self.plot.clone());
         Ok(Outcome {
-            results: Results { name, description, columns, plot: self.plot.clone(), tables },
+            results: Results { name, description, columns, plot, tables, goals, ranking, dataset_rankings },
+            trials: tried.iter().flat_map(trial_scores).collect(),
             timings,
             warnings,
             failures,
         })
+    }
+
+    /// By the columns, and then by the other scores.
+    fn rank(
+        &self,
+        tried: &[Tried<'_>],
+        columns: &[String],
+        scores: &[String],
+        goals: &BTreeMap<String, Goal>,
+    ) -> (Option<Ranking>, Vec<Ranking>) {
+        let variants = || self.tables.iter().flat_map(|table| &table.variants);
+        let uncompared = variants().find(|variant| variant.against.is_none()).map(|variant| &variant.name);
+        match self.baseline.as_ref().or(uncompared) {
+            Some(baseline) if variants().any(|variant| variant.against.is_some()) => {
+                let others = scores.iter().filter(|score| !columns.contains(score));
+                let metrics: Vec<String> = columns.iter().chain(others).cloned().collect();
+                rankings(tried, &Criteria { metrics: &metrics, goals, baseline })
+            }
+            _ => (None, Vec::new()),
+        }
     }
 
     fn tabulate(&self, table: &TableEntry, variants: &[VariantTrials<'_>]) -> ResultTable {
@@ -92,18 +123,16 @@ impl Manifest {
             } else {
                 0
             },
-            rows: compare(variants, table.cuts.len() * if recordings > 1 { seeds } else { 1 }),
+            rows: match recordings {
+                1 => compare(variants, table.cuts.len(), Unit::Seed),
+                _ => compare(variants, table.cuts.len() * seeds, Unit::Recording),
+            },
         }
     }
 
     fn columns_of(&self, tables: &[ResultTable]) -> Result<Vec<String>> {
         let scored = || tables.iter().map(|table| table.rows.iter().find(|row| row.failure.is_none()));
-        let mut names: Vec<String> = Vec::new();
-        for estimate in scored().flatten().flat_map(|row| &row.estimates) {
-            if !names.contains(&estimate.metric) {
-                names.push(estimate.metric.clone());
-            }
-        }
+        let names = score_names(tables);
         // Studies have scores of their own, so a column may be that of a table that failed, or was skipped.
         let is_complete = scored().all(|row| row.is_some()) && !self.lacks_some_scores;
         let wanted = self
@@ -119,6 +148,35 @@ impl Manifest {
             None => Ok(self.columns.clone()),
         }
     }
+}
+
+fn score_names(tables: &[ResultTable]) -> Vec<String> {
+    let mut names: Vec<String> = Vec::new();
+    let scored = tables.iter().filter_map(|table| table.rows.iter().find(|row| row.failure.is_none()));
+    for estimate in scored.flat_map(|row| &row.estimates) {
+        if !names.contains(&estimate.metric) {
+            names.push(estimate.metric.clone());
+        }
+    }
+    names
+}
+
+/// A variant that failed has none.
+fn trial_scores((table, variants): &Tried<'_>) -> Vec<TrialScores> {
+    let mut all = Vec::new();
+    for own in *variants {
+        for (findings, (recording, seed, cut)) in own.findings.iter().flatten().zip(table.trials()) {
+            all.push(TrialScores {
+                dataset: table.dataset.clone(),
+                recording: table.recording(recording).name,
+                cut: table.cuts[cut].clone(),
+                variant: own.variant.name.clone(),
+                seed,
+                scores: findings.scores.clone(),
+            });
+        }
+    }
+    all
 }
 
 /// A variant's trials, up to the first that failed. A mean of only those that finished would flatter it.

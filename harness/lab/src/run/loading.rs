@@ -6,17 +6,22 @@ use std::sync::Arc;
 
 use skx_core::{Error, Recordings, Result, SourceRequest, StudyData, Trace};
 
-use crate::digest::HashedFile;
+use crate::digest::{HashedFile, sha256};
 use crate::program::Program;
 use crate::run::executor::Input;
+use crate::run::manifest::Recording;
 use crate::spec::dataset::Dataset;
 use crate::spec::nodes::{NodesPlace, locate, open_nodes};
+use crate::spec::task::{Prior, encode};
 
 pub(crate) struct Loaded<'a> {
     pub dataset: &'a Dataset,
     pub simulated: bool,
     pub files: Vec<HashedFile>,
-
+    /// The hash of the one among them that holds nodes.
+    pub nodes_file: Option<String>,
+    /// Empty if the data set has no trace.
+    pub recordings: Vec<Recording>,
     /// By recording, and then by cut.
     pub inputs: Vec<Vec<Arc<Input>>>,
 }
@@ -40,15 +45,16 @@ pub(crate) fn load<'a>(
         Some(Recordings::Missing(file)) => return missing(file),
         Some(Recordings::Found { traces, files, warnings: own }) if !traces.is_empty() => {
             warnings.extend(own);
-            simulated = traces.iter().any(Trace::is_simulated);
-            (traces, files)
+            (with_names(traces, &files), files)
         }
+        Some(Recordings::Named { traces, files }) if !traces.is_empty() => (traces, files),
         Some(Recordings::Usage { series, is_simulated, files }) => {
             (data.usage, simulated) = (series, is_simulated);
             (Vec::new(), files)
         }
         Some(_) => return Err(Error::Input("it has no trace".into())),
     };
+    let data_files = files.len();
     if let Some(name) = &dataset.nodes {
         let found = match locate(name, &request.folders, program) {
             NodesPlace::Missing => return missing(name.into()),
@@ -60,22 +66,57 @@ pub(crate) fn load<'a>(
         data.nodes = found.0;
         warnings.extend(found.1.into_iter().map(|note| format!("{name}: {note}")));
     }
-    let inputs_of =
-        |data: &StudyData| Ok::<_, Error>(Vec::from_iter(dataset.task.inputs(data)?.into_iter().map(Input::new)));
-    let (mut inputs, mut seen, count) = (Vec::new(), HashSet::new(), traces.len());
+    let (traces, recordings) = distinct(traces, &dataset.name, warnings)?;
+    let inputs_of = |data: &StudyData, prior: &[&(String, Trace)]| {
+        Ok::<_, Error>(Vec::from_iter(dataset.task.inputs(data, prior)?.into_iter().map(Input::new)))
+    };
+    let mut inputs = Vec::new();
     if traces.is_empty() {
-        inputs.push(inputs_of(&data)?);
+        inputs.push(inputs_of(&data, &[])?);
+    } else {
+        simulated = traces.iter().any(|(_, trace)| trace.is_simulated());
     }
-    for (trace, number) in traces.into_iter().zip(1..) {
-        let place = format!("trace {number} of {count}");
-        data.trace = Some(trace);
-        let own = inputs_of(&data).map_err(|error| error.within(&place))?;
-        if seen.insert(own[0].sha256.clone()) {
-            inputs.push(own);
+    if dataset.task.prior() == Prior::Others && traces.len() < 2 {
+        warnings.push(format!("data set `{}`: it has one recording, so `prior` finds no others", dataset.name));
+    }
+    for (index, (name, trace)) in traces.iter().enumerate() {
+        let prior: Vec<_> = match dataset.task.prior() {
+            Prior::None => Vec::new(),
+            Prior::Others => traces[..index].iter().chain(&traces[index + 1..]).collect(),
+        };
+        data.trace = Some(trace.clone());
+        inputs.push(inputs_of(&data, &prior).map_err(|error| error.within(format!("recording `{name}`")))?);
+    }
+    let files: Vec<_> = files.iter().map(|file| HashedFile::read(file)).collect::<Result<_>>()?;
+    let nodes_file = files.get(data_files).map(|file| file.sha256.clone());
+    Ok(Ok(Loaded { dataset, simulated, files, nodes_file, recordings, inputs }))
+}
+
+/// Each is named for its file if it has one to itself and that tells them apart, and otherwise by its number.
+fn with_names(traces: Vec<Trace>, files: &[PathBuf]) -> Vec<(String, Trace)> {
+    let mut names: Vec<String> =
+        files.iter().map(|file| file.file_stem().unwrap_or_default().to_string_lossy().into_owned()).collect();
+    if names.len() != traces.len() || HashSet::<&String>::from_iter(&names).len() != names.len() {
+        names = (0..traces.len()).map(|index| index.to_string()).collect();
+    }
+    names.into_iter().zip(traces).collect()
+}
+
+type Distinct = (Vec<(String, Trace)>, Vec<Recording>);
+
+/// Leaves out each trace that equals an earlier one from start to end.
+fn distinct(traces: Vec<(String, Trace)>, dataset: &str, warnings: &mut Vec<String>) -> Result<Distinct> {
+    let (mut kept, mut recordings, mut seen, count) = (Vec::new(), Vec::new(), HashSet::new(), traces.len());
+    for ((name, trace), number) in traces.into_iter().zip(1..) {
+        let sha256 = sha256(&encode(&trace)?);
+        if seen.insert(sha256.clone()) {
+            recordings.push(Recording { name: name.clone(), sha256 });
+            kept.push((name, trace));
         } else {
-            warnings.push(format!("data set `{}`: {place} equals an earlier one, and is counted once", dataset.name));
+            warnings.push(format!(
+                "data set `{dataset}`: trace {number} of {count} equals an earlier one, and is counted once"
+            ));
         }
     }
-    let files = files.iter().map(|file| HashedFile::read(file)).collect::<Result<_>>()?;
-    Ok(Ok(Loaded { dataset, simulated, files, inputs }))
+    Ok((kept, recordings))
 }

@@ -4,13 +4,15 @@ use std::fs::File;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use skx_core::{Baseline, Error, Result, read_text};
 
-use crate::digest::HashedFile;
+use crate::digest::{HashedFile, sha256};
 use crate::run::store::check_format;
+use crate::spec::generator::Generator;
 use crate::spec::limits::Limits;
-use crate::spec::task::Generator;
+use crate::spec::task::Prior;
+use crate::spec::variants::Level;
 
 /// That of a million trials has a third of this.
 const MAX_BYTES: u64 = 256 << 20;
@@ -31,6 +33,9 @@ pub struct Manifest {
     /// Whether a data set with scores of its own was skipped, so that a column may be in no table.
     #[serde(rename = "has_skipped_study")]
     pub(crate) lacks_some_scores: bool,
+    /// Release 0.1 wrote none of the fields that have a default.
+    #[serde(default)]
+    pub(crate) baseline: Option<String>,
     pub(crate) tables: Vec<TableEntry>,
 }
 
@@ -58,18 +63,34 @@ pub(crate) struct TableEntry {
     pub simulated: bool,
     pub source: Value,
     pub files: Vec<HashedFile>,
+    /// The hash of the one among `files` that holds nodes.
+    #[serde(default)]
+    pub nodes_file: Option<String>,
     pub cuts: Vec<String>,
     pub tail: Option<String>,
     pub seeds: Vec<u64>,
+    #[serde(default)]
+    pub prior: Prior,
+    #[serde(default)]
+    pub recordings: Vec<Recording>,
     /// The hash of the prefix and the tail, by recording and then by cut.
     pub inputs: Vec<Vec<String>>,
     pub variants: Vec<VariantEntry>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Recording {
+    pub name: String,
+    /// Of the whole trace. It is the same in every data set that has this recording.
+    pub sha256: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct VariantEntry {
     pub name: String,
     pub against: Option<Baseline>,
+    #[serde(default)]
+    pub levels: Vec<Level>,
     pub generator: Generator,
     /// Their keys, in the order of [`TableEntry::trials`].
     pub trials: Vec<String>,
@@ -78,6 +99,15 @@ pub(crate) struct VariantEntry {
 impl TableEntry {
     pub fn cut_names(&self) -> String {
         self.cuts.join(" and ")
+    }
+
+    /// A recording that the manifest does not describe is known by its source and its number.
+    pub fn recording(&self, index: usize) -> Recording {
+        let numbered = || Recording {
+            name: index.to_string(),
+            sha256: sha256(json!([self.source, index]).to_string().as_bytes()),
+        };
+        self.recordings.get(index).cloned().unwrap_or_else(numbered)
     }
 
     /// The recording, the seed and the index of the cut, for each trial of a variant.

@@ -98,9 +98,12 @@ impl Plan {
             simulated: loaded.simulated,
             source: json!(source),
             files: loaded.files.clone(),
+            nodes_file: loaded.nodes_file.clone(),
             cuts: cuts.iter().map(|&cut| cut_names[cut].clone()).collect(),
             tail: task.tail().map(|tail| tail.to_string()),
             seeds: seeds.clone(),
+            prior: task.prior(),
+            recordings: loaded.recordings.clone(),
             inputs: loaded.inputs.iter().map(|own| cuts.iter().map(|&cut| own[cut].sha256.clone()).collect()).collect(),
             variants: Vec::new(),
         };
@@ -134,6 +137,7 @@ impl Plan {
             table.variants.push(VariantEntry {
                 name: variant.name.clone(),
                 against: variant.against.clone(),
+                levels: variant.levels.clone(),
                 generator: generator.clone(),
                 trials,
             });
@@ -189,6 +193,7 @@ fn describe(experiment: &Experiment, program: &Program) -> Result<Manifest> {
         columns: experiment.columns.clone(),
         plot: experiment.plot.clone(),
         lacks_some_scores: false,
+        baseline: experiment.baseline().map(str::to_owned),
         tables: Vec::new(),
     })
 }

@@ -77,7 +77,7 @@ pub(crate) fn read_dataset(
     let mut reader = SettingsReader::new(entry.clone());
     reader.require(&["name"]);
     if names_study(&entry) {
-        for key in ["cuts", "tail"].into_iter().filter(|key| !entry[key].is_null()) {
+        for key in ["cuts", "tail", "prior"].into_iter().filter(|key| !entry[key].is_null()) {
             reader.refuse(&[key], "a study takes its data whole");
         }
     } else {
@@ -87,9 +87,10 @@ pub(crate) fn read_dataset(
     let study = reader.plugin::<dyn Study>("study");
     let (nodes, optional) = (reader.value("nodes"), reader.value("optional").unwrap_or(false));
     let Protocol { cuts, tail, seeds } = Protocol::read(&mut reader, inherited);
+    let prior = reader.value("prior").unwrap_or_default();
     let task: Box<dyn Task> = match study {
         Some(study) => Box::new(study),
-        None => Box::new(Continuation { cuts, tail }),
+        None => Box::new(Continuation { cuts, tail, prior }),
     };
     reader.value::<Map<String, Value>>("set");
     let place = document.place(&["datasets".into(), index.to_string(), "source".into()]);

@@ -14,7 +14,7 @@ use super::limits::Limits;
 use super::scores::read_scores;
 use super::setting::Setting;
 use super::task::{Continuation, Task};
-use super::variants::{MAX_VARIANTS, Variant, read_group};
+use super::variants::{MAX_VARIANTS, Variant, overridden_sweeps, read_group};
 use crate::program::Program;
 
 /// The manifest lists each trial, and this many make one of about 80 MB.
@@ -103,6 +103,11 @@ impl Experiment {
     /// The file's name, without its folder and ending.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The variant that the others are compared with.
+    pub(crate) fn baseline(&self) -> Option<&str> {
+        self.document.value["baseline"].as_str().or(self.variants.first().map(|first| first.name.as_str()))
     }
 
     pub(crate) fn trials_on_one_recording(&self, dataset: &Dataset) -> usize {
@@ -212,6 +217,14 @@ impl Experiment {
                     None => errors
                         .extend(Continuation::default().resolve(variant, &base, &layers).err().unwrap_or_default()),
                 }
+            }
+        }
+        // After a mistake some variants have no generator.
+        if errors.is_empty() {
+            for dataset in &self.datasets {
+                let variants = self.variants.iter().filter(|variant| variant.runs_on(&dataset.name));
+                errors
+                    .extend(overridden_sweeps(variants.zip(dataset.generators.iter().map(|(generator, _)| generator))));
             }
         }
         Ok(errors)

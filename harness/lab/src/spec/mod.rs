@@ -5,6 +5,7 @@ pub mod dataset;
 pub mod diagnostic;
 pub mod document;
 pub mod experiment;
+pub mod generator;
 pub mod limits;
 pub mod nodes;
 pub mod placement_file;

@@ -3,32 +3,14 @@
 //! The rest of the lab plans, runs, stores and compares both alike.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 use skx_core::{Config, Cut, Error, NodeSpec, PluginKind, Resampler, Result, SettingsReader, Study, StudyData, Trace};
 
 use super::configuration::Configuration;
 use super::diagnostic::Diagnostic;
+use super::generator::Generator;
 use super::setting::Setting;
 use super::variants::Variant;
-
-/// What makes a variant's samples, with every default filled in.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Generator {
-    Config(Value),
-    Resampler(Value),
-    /// It gives scores, and no samples.
-    Study {
-        study: Value,
-        settings: Value,
-    },
-}
-
-impl Generator {
-    pub fn makes_samples(&self) -> bool {
-        !matches!(self, Self::Study { .. })
-    }
-}
 
 /// A generator, with the kind and name of each plugin in it.
 pub(crate) type Resolved = (Generator, Vec<(PluginKind, &'static str)>);
@@ -38,7 +20,31 @@ pub(crate) type Resolved = (Generator, Vec<(PluginKind, &'static str)>);
 pub(crate) struct CutTrace {
     pub prefix: Trace,
     pub tail: Trace,
+    pub prior: Vec<Trace>,
     pub nodes: Vec<NodeSpec>,
+}
+
+impl CutTrace {
+    /// Each of `prior` has its name. One that has the tail in it is refused.
+    pub fn new(prefix: Trace, tail: Trace, prior: &[&(String, Trace)]) -> Result<Self> {
+        if let Some((name, _)) = prior.iter().find(|(_, other)| other.gives_away(&tail)) {
+            return Err(Error::Input(format!(
+                "the recording `{name}` has the same changes at the same seconds as its tail, so the generator would \
+                 see the answer; leave one of the two out"
+            )));
+        }
+        Ok(Self { prefix, tail, prior: prior.iter().map(|(_, other)| other.clone()).collect(), nodes: Vec::new() })
+    }
+}
+
+/// What a trial learns from besides its prefix.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Prior {
+    #[default]
+    None,
+    /// The data set's other recordings, whole.
+    Others,
 }
 
 pub(crate) trait Task {
@@ -59,8 +65,12 @@ pub(crate) trait Task {
     /// How much after a cut is scored, if not all.
     fn tail(&self) -> Option<Cut>;
 
-    /// Those inputs, encoded.
-    fn inputs(&self, recording: &StudyData) -> Result<Vec<Vec<u8>>>;
+    fn prior(&self) -> Prior {
+        Prior::None
+    }
+
+    /// Those inputs, encoded. Each of `prior` has its name.
+    fn inputs(&self, recording: &StudyData, prior: &[&(String, Trace)]) -> Result<Vec<Vec<u8>>>;
 }
 
 /// Learns from the prefix before each cut, and scores the continuations against the tail.
@@ -68,6 +78,7 @@ pub(crate) trait Task {
 pub(crate) struct Continuation {
     pub cuts: Vec<Cut>,
     pub tail: Option<Cut>,
+    pub prior: Prior,
 }
 
 impl Task for Continuation {
@@ -102,11 +113,15 @@ impl Task for Continuation {
         self.tail
     }
 
-    fn inputs(&self, recording: &StudyData) -> Result<Vec<Vec<u8>>> {
+    fn prior(&self) -> Prior {
+        self.prior
+    }
+
+    fn inputs(&self, recording: &StudyData, prior: &[&(String, Trace)]) -> Result<Vec<Vec<u8>>> {
         let trace = recording.trace.as_ref().ok_or(Error::Input("it has no trace".into()))?;
         let at = |cut: &Cut| {
             let (prefix, tail) = cut.split(trace, self.tail)?;
-            encode(&CutTrace { prefix, tail, nodes: recording.nodes.clone() })
+            encode(&CutTrace { nodes: recording.nodes.clone(), ..CutTrace::new(prefix, tail, prior)? })
         };
         self.cuts.iter().map(at).collect()
     }
@@ -139,11 +154,11 @@ impl Task for Box<dyn Study> {
         None
     }
 
-    fn inputs(&self, recording: &StudyData) -> Result<Vec<Vec<u8>>> {
+    fn inputs(&self, recording: &StudyData, _prior: &[&(String, Trace)]) -> Result<Vec<Vec<u8>>> {
         Ok(vec![encode(recording)?])
     }
 }
 
-fn encode(input: &impl Serialize) -> Result<Vec<u8>> {
+pub(crate) fn encode(input: &impl Serialize) -> Result<Vec<u8>> {
     rmp_serde::to_vec(input).map_err(|error| Error::Input(error.to_string()))
 }

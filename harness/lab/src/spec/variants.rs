@@ -1,8 +1,13 @@
 //! The `[[variants]]` of an experiment, and the sweeps that multiply them.
 
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use skx_core::{Baseline, Mistake, SettingsReader};
 
+use super::diagnostic::Diagnostic;
+use super::generator::Generator;
 use crate::spec::document::Document;
 use crate::spec::setting::Setting;
 
@@ -22,6 +27,21 @@ pub(crate) struct Variant {
     pub set: Vec<Setting>,
     pub swept: Vec<Setting>,
     pub against: Option<Baseline>,
+    /// What it has of each key that its entry sweeps.
+    pub levels: Vec<Level>,
+}
+
+/// One value of a swept key.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Level {
+    /// Which of the `[[variants]]` sweeps it.
+    pub entry: usize,
+    /// That entry's name, if it has one.
+    pub entry_name: Option<String>,
+    pub key: String,
+    pub value: String,
+    /// Whether the entry's `baseline` names it.
+    pub is_baseline: bool,
 }
 
 impl Variant {
@@ -99,7 +119,14 @@ pub(crate) fn read_group(
             variant: full_name(&reference),
             contrast: format!("{} vs {}", differing(&point), differing(&reference)),
         };
-        let name = full_name(&point);
+        let level = |own: &Setting| Level {
+            entry: index,
+            entry_name: name.clone(),
+            key: own.path.join("."),
+            value: label(own),
+            is_baseline: fixed(own).is_some_and(|fixed| fixed.value == own.value),
+        };
+        let (name, levels) = (full_name(&point), point.iter().map(level).collect());
         let (swept_config, swept): (Vec<_>, _) = point.into_iter().partition(|setting| setting.path == ["config"]);
         Variant {
             against: (against.variant != name).then_some(against),
@@ -109,9 +136,31 @@ pub(crate) fn read_group(
             is_resampler,
             set: set.clone(),
             swept,
+            levels,
         }
     };
     (points.into_iter().map(variant).collect(), reader.into_mistakes())
+}
+
+/// A list of phases wins over the stages' own keys. If a sweep of one of those then makes the same generator twice,
+/// the table would show one generator under two names.
+pub(crate) fn overridden_sweeps<'a>(resolved: impl Iterator<Item = (&'a Variant, &'a Generator)>) -> Vec<Diagnostic> {
+    let (mut seen, mut found) = (HashSet::new(), Vec::new());
+    for (variant, generator) in resolved {
+        let Generator::Config(config) = generator else { continue };
+        for setting in
+            variant.swept.iter().filter(|setting| ["expand", "ordering", "contract"].contains(&&*setting.path[0]))
+        {
+            let key = setting.path.join(".");
+            let (own, others): (Vec<&Level>, Vec<&Level>) = variant.levels.iter().partition(|level| level.key == key);
+            let entry = own.first().map(|level| level.entry);
+            if !seen.insert((entry, key.clone(), others, config.to_string())) {
+                let cause = format!("sweeping `{key}` changes nothing here; does every one of `phases` set it?");
+                found.push(Diagnostic::new(&setting.place, cause));
+            }
+        }
+    }
+    found
 }
 
 fn label(setting: &Setting) -> String {

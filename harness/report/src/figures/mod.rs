@@ -4,6 +4,7 @@ mod blocks;
 mod costs;
 mod distributions;
 mod load;
+mod ranks;
 mod startups;
 mod tails;
 
@@ -20,6 +21,7 @@ pub(crate) use self::costs::{Point, Scatter, costs};
 pub(crate) use self::distributions::distributions;
 pub use self::load::LoadCurve;
 pub(crate) use self::load::load;
+pub(crate) use self::ranks::ranks;
 pub use self::startups::{StartupBar, StartupDensity};
 pub(crate) use self::startups::{density, timelines};
 pub(crate) use self::tails::tails;

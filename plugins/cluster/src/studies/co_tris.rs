@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use skx_core::{Mistake, Result, Score, Seed, SettingsReader, Stream, Study, StudyData, StudySetup};
+use skx_core::{Goal, Mistake, Result, Score, Seed, SettingsReader, Stream, Study, StudyData, StudySetup};
 
 use super::value_in;
 use crate::learning::{Choice, Game, Network, Updates, train};
@@ -57,6 +57,10 @@ impl Study for CoTris {
             Score::new("blocks", Ok(mean(|grid| grid.blocks))),
             Score::new("filled_percent", Ok(100.0 * mean(|grid| grid.cells) / (SIDE * SIDE) as f64)),
         ])
+    }
+
+    fn goal(&self, _score: &str) -> Option<Goal> {
+        Some(Goal::Higher)
     }
 }
 

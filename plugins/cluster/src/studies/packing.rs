@@ -2,8 +2,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use skx_core::{
-    Amounts, Error, Mistake, NonNegative, PluginKind, Resource, Result, Score, Seed, SettingsReader, Study, StudyData,
-    StudySetup,
+    Amounts, Error, Goal, Mistake, NonNegative, PluginKind, Resource, Result, Score, Seed, SettingsReader, Study,
+    StudyData, StudySetup,
 };
 
 use super::{nodes_of, placement_in, read_placement};
@@ -58,6 +58,10 @@ impl Study for Packing {
             Score::new("cpu_allocated_percent", percent(Resource::Cpu)),
             Score::new("pods_placed", Ok(outcome.count(Fate::Placed) as f64)),
         ])
+    }
+
+    fn goal(&self, _score: &str) -> Option<Goal> {
+        Some(Goal::Higher)
     }
 }
 

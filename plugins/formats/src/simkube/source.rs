@@ -4,13 +4,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::{Recordings, Result, Source, SourceRequest};
 
-use crate::input::locate;
+use crate::paths::{files_in, locate};
 
 /// SimKube trace files, each an independent recording.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SimKubeFiles {
-    /// A relative path is tried beside the experiment file, and then under the data folder.
+    /// A relative path is tried beside the experiment file, and then under the data folder. It may have `*`,
+    /// and a folder stands for its `.sktrace` files.
     files: Vec<PathBuf>,
 }
 
@@ -21,7 +22,7 @@ impl Source for SimKubeFiles {
     fn load(&self, request: &SourceRequest) -> Result<Recordings> {
         let (mut traces, mut warnings) = (Vec::new(), Vec::new());
         let paths = match locate(&self.files, request) {
-            Ok(paths) => paths,
+            Ok(paths) => files_in(&paths, |file| file.extension().is_some_and(|ending| ending == "sktrace"))?,
             Err(missing) => return Ok(Recordings::Missing(missing)),
         };
         for path in &paths {

@@ -15,6 +15,8 @@ const NO_VALUE: [&str; 8] = ["nan", "na", "n/a", "#n/a", "null", "none", "-", "\
 #[derive(Clone, Copy)]
 pub struct Dialect<'a> {
     pub columns: &'a BTreeMap<String, String>,
+    /// Columns that are not read, though they have a known name.
+    pub ignored: &'a [String],
     pub decimal: Option<DecimalMark>,
     pub date_order: Option<DateOrder>,
     pub time_unit: Option<TimeUnit>,
@@ -22,12 +24,21 @@ pub struct Dialect<'a> {
 
 impl Dialect<'_> {
     pub fn check(&self, known: &[&str]) -> Result<(), String> {
-        let unknown = self.columns.keys().find(|name| !known.contains(&name.as_str()));
-        unknown.map_or(Ok(()), |name| Err(unknown_name("column", name, known)))
+        if let Some(name) = self.columns.keys().chain(self.ignored).find(|name| !known.contains(&name.as_str())) {
+            return Err(unknown_name("column", name, known));
+        }
+        match self.ignored.iter().find(|name| *name == "time" || self.columns.contains_key(*name)) {
+            Some(name) => Err(format!("the column `{name}` is needed or mapped, and cannot be ignored")),
+            None => Ok(()),
+        }
     }
 
     pub fn is_plain(&self) -> bool {
-        self.columns.is_empty() && self.decimal.is_none() && self.date_order.is_none() && self.time_unit.is_none()
+        self.columns.is_empty()
+            && self.ignored.is_empty()
+            && self.decimal.is_none()
+            && self.date_order.is_none()
+            && self.time_unit.is_none()
     }
 }
 
@@ -51,6 +62,7 @@ impl<'a, const N: usize> Layout<'a, N> {
     ) -> Result<(Table<'b>, Self), String> {
         let names = |column: &'static str| match dialect.columns.get(column) {
             Some(header) => vec![header.as_str()],
+            None if dialect.ignored.iter().any(|ignored| ignored == column) => Vec::new(),
             None if column == "time" => TIME_NAMES.to_vec(),
             None => vec![column],
         };

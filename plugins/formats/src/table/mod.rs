@@ -11,7 +11,7 @@ use skx_core::Notes;
 
 pub use self::layout::{Dialect, Layout, is_no_value, name_from_file, with_remedy};
 pub use self::numbers::DecimalMark;
-pub use self::times::{DateOrder, TimeColumn, TimeUnit};
+pub use self::times::{DateOrder, TimeColumn, TimeUnit, read_date};
 use crate::input::Input;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";

@@ -172,7 +172,7 @@ fn compact_date(number: f64) -> Option<i64> {
 }
 
 /// A date with an optional time and offset. With no offset it is UTC.
-fn read_date(text: &str) -> Option<[Option<i64>; 2]> {
+pub fn read_date(text: &str) -> Option<[Option<i64>; 2]> {
     if let Ok(instant) = text.parse::<jiff::Timestamp>() {
         return Some([Some(instant.as_second()); 2]);
     }

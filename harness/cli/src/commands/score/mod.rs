@@ -1,3 +1,5 @@
+mod cautions;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -16,8 +18,20 @@ use crate::status::Status;
 use crate::terminal::{Terminal, counted};
 
 /// The metrics that need only traces.
-const METRICS: [&str; 8] =
-    ["shape", "forecast", "copied", "composite", "divergence", "autocorrelation", "likelihood", "detection"];
+const METRICS: [&str; 12] = [
+    "shape",
+    "forecast",
+    "copied",
+    "coupling",
+    "total",
+    "peak",
+    "echo",
+    "composite",
+    "divergence",
+    "autocorrelation",
+    "likelihood",
+    "detection",
+];
 
 /// Measure how much synthetic traces are like a real one
 #[derive(Args)]
@@ -36,6 +50,9 @@ pub struct Score {
     /// REAL is the tail that follows this trace, from which the synthetic ones were made
     #[arg(long, value_name = "TRACE")]
     prefix: Option<PathBuf>,
+    /// Another run, or a folder of them, that the generator was given. `echo` finds replays of it
+    #[arg(long, value_name = "TRACE")]
+    prior: Vec<PathBuf>,
     /// Also write report.html, and its figures as SVG, to this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -52,22 +69,18 @@ impl Score {
                 .map_err(|error| error.within(self.real.display()))?,
             None => (self.prefix.as_ref().map(|path| read_trace(path, terminal)).transpose()?, whole),
         };
-        let samples =
-            trace_files(&self.synthetic)?.iter().map(|path| read_trace(path, terminal)).collect::<Result<Vec<_>>>()?;
+        let read_all = |paths: &[PathBuf]| {
+            trace_files(paths)?.iter().map(|path| read_trace(path, terminal)).collect::<Result<Vec<_>>>()
+        };
+        let (samples, prior) = (read_all(&self.synthetic)?, read_all(&self.prior)?);
+        let mut given = Comparison::new(&real, &samples);
+        (given.prefix, given.prior) = (prefix.as_ref(), &prior);
+        let warnings =
+            cautions::of(&given, self.cut.is_some()).map_err(|cause| Error::input(self.real.display(), cause))?;
+        warnings.iter().for_each(|warning| terminal.warn(warning));
         let shortest = samples.iter().map(Trace::duration).min().unwrap_or(0);
         if shortest < real.duration() {
-            terminal.warn(format!(
-                "a synthetic trace lasts only {shortest} s, so only that much of the real {} s is scored",
-                real.duration()
-            ));
             real = real.window(real.start(), real.start() + shortest)?;
-        }
-        if prefix.is_none() && samples.iter().all(|sample| real.start() < sample.start() && sample.start() < real.end())
-        {
-            terminal.warn(format!(
-                "the synthetic traces start inside the real one; if they continue it, pass --cut {}s",
-                samples[0].start() - real.start()
-            ));
         }
         let loaded =
             plugins().into_iter().filter(|plugin| plugin.kind == PluginKind::Metric && plugin.library.is_some());
@@ -76,7 +89,7 @@ impl Score {
         let (mut columns, mut ensembles) = (Vec::new(), Vec::new());
         let mut add = |name: &'static str, samples: &[Trace]| {
             let mut comparison = Comparison::new(&real, samples);
-            comparison.prefix = prefix.as_ref();
+            (comparison.prefix, comparison.prior) = (prefix.as_ref(), &prior);
             let scores = score_all(&metrics, &comparison)?;
             let copied_and_shape = number(&scores, "copied").zip(number(&scores, "shape"));
             ensembles.extend(folder.as_ref().map(|_| Scored {
@@ -110,7 +123,7 @@ impl Score {
             columns[1..].iter().map(|(name, scores)| ((*name).to_owned(), values(scores))).collect();
         let data = json!({
             "simulated": real.is_simulated(), "samples": samples.len(), "seconds": real.duration(),
-            "metrics": values(&columns[0].1), "undefined": reasons, "baselines": baselines,
+            "metrics": values(&columns[0].1), "undefined": reasons, "baselines": baselines, "warnings": warnings,
         });
         let table = table(title, &columns);
         if let Some(folder) = &folder {
@@ -118,6 +131,10 @@ impl Score {
         }
         let saved = self.out.iter().map(|out| format!("\nSaved {}.\n", out.join(PAGE.0).display()));
         terminal.show(&data, || table.to_terminal() + &saved.collect::<String>())?;
+        if reasons.len() == columns[0].1.len() {
+            terminal.error(&Error::input(self.real.display(), "there is nothing to score; every score is n/a"));
+            return Ok(Status::Findings);
+        }
         Ok(Status::Done)
     }
 }

@@ -1,0 +1,49 @@
+//! Whether one trace holds a stretch of another, so that learning from it would be seeing the answer.
+
+use std::collections::HashSet;
+
+use super::{ObjectKey, Trace};
+
+/// Fewer equal changes than this can be chance, as where two runs follow one script.
+const MIN_CHANGES: usize = 5;
+/// Two recorders of one cluster may disagree on a few changes.
+const MIN_SHARE: f64 = 0.9;
+
+impl Trace {
+    /// Whether this trace has nearly all the changes that `tail` has while both run, at the very same seconds.
+    #[doc(hidden)]
+    pub fn gives_away(&self, tail: &Self) -> bool {
+        let own: HashSet<_> = self.replica_changes().collect();
+        let shared_time = tail.replica_changes().filter(|(time, ..)| self.start < *time && *time <= self.end);
+        let (found, missing): (Vec<_>, Vec<_>) = shared_time.partition(|change| own.contains(change));
+        found.len() >= MIN_CHANGES && found.len() as f64 >= MIN_SHARE * (found.len() + missing.len()) as f64
+    }
+
+    /// The time, the workload and the new count of each change of replicas after the opening.
+    #[doc(hidden)]
+    pub fn replica_changes(&self) -> impl Iterator<Item = (i64, &ObjectKey, u32)> {
+        self.transitions().filter_map(|(before, change)| {
+            let key = self.catalog.key(change.object);
+            let [before, after] = [before, change.to.as_ref()].map(|spec| spec.map_or(0, |spec| spec.replicas));
+            (change.time > self.start && key.is_workload() && before != after).then_some((change.time, key, after))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::fixtures::replica_trace;
+
+    #[test]
+    fn a_trace_gives_away_its_own_tail_and_no_other() {
+        let ramp = |offset: i64| {
+            let points: Vec<_> = (0..20).map(|index| (50 * index + offset * index.min(1), index as u32 + 1)).collect();
+            replica_trace(&[("web", &points)], 1000).unwrap()
+        };
+        let (whole, tail) = (ramp(0), ramp(0).window(500, 1000).unwrap());
+        assert!(whole.gives_away(&tail));
+        assert!(whole.window(0, 800).unwrap().gives_away(&tail));
+        assert!(!whole.window(0, 500).unwrap().gives_away(&tail));
+        assert!(!ramp(1).gives_away(&tail));
+    }
+}

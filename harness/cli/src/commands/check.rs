@@ -1,0 +1,103 @@
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use clap::Args;
+use skx_core::Result;
+use skx_lab::Trust;
+use skx_report::{PAGE, Table, check_page, plain_number, wrapped};
+
+use super::arguments::{ConfigArguments, trace_files};
+use super::inputs::read_trace;
+use crate::program::PROGRAM;
+use crate::report_folder::ReportFolder;
+use crate::status::Status;
+use crate::terminal::{Terminal, counted};
+
+/// The scores that the table shows, and what each should be.
+const SHOWN: [(&str, &str); 8] = [
+    ("outside", "0.1"),
+    ("peak", "1"),
+    ("total", "low"),
+    ("coupling", "low"),
+    ("shape", "low"),
+    ("forecast", "low"),
+    ("copied", "low"),
+    ("echo", "low"),
+];
+
+/// Find out whether skx can be trusted on your recordings
+#[derive(Args)]
+#[command(after_help = "It holds back the end of each recording at three cuts, continues the rest, and compares.\n\
+                        The verdict is good, weak or too-little-data; the exit status is 0 for each.\n\
+                        docs/check.md has the tests.\n\n\
+                        Example:\n  skx check recording.sktrace --out checked")]
+pub struct Check {
+    /// SimKube traces, or folders of them. With several, each is continued with the others as its prior
+    #[arg(required = true, value_name = "TRACE")]
+    traces: Vec<PathBuf>,
+    #[command(flatten)]
+    config: ConfigArguments,
+    /// Also write report.html, with the real total over the samples' band, to this folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+impl Check {
+    pub fn run(self, terminal: &Terminal) -> Result<Status> {
+        let config = self.config.resolve()?;
+        let folder = self.out.as_deref().map(ReportFolder::for_page).transpose()?;
+        let named = |path: &PathBuf| Ok((path.display().to_string(), read_trace(path, terminal)?));
+        let recordings = trace_files(&self.traces)?.iter().map(named).collect::<Result<Vec<_>>>()?;
+        let found = skx_lab::Check::run(&recordings, &skx_lab::Check::CUTS, &config, &PROGRAM, terminal)?;
+
+        let (verdict, table) = (verdict(&found, recordings.len()), table(&found));
+        if let Some(folder) = &folder {
+            let names: Vec<_> =
+                found.held_back.iter().map(|part| format!("{} at {}", part.recording, part.cut)).collect();
+            let figures = found.held_back.iter().map(|part| &part.figure_data);
+            let parts: Vec<_> =
+                names.iter().zip(figures).filter_map(|(name, data)| Some((name.as_str(), data.as_ref()?))).collect();
+            folder.write_page(&check_page(&verdict, &table, &parts)?)?;
+        }
+        terminal.show(&found, || {
+            let list = |(heading, sentences): &(String, &[String])| {
+                wrapped("", heading) + &sentences.iter().map(|sentence| wrapped("- ", sentence)).collect::<String>()
+            };
+            let ending = match &self.out {
+                Some(out) => format!("Saved {}.\n", out.join(PAGE.0).display()),
+                None => "--out DIR draws what really happened over the samples.\n".to_owned(),
+            };
+            verdict.iter().map(list).chain([table.to_terminal(), ending]).collect::<Vec<_>>().join("\n")
+        })?;
+        Ok(Status::Done)
+    }
+}
+
+/// Lists of sentences, each under its heading.
+fn verdict(found: &skx_lab::Check, recordings: usize) -> Vec<(String, &[String])> {
+    let input = counted(recordings, if found.simulated { "simulated recording" } else { "recording" });
+    let heading = match found.verdict {
+        Trust::Good => format!("Good: on {input}, the samples were like what really came next."),
+        Trust::Weak => format!("Weak: on {input}, the samples differed from what really came next."),
+        Trust::TooLittleData => format!("Too little data: {input} cannot show whether the samples are realistic."),
+    };
+    let mut lists = vec![(heading, &found.reasons[..]), ("Also:".to_owned(), &found.remarks[..])];
+    lists.retain(|(_, sentences)| !sentences.is_empty());
+    lists
+}
+
+fn table(found: &skx_lab::Check) -> Table {
+    let title =
+        format!("Means over {}; docs/metrics.md defines the scores", counted(found.held_back.len(), "held-back part"));
+    let mut table =
+        Table::new(title, ["score", "best", "skx"].into_iter().chain(found.baselines.keys().map(String::as_str)));
+    for (name, best) in SHOWN {
+        let value = |scores: &BTreeMap<String, Option<f64>>| scores.get(name).copied().flatten();
+        if value(&found.metrics).is_some() {
+            let all = [&found.metrics].into_iter().chain(found.baselines.values());
+            let cells = all.map(|scores| value(scores).map_or("n/a".to_owned(), plain_number));
+            table.rows.push([name, best].map(str::to_owned).into_iter().chain(cells).collect());
+        }
+    }
+    table
+}

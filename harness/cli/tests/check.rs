@@ -1,0 +1,136 @@
+//! `skx check`, and how well its verdicts foretell what comes next.
+
+use std::path::Path;
+
+use serde_json::json;
+use skx_core::{Seed, Silent, Trace};
+use skx_formats::Import;
+use skx_lab::{Check, Configuration, Trust};
+
+use crate::fuzz::PROGRAM;
+use crate::support::Sandbox;
+
+/// Eight workloads that each go up and down at random, between 2 and 6 replicas more than `level` gives.
+fn import_wandering(sandbox: &Sandbox, steps: u32, level: fn(u32) -> u32) {
+    let (mut stream, mut table) = (Seed(1).stream(), "time,workload,replicas\n".to_owned());
+    for workload in 0..8 {
+        let mut own = 4;
+        for step in 0..=steps {
+            if stream.below(4) == 0 {
+                own = if stream.below(4) < own - 2 { own - 1 } else { own + 1 };
+            }
+            table += &format!("{},w{workload},{}\n", 60 * step, own as u32 + level(step));
+        }
+    }
+    sandbox.write("in.csv", table);
+    sandbox.ok("import csv in.csv --out in.sktrace");
+}
+
+#[test]
+fn a_steady_cluster_is_good_and_gets_its_page() {
+    let sandbox = Sandbox::new();
+    import_wandering(&sandbox, 600, |_| 0);
+    let found = sandbox.json("check in.sktrace --out out");
+    assert_eq!(found["verdict"], "good", "{found}");
+    assert!(found["baselines"]["last-window"]["shape"].is_f64() && found["reasons"].as_array().unwrap().len() > 3);
+    let page = sandbox.read("out/report.html");
+    assert!(page.contains("Good: on 1 recording") && page.contains("in.sktrace at 70%") && page.contains("<svg"));
+}
+
+#[test]
+fn a_jump_that_the_past_did_not_show_makes_it_weak() {
+    let sandbox = Sandbox::new();
+    import_wandering(&sandbox, 600, |step| if step > 440 { 10 } else { 0 });
+    let shown = sandbox.ok("check in.sktrace").stdout;
+    assert!(
+        shown.starts_with("Weak") && shown.contains("peaks are too low") && shown.contains("miss what happened"),
+        "{shown}"
+    );
+}
+
+#[test]
+fn a_few_changes_or_none_are_too_little_data() {
+    let sandbox = Sandbox::new();
+    for steps in [10, 0] {
+        import_wandering(&sandbox, steps, |_| 0);
+        assert_eq!(sandbox.json("check in.sktrace --out out")["verdict"], "too-little-data");
+    }
+}
+
+#[test]
+fn a_recording_that_is_given_twice_is_refused() {
+    let sandbox = Sandbox::new();
+    import_wandering(&sandbox, 100, |_| 0);
+    sandbox.fails("check in.sktrace in.sktrace", 2, &["would see the answer"]);
+}
+
+/// Each recorded set with replicas, as a whole, and each of its recordings alone.
+fn recorded_inputs(data: &Path) -> Vec<(String, Vec<(String, Trace)>)> {
+    let flink = json!({ "time": "seconds", "replicas": "taskmanager" });
+    let sets = [
+        ("dsb", "dsb-social", json!({ "format": "hpa-log", "min_workloads": 25 })),
+        (
+            "boutique",
+            "boutique-hpa/*/*.csv",
+            json!({ "each": "folder", "columns": { "replicas": "pods" }, "ignore": ["cpu", "memory"], "zero_is_missing": true }),
+        ),
+        ("flink", "flink-hpa/*.csv", json!({ "each": "file", "columns": flink })),
+        ("flink as one", "flink-hpa/*.csv", json!({ "columns": flink })),
+        ("alibaba", "alibaba-gpu-2025/*.csv", json!({ "format": "alibaba-gpu-2025" })),
+        ("azure", "azure-vms/runs.csv", json!({ "each": "run", "time_unit": "s" })),
+        ("ibm", "ibm-code-engine/requests.csv", json!({})),
+    ];
+    let mut request = skx_core::SourceRequest::default();
+    request.folders.push(data.to_owned());
+    let mut inputs = Vec::new();
+    for (name, files, mut options) in sets {
+        options["files"] = json!([files]);
+        let traces =
+            match skx_core::Source::load(&serde_json::from_value::<Import>(options).unwrap(), &request).unwrap() {
+                skx_core::Recordings::Named { traces, .. } => traces,
+                skx_core::Recordings::Found { mut traces, .. } => vec![(name.to_owned(), traces.remove(0))],
+                other => panic!("{other:?}"),
+            };
+        inputs.push((name.to_owned(), traces.clone()));
+        if traces.len() > 1 {
+            inputs.extend(traces.into_iter().map(|own| (format!("{name}: {}", own.0), vec![own])));
+        }
+    }
+    let recording = skx_formats::simkube::read(&data.join("simkube/dsb-scaling.sktrace")).unwrap().trace;
+    inputs.push(("dsb-scaling".to_owned(), vec![("dsb-scaling".to_owned(), recording)]));
+    inputs
+}
+
+/// The verdict on the first 70% of each input, beside the scores on the last 30%, which that verdict has not seen.
+#[test]
+#[ignore = "needs recorded data"]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn the_published_verdicts_have_not_moved() {
+    const SCORES: [&str; 5] = ["outside", "peak", "coupling", "shape", "forecast"];
+    let config = Configuration::open("default", PROGRAM.shipped).unwrap().resolve().unwrap();
+    let check = |recordings: &[(String, Trace)], cuts: &[f64]| {
+        Check::run(recordings, cuts, &config, &PROGRAM, &Silent).unwrap()
+    };
+    let mut table =
+        format!("| Input | Verdict on the first 70% | Tests failed on the rest | {} |\n", SCORES.join(" | "));
+    table += &format!("|{}\n", "---|".repeat(3 + SCORES.len()));
+    let mut verdicts = Vec::new();
+    for (name, recordings) in recorded_inputs(&Sandbox::with_data().path("data").canonicalize().unwrap()) {
+        let start =
+            |(name, trace): &(String, Trace)| (name.clone(), skx_core::Cut::Share(0.7).split(trace, None).unwrap().0);
+        let (before, after) =
+            (check(&recordings.iter().map(start).collect::<Vec<_>>(), &Check::CUTS), check(&recordings, &[0.7]));
+        let scores = SCORES.map(|score| after.metrics[score].map_or("n/a".to_owned(), |value| format!("{value:.2}")));
+        let verdict = json!(before.verdict);
+        table +=
+            &format!("| {name} | {} | {} | {} |\n", verdict.as_str().unwrap(), after.failed_tests, scores.join(" | "));
+        verdicts.push((before.verdict, after.failed_tests as f64));
+    }
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("results/check");
+    insta::with_settings!({ snapshot_path => folder, prepend_module_to_snapshot => false, omit_expression => true }, {
+        insta::assert_binary_snapshot!("table.md", table.into_bytes());
+    });
+    let failed =
+        |wanted: Trust| skx_core::summary::mean(verdicts.iter().filter(|own| own.0 == wanted).map(|own| own.1));
+    assert!(failed(Trust::Good) < failed(Trust::Weak) && failed(Trust::Good) < failed(Trust::TooLittleData));
+}

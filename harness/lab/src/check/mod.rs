@@ -1,0 +1,152 @@
+//! Whether a generator can be trusted on some recordings: it is made to continue each from several cuts.
+
+mod verdict;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde::Serialize;
+use serde_json::{Value, json};
+use skx_core::summary::mean_if_any;
+use skx_core::{Config, Cut, FigureData, PluginKind, Progress, Result, Seed, Trace, plugins};
+
+pub use self::verdict::Trust;
+use self::verdict::{Evidence, findings_of, judge};
+use crate::program::Program;
+use crate::run::trial::{Findings, Trial};
+use crate::spec::generator::Generator;
+use crate::spec::task::CutTrace;
+
+/// The least and the most of this many bound a 90% band.
+const SAMPLES: usize = 19;
+const METRICS: [&str; 7] = ["shape", "forecast", "copied", "coupling", "total", "peak", "echo"];
+
+/// Each score's mean over the held-back parts that have it.
+type Scores = BTreeMap<String, Option<f64>>;
+
+/// What was found.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Check {
+    /// The verdict.
+    pub verdict: Trust,
+    /// Why, in whole sentences.
+    pub reasons: Vec<String>,
+    /// What else was seen, and does not bear on the verdict.
+    pub remarks: Vec<String>,
+    /// How many of the tests the scores fail, even if the data is too little for a verdict.
+    pub failed_tests: usize,
+    /// Whether any recording comes from a simulation.
+    pub simulated: bool,
+    /// The generator's scores.
+    pub metrics: Scores,
+    /// Those of each baseline.
+    pub baselines: BTreeMap<String, Scores>,
+    /// Each recording at each cut.
+    pub held_back: Vec<HeldBack>,
+}
+
+/// One part of a recording that the generator did not see.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct HeldBack {
+    /// The recording's name.
+    pub recording: String,
+    /// Where the part begins.
+    pub cut: String,
+    /// How long it lasts.
+    pub seconds: i64,
+    /// The real total, and the generator's band.
+    #[serde(skip)]
+    pub figure_data: Option<FigureData>,
+}
+
+impl Check {
+    /// Where recordings are cut. The generator always learns from half or more.
+    pub const CUTS: [f64; 3] = [0.5, 0.6, 0.7];
+    /// The share of a recording that is held back after each cut.
+    pub const TAIL: f64 = 0.3;
+
+    /// Continues each named recording from each of `cuts`, which rise, with the other recordings as its prior.
+    pub fn run(
+        recordings: &[(String, Trace)],
+        cuts: &[f64],
+        config: &Config,
+        program: &Program,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let baselines: Vec<&str> = plugins()
+            .into_iter()
+            .filter(|plugin| plugin.kind == PluginKind::Resampler)
+            .map(|plugin| &*plugin.name)
+            .collect();
+        let resamplers = baselines.iter().map(|name| Generator::Resampler(json!(name)));
+        let trials: Vec<Trial> = [Generator::Config(json!(config))].into_iter().chain(resamplers).map(trial).collect();
+        let can_be_cut = |index: &usize| recordings[*index].1.duration() as f64 * Self::TAIL >= 1.0;
+        let parts: Vec<(usize, f64)> = (0..recordings.len())
+            .filter(can_be_cut)
+            .flat_map(|index| cuts.iter().map(move |&cut| (index, cut)))
+            .collect();
+
+        progress.begin("continuing the recordings", parts.len() as u64);
+        let try_part = |&(index, share): &(usize, f64)| {
+            let (name, trace) = &recordings[index];
+            let prior: Vec<_> = recordings[..index].iter().chain(&recordings[index + 1..]).collect();
+            let (prefix, tail) = Cut::Share(share).split(trace, Some(Cut::Share(Self::TAIL)))?;
+            let cut = CutTrace::new(prefix, tail, &prior).map_err(|error| error.within(name))?;
+            let seed = Seed(1).derive("recording", index).derive("cut", cut.prefix.duration() as usize);
+            let findings = trials.iter().map(|trial| trial.continue_trace(&cut, seed, program));
+            let mut findings = findings.collect::<Result<Vec<_>>>().map_err(|error| error.within(name))?;
+            progress.advance(1);
+            let (recording, figure_data) = (name.clone(), findings[0].figure_data.take());
+            let part =
+                HeldBack { recording, cut: Cut::Share(share).to_string(), seconds: cut.tail.duration(), figure_data };
+            Ok((part, findings))
+        };
+        // Collected in two steps so that the error is the first part's, whatever the threads do.
+        let tried: Vec<Result<_>> = parts.par_iter().map(try_part).collect();
+        let (held_back, findings): (Vec<_>, Vec<_>) = tried.into_iter().collect::<Result<_>>()?;
+
+        let scores_of =
+            |generator: usize| means(&findings.iter().map(|part: &Vec<_>| &part[generator]).collect::<Vec<_>>());
+        let metrics = scores_of(0);
+        let baselines = baselines.iter().zip(1..).map(|(name, index)| ((*name).to_owned(), scores_of(index))).collect();
+        let (before, after) = changes_around(recordings, cuts.first().copied().unwrap_or_default());
+        let evidence =
+            Evidence { changes_before: before, changes_after: after, scores: &metrics, baselines: &baselines };
+        let (verdict, reasons, remarks) = judge(&evidence);
+        let failed_tests = findings_of(&evidence).iter().filter(|(has_passed, _)| !has_passed).count();
+        let simulated = recordings.iter().any(|(_, trace)| trace.is_simulated());
+        Ok(Self { verdict, reasons, remarks, failed_tests, simulated, metrics, baselines, held_back })
+    }
+}
+
+fn trial(generator: Generator) -> Trial {
+    let metrics: Arc<[Value]> = METRICS.map(|name| json!({ "type": name, "measures": ["replicas"] })).into();
+    let has_figure_data = matches!(generator, Generator::Config(_));
+    Trial { generator: Arc::new(generator), metrics, samples: SAMPLES, seed: 1, recording: 0, has_figure_data }
+}
+
+fn means(parts: &[&Findings]) -> Scores {
+    let scores = || parts.iter().flat_map(|findings| &findings.scores);
+    let mean = |name: &String| {
+        mean_if_any(scores().filter(|score| score.name == *name).filter_map(|score| score.value.number()))
+    };
+    parts
+        .iter()
+        .take(1)
+        .flat_map(|findings| &findings.scores)
+        .map(|score| (score.name.clone(), mean(&score.name)))
+        .collect()
+}
+
+/// The changes of replicas before and after this share of each recording.
+fn changes_around(recordings: &[(String, Trace)], share: f64) -> (usize, usize) {
+    let (mut before, mut after) = (0, 0);
+    for (_, trace) in recordings {
+        let cut = trace.start() + (trace.duration() as f64 * share) as i64;
+        trace.replica_changes().for_each(|(time, ..)| if time <= cut { before += 1 } else { after += 1 });
+    }
+    (before, after)
+}

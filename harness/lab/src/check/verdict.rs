@@ -1,0 +1,170 @@
+//! From the scores on held-back parts to a verdict. docs/check.md shows how these limits fare on recorded data.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+/// With fewer changes on either side of the first cut, the scores are mostly chance.
+const MIN_CHANGES: usize = 30;
+/// 0.1 is right, and a few held-back parts can miss that by this much by chance.
+const MAX_OUTSIDE: f64 = 0.25;
+/// A cluster is seldom given more headroom than this.
+const MAX_PEAK_ERROR: f64 = 0.15;
+/// Two real runs of one application differ by about half of this.
+const MAX_COUPLING: f64 = 0.2;
+/// Real data against real data scores 0.08 to 0.16.
+const MAX_SHAPE: f64 = 0.2;
+/// "Nothing changes" scores 1, and the margin is for chance.
+const MAX_FORECAST: f64 = 1.1;
+/// More than this is a replay.
+const MAX_COPIED: f64 = 0.5;
+
+/// Whether a generator's traces can stand in for the recordings.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Trust {
+    /// It passed every test.
+    Good,
+    /// It failed one or more.
+    Weak,
+    /// The recordings have too few changes to tell.
+    TooLittleData,
+}
+
+pub(super) struct Evidence<'a> {
+    /// Changes of replicas before the first cut, in all recordings.
+    pub changes_before: usize,
+    pub changes_after: usize,
+    pub scores: &'a BTreeMap<String, Option<f64>>,
+    pub baselines: &'a BTreeMap<String, BTreeMap<String, Option<f64>>>,
+}
+
+/// Whether the generator passed a test, and a sentence on it.
+type Finding = (bool, String);
+
+/// The verdict, its reasons, and other remarks.
+pub(super) fn judge(evidence: &Evidence<'_>) -> (Trust, Vec<String>, Vec<String>) {
+    let Evidence { changes_before: before, changes_after: after, .. } = *evidence;
+    if before.min(after) < MIN_CHANGES {
+        let reason = format!(
+            "There are {before} changes of replicas to learn from and {after} to test against, and it takes \
+             {MIN_CHANGES} of each. Record for longer, or give several runs. Jobs and bare Pods do not count."
+        );
+        return (Trust::TooLittleData, vec![reason], Vec::new());
+    }
+    let (passed, failed): (Vec<_>, Vec<_>) = findings_of(evidence).into_iter().partition(|(has_passed, _)| *has_passed);
+    let sentences = |findings: Vec<Finding>| findings.into_iter().map(|(_, sentence)| sentence).collect::<Vec<_>>();
+    let beside_baselines = better_baselines(evidence);
+    match (passed.is_empty(), failed.is_empty()) {
+        (true, true) => {
+            let reason = "No workload that runs before a cut changes after it, so nothing could be scored.";
+            (Trust::TooLittleData, vec![reason.to_owned()], Vec::new())
+        }
+        (_, true) => (Trust::Good, sentences(passed), beside_baselines),
+        (_, false) => (Trust::Weak, sentences(failed), [sentences(passed), beside_baselines].concat()),
+    }
+}
+
+pub(super) fn findings_of(evidence: &Evidence<'_>) -> Vec<Finding> {
+    let score = |name: &str| evidence.scores.get(name).copied().flatten();
+    let copied = [score("copied"), score("echo")].into_iter().flatten().reduce(f64::max);
+    let all = [
+        score("outside").map(band),
+        score("peak").map(peak),
+        score("coupling").zip(score("synchrony").zip(score("synchrony_real"))).map(coupling),
+        score("shape").map(shape),
+        score("forecast").map(forecast),
+        copied.map(copying),
+    ];
+    all.into_iter().flatten().collect()
+}
+
+fn band(outside: f64) -> Finding {
+    let has_passed = outside <= MAX_OUTSIDE;
+    let claim = if has_passed { "The samples cover what happened" } else { "The samples miss what happened" };
+    let figure =
+        format!("the real total was outside their 90% band {:.0}% of the time, where 10% is right", 100.0 * outside);
+    (has_passed, format!("{claim}: {figure}."))
+}
+
+fn peak(ratio: f64) -> Finding {
+    let has_passed = (ratio - 1.0).abs() <= MAX_PEAK_ERROR;
+    let claim = match ratio {
+        _ if has_passed => "Their peaks are about right",
+        ..1.0 => "Their peaks are too low to size a cluster by",
+        _ => "Their peaks are too high to size a cluster by",
+    };
+    (has_passed, format!("{claim}: the middle sample's was {:.0}% of the real one.", 100.0 * ratio))
+}
+
+fn coupling((error, (made, real)): (f64, (f64, f64))) -> Finding {
+    let has_passed = error <= MAX_COUPLING;
+    let claim = if has_passed { "about as" } else { "not as" };
+    let figure = format!("their synchrony is {made:.2} and the real one {real:.2}, {error:.2} apart at a typical cut");
+    (has_passed, format!("Workloads move together {claim} the real ones do: {figure}."))
+}
+
+fn shape(distance: f64) -> Finding {
+    let has_passed = distance <= MAX_SHAPE;
+    let claim = if has_passed { "like" } else { "unlike" };
+    let figure = format!("shape is {distance:.2}, and up to {MAX_SHAPE} passes");
+    (has_passed, format!("The sizes and gaps of changes are {claim} the real ones: {figure}."))
+}
+
+fn forecast(ratio: f64) -> Finding {
+    let has_passed = ratio <= MAX_FORECAST;
+    let claim = if has_passed { "stay near" } else { "stray from" };
+    let figure = format!("their error is {ratio:.2} times that of assuming that nothing changes");
+    (has_passed, format!("Each workload's replicas {claim} the real ones: {figure}."))
+}
+
+fn copying(share: f64) -> Finding {
+    let has_passed = share <= MAX_COPIED;
+    let claim = if has_passed { "are new" } else { "replay the input" };
+    (has_passed, format!("The samples {claim}: {:.0}% of their changes repeat recorded ones.", 100.0 * share))
+}
+
+/// A sentence for each baseline that beats the generator in both of the main scores.
+fn better_baselines(evidence: &Evidence<'_>) -> Vec<String> {
+    let beats = |scores: &BTreeMap<String, Option<f64>>, name: &str| {
+        let [baseline, own] = [scores, evidence.scores].map(|scores| scores.get(name).copied().flatten());
+        baseline.zip(own).is_some_and(|(baseline, own)| baseline < own)
+    };
+    let better = evidence.baselines.iter().filter(|(_, scores)| beats(scores, "shape") && beats(scores, "forecast"));
+    better.map(|(name, _)| format!("The baseline {name} did better in both shape and forecast.")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn verdict(changes: usize, changed: &[(&str, f64)]) -> (Trust, Vec<String>) {
+        let fine =
+            [("outside", 0.1), ("peak", 1.0), ("coupling", 0.05), ("shape", 0.1), ("forecast", 0.8), ("copied", 0.0)];
+        let all = fine.iter().chain(&[("synchrony", 0.3), ("synchrony_real", 0.3)]).chain(changed);
+        let scores = all.map(|(name, value)| ((*name).to_owned(), Some(*value))).collect();
+        let evidence =
+            Evidence { changes_before: 1000, changes_after: changes, scores: &scores, baselines: &BTreeMap::new() };
+        let (verdict, reasons, _) = judge(&evidence);
+        (verdict, reasons)
+    }
+
+    #[test]
+    fn any_one_failed_test_makes_it_weak_and_is_the_only_reason() {
+        assert_eq!(verdict(1000, &[]).0, Trust::Good);
+        assert_eq!(verdict(5, &[]).0, Trust::TooLittleData);
+        let faults = [
+            ("outside", 0.6, "60% of the time"),
+            ("peak", 0.7, "too low"),
+            ("peak", 1.4, "too high"),
+            ("coupling", 0.4, "not as the real ones"),
+            ("shape", 0.4, "unlike"),
+            ("forecast", 2.0, "stray"),
+            ("echo", 0.9, "replay"),
+        ];
+        for (name, value, words) in faults {
+            let (verdict, reasons) = verdict(1000, &[(name, value)]);
+            assert!(verdict == Trust::Weak && reasons.len() == 1 && reasons[0].contains(words), "{reasons:?}");
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! What an experiment found, in sentences. They go by its first column.
+
+use skx_core::{Factor, Goal, MetricRanking, RankedLevel, Ranking, ResultTable, Results, VariantResult, Verdict};
+
+use crate::experiment::{COST, columns, find, title};
+use crate::number::plain_number;
+use crate::table::shortened;
+use crate::wording::{listed, p_value, word, words_for_ranks};
+
+/// More levels than this are counted, and not named one by one.
+const MAX_NAMED: usize = 5;
+const MAX_NAME_LENGTH: usize = 48;
+/// The level of the tests.
+const LEVEL: f64 = 0.05;
+
+/// A heading, and the sentences under it.
+pub(crate) struct Paragraph {
+    pub heading: String,
+    pub points: Vec<String>,
+}
+
+/// The most important paragraph first.
+pub(crate) fn answer(results: &Results) -> Vec<Paragraph> {
+    let Some(all) = &results.ranking else {
+        return results.tables.iter().filter_map(|table| on_one_table(results, table)).collect();
+    };
+    let mut paragraphs = vec![on_ranking(results, all, usize::MAX)];
+    paragraphs.extend(results.dataset_rankings.iter().map(|ranking| on_ranking(results, ranking, 2)));
+    let unranked = results.tables.iter().filter(|table| table.simulated != all.simulated);
+    let mut unranked: Vec<&str> = unranked.map(|table| table.dataset.as_str()).collect();
+    unranked.dedup();
+    let points = &mut paragraphs[0].points;
+    points.extend(all.notes.iter().cloned());
+    if !unranked.is_empty() {
+        let kind = if all.simulated { "one real recording is too few to rank" } else { "simulated data is not ranked" };
+        points.push(format!("The tables also have {}; {kind}.", listed(&unranked)));
+    }
+    paragraphs
+}
+
+pub(crate) fn recordings(ranking: &Ranking) -> String {
+    let kind = if ranking.simulated { "simulated runs" } else { "real recordings" };
+    format!("{} {kind}", ranking.recordings)
+}
+
+/// The first column that the ranking has.
+pub(crate) fn main_score<'a>(results: &'a Results, ranking: &Ranking) -> Option<&'a String> {
+    results.columns.iter().find(|column| ranking.factors.iter().any(|factor| factor.by(column).is_some()))
+}
+
+/// The factors that have `metric`. Where the variants are the levels of one swept key, they are not told twice.
+pub(crate) fn distinct_factors<'a>(ranking: &'a Ranking, metric: &str) -> Vec<(&'a Factor, &'a MetricRanking)> {
+    let mut found: Vec<(&Factor, &MetricRanking)> = Vec::new();
+    let figures = |factor: &Factor, ranked: &MetricRanking| {
+        let levels = ranked.levels.iter();
+        levels.map(|level| (level.mean, level.mean_rank, level.level == factor.against)).collect::<Vec<_>>()
+    };
+    for (factor, ranked) in ranking.factors.iter().filter_map(|factor| Some((factor, factor.by(metric)?))) {
+        if found.iter().all(|(other, known)| figures(other, known) != figures(factor, ranked)) {
+            found.push((factor, ranked));
+        }
+    }
+    found
+}
+
+fn direction(goal: Option<&Goal>) -> String {
+    match goal {
+        Some(Goal::Lower) => " (lower is better)".to_owned(),
+        Some(Goal::Higher) => " (higher is better)".to_owned(),
+        Some(Goal::Near(target)) => format!(" ({target} is best)"),
+        _ => String::new(),
+    }
+}
+
+fn on_ranking(results: &Results, ranking: &Ranking, max_factors: usize) -> Paragraph {
+    let place = format!("On {} ({})", recordings(ranking), ranking.datasets.join(", "));
+    let Some(metric) = main_score(results, ranking) else {
+        return Paragraph { heading: format!("{place}, no column could be ranked."), points: Vec::new() };
+    };
+    let factors = distinct_factors(ranking, metric).into_iter().take(max_factors);
+    Paragraph {
+        heading: format!("{place}, by {metric}{}:", direction(results.goals.get(metric))),
+        points: factors.map(|(factor, ranked)| Contest { results, factor, ranked }.tell()).collect(),
+    }
+}
+
+/// The levels of one factor, by the main score.
+struct Contest<'a> {
+    results: &'a Results,
+    factor: &'a Factor,
+    ranked: &'a MetricRanking,
+}
+
+impl Contest<'_> {
+    fn tell(&self) -> String {
+        let (against, levels) = (shortened(&self.factor.against, MAX_NAME_LENGTH), &self.ranked.levels);
+        let Some(baseline) = self.ranked.level(&self.factor.against) else {
+            return format!(
+                "{}: {} ranks first; {against} has no score to test against.",
+                self.factor.factor,
+                self.brief(&levels[0])
+            );
+        };
+        let opening = format!("{}, against {against} ({}):", self.factor.factor, plain_number(baseline.mean));
+        // Even a level that wins every time has this p-value.
+        let least_p_value = (levels.len() - 1) as f64 * (1.0 - self.ranked.recordings as f64).exp2();
+        if least_p_value >= LEVEL {
+            let (count, first) = (self.ranked.recordings, self.brief(&levels[0]));
+            return format!("{opening} {first} ranks first, but {count} recordings are too few to show a difference.");
+        }
+        let with = |verdict: Verdict| -> Vec<&RankedLevel> {
+            levels.iter().filter(|level| level.test.is_some_and(|test| test.verdict == verdict)).collect()
+        };
+        let [lower, higher] = self.words();
+        let (better, worse, alike) = (with(Verdict::Lower), with(Verdict::Higher), with(Verdict::WithinNoise));
+        let mut sentences = vec![opening];
+        match better.len() {
+            0 => sentences.push(format!("none is {lower}.")),
+            1..=MAX_NAMED => sentences.extend(better.iter().map(|level| self.in_full(level, baseline))),
+            count => {
+                sentences.push(format!("{count} are {lower}. First of them, {}", self.in_full(better[0], baseline)))
+            }
+        }
+        if !worse.is_empty() {
+            sentences.push(format!("{} {} {higher}.", self.group(&worse), if worse.len() == 1 { "is" } else { "are" }));
+        }
+        if !alike.is_empty() {
+            sentences.push(format!("No difference is shown for {}.", self.group(&alike)));
+        }
+        sentences.join(" ")
+    }
+
+    fn words(&self) -> [&'static str; 2] {
+        words_for_ranks(self.results.goals.get(&self.ranked.metric))
+    }
+
+    fn group(&self, levels: &[&RankedLevel]) -> String {
+        if self.ranked.levels.len() > MAX_NAMED + 1 && levels.len() > 1 {
+            return format!("{} of the {}", levels.len(), self.ranked.levels.len() - 1);
+        }
+        listed(&levels.iter().map(|level| self.brief(level)).collect::<Vec<_>>())
+    }
+
+    fn brief(&self, level: &RankedLevel) -> String {
+        let cost = self.cost(level).map(|cost| format!(", {cost}")).unwrap_or_default();
+        format!("{} ({}{cost})", shortened(&level.level, MAX_NAME_LENGTH), plain_number(level.mean))
+    }
+
+    fn in_full(&self, level: &RankedLevel, baseline: &RankedLevel) -> String {
+        let mut figures = vec![plain_number(level.mean)];
+        if baseline.mean > 0.0 {
+            let change = 100.0 * (level.mean / baseline.mean - 1.0);
+            figures.push(format!("which is {:.0}% {}", change.abs(), if change < 0.0 { "less" } else { "more" }));
+        }
+        let count = self.ranked.recordings;
+        let test =
+            level.test.map(|test| format!(" ({} of {count} recordings, p {})", test.wins, p_value(test.p_value)));
+        let cost = self.cost(level).map(|cost| format!(", for {cost}"));
+        let worse_by = self.other_columns_with(level, "worse");
+        let but = if worse_by.is_empty() { String::new() } else { format!("; it is worse by {}", listed(&worse_by)) };
+        let (name, [better, _]) = (shortened(&level.level, MAX_NAME_LENGTH), self.words());
+        format!(
+            "{name} is {better}, with {}{}{}{but}.",
+            figures.join(", "),
+            test.unwrap_or_default(),
+            cost.unwrap_or_default()
+        )
+    }
+
+    fn other_columns_with(&self, level: &RankedLevel, wanted: &str) -> Vec<&String> {
+        let has = |column: &&String| {
+            let test = self.factor.by(column).and_then(|ranked| ranked.level(&level.level)?.test);
+            test.and_then(|test| word(test.verdict, words_for_ranks(self.results.goals.get(*column)))) == Some(wanted)
+        };
+        self.results
+            .columns
+            .iter()
+            .filter(|column| **column != self.ranked.metric && *column != COST)
+            .filter(has)
+            .collect()
+    }
+
+    /// The edges that it adds, as a multiple of the baseline's.
+    fn cost(&self, level: &RankedLevel) -> Option<String> {
+        if self.ranked.metric == COST
+            || level.test.is_none()
+            || self.results.columns.iter().all(|column| column != COST)
+        {
+            return None;
+        }
+        let edges = self.factor.by(COST)?;
+        let (own, baseline) = (edges.level(&level.level)?.mean, edges.level(&self.factor.against)?.mean);
+        (baseline > 0.0).then(|| format!("{:.2} times the added edges", own / baseline))
+    }
+}
+
+/// What can be said without a ranking. `None` if the table has no figure.
+fn on_one_table(results: &Results, table: &ResultTable) -> Option<Paragraph> {
+    let mean = |row: &VariantResult, metric: &str| find(row, metric)?.mean;
+    let metric =
+        columns(results, table).into_iter().find(|metric| table.rows.iter().any(|row| mean(row, metric).is_some()))?;
+    let goal = results.goals.get(metric);
+    let scored: Vec<(&VariantResult, f64)> =
+        table.rows.iter().filter_map(|row| Some((row, mean(row, metric)?))).collect();
+    let loss = |value: f64| goal.unwrap_or(&Goal::Lower).loss(value);
+    let (best, value) = *scored.iter().min_by(|a, b| loss(a.1).total_cmp(&loss(b.1)))?;
+    let name = |row: &VariantResult| shortened(&row.variant, MAX_NAME_LENGTH);
+    let mut point = match scored.iter().filter(|(_, other)| *other == value).count() {
+        _ if scored.len() == 1 => format!("{} has {}.", name(best), plain_number(value)),
+        1 => format!(
+            "{} is the {}, with {}.",
+            name(best),
+            if goal.is_some() { "best" } else { "lowest" },
+            plain_number(value)
+        ),
+        count => format!("{count} variants tie at {}.", plain_number(value)),
+    };
+    let baseline =
+        best.against.as_ref().and_then(|against| scored.iter().find(|(row, _)| row.variant == against.variant));
+    if let Some((baseline, value)) = baseline {
+        point += &format!(" {} has {}.", name(baseline), plain_number(*value));
+    }
+    if table.recordings == 1 {
+        point += " This is one recording, whose seeds are no evidence about others, so nothing is ranked.";
+    }
+    Some(Paragraph { heading: format!("On {}, by {metric}{}:", title(table), direction(goal)), points: vec![point] })
+}

@@ -1,0 +1,93 @@
+//! The samples as a forecast: their band, and their error.
+
+use skx_core::summary::{mean, quantile, sorted};
+use skx_core::{Band, Comparison, Measure};
+
+use crate::history::{GRID_POINTS, compared_workloads, grid, totals};
+
+/// One point in ten is outside a right 90% band, so a single one shows nothing.
+const POINTS_IN_A_ROW: usize = 3;
+pub const NEEDS_TWO_SAMPLES: &str = "it needs two samples or more";
+
+/// The cluster's total, at each grid point.
+pub struct Ensemble {
+    /// The real total, and the samples' band.
+    pub points: Vec<Band>,
+    /// The samples' totals, sorted.
+    pub draws: Vec<Vec<f64>>,
+}
+
+impl Ensemble {
+    pub fn of(comparison: &Comparison<'_>, measure: Measure) -> Self {
+        let (workloads, span) = (compared_workloads(comparison), comparison.real.duration());
+        let of = |trace| totals(trace, &workloads, measure, span, GRID_POINTS);
+        let (real, samples): (_, Vec<_>) = (of(comparison.real), comparison.samples.iter().map(of).collect());
+        let draws: Vec<_> = (0..GRID_POINTS).map(|point| sorted(samples.iter().map(|sample| sample[point]))).collect();
+        let band = |((time, real), draws): ((f64, f64), &Vec<f64>)| Band {
+            time,
+            real,
+            low: band_end(draws, 0.05),
+            median: quantile(draws, 0.5),
+            high: band_end(draws, 0.95),
+        };
+        Self { points: grid(span, GRID_POINTS).zip(real).zip(&draws).map(band).collect(), draws }
+    }
+
+    /// Fails, with the reason, if the band says nothing.
+    pub fn to_score(comparison: &Comparison<'_>, measure: Measure) -> Result<Self, String> {
+        let ensemble = Self::of(comparison, measure);
+        let real = ensemble.points.iter().map(|point| &point.real);
+        if ensemble.draws.iter().flatten().chain(real).all(|total| *total == ensemble.points[0].real) {
+            Err(format!("no trace has a change of the total of {}", measure.name()))
+        } else if comparison.samples.len() < 2 {
+            Err(NEEDS_TWO_SAMPLES.to_owned())
+        } else {
+            Ok(ensemble)
+        }
+    }
+
+    pub fn divergence(&self) -> Option<f64> {
+        self.points.windows(POINTS_IN_A_ROW).find(|run| run.iter().all(is_outside)).map(|run| run[0].time)
+    }
+}
+
+pub fn is_outside(point: &Band) -> bool {
+    !(point.low..=point.high).contains(&point.real)
+}
+
+/// The value of rank p(n + 1) among n sorted draws: one more draw falls below it with probability p. With fewer than
+/// 19, the 90% band is from the least to the most.
+fn band_end(draws: &[f64], probability: f64) -> f64 {
+    let count = draws.len() as f64;
+    let place = (count * probability + probability - 1.0).clamp(0.0, count - 1.0);
+    let (below, above) = (draws[place.floor() as usize], draws[place.ceil() as usize]);
+    below + (above - below) * place.fract()
+}
+
+/// The fair continuous ranked probability score of two or more sorted draws.
+pub fn crps(draws: &[f64], truth: f64) -> f64 {
+    let count = draws.len() as f64;
+    // Sorted, the sum of the distances between all pairs is a weighted sum of the draws.
+    let pairs: f64 = draws.iter().enumerate().map(|(rank, draw)| (2.0 * rank as f64 - count + 1.0) * draw).sum();
+    mean(draws.iter().map(|draw| (draw - truth).abs())) - pairs / (count * (count - 1.0))
+}
+
+#[cfg(test)]
+mod tests {
+    use skx_core::Seed;
+
+    use super::*;
+
+    #[test]
+    fn the_band_holds_one_more_draw_nine_times_in_ten() {
+        // Sixteen draws can hold no more than 15 in 17.
+        for (count, expected) in [(16, 15.0 / 17.0), (19, 0.9), (30, 0.9), (100, 0.9)] {
+            let mut stream = Seed(count).stream();
+            let covered = mean((0..20_000).map(|_| {
+                let draws = sorted((0..count).map(|_| stream.uniform()));
+                band_end(&draws, 0.95) - band_end(&draws, 0.05)
+            }));
+            assert!((covered - expected).abs() < 0.003, "{covered} with {count} draws");
+        }
+    }
+}
