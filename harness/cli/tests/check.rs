@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::json;
-use skx_core::{Seed, Silent, Trace};
+use skx_core::{Cut, Seed, Silent, Trace};
 use skx_formats::Import;
 use skx_lab::{Check, Configuration, Trust};
 
@@ -101,36 +101,62 @@ fn recorded_inputs(data: &Path) -> Vec<(String, Vec<(String, Trace)>)> {
     inputs
 }
 
+/// The same for simulated clusters, which can be made long and steady enough to be good.
+fn simulated_inputs() -> Vec<(String, Vec<(String, Trace)>)> {
+    let mut inputs = Vec::new();
+    for (profile, duration) in [("steady", "12h"), ("ramp", "12h"), ("bursts", "12h"), ("daily", "7d")] {
+        let simulation: skx_dsb::Simulation =
+            serde_json::from_value(json!({ "profile": profile, "duration": duration })).unwrap();
+        let name = format!("simulated: {profile}, {duration}");
+        inputs.push((name.clone(), vec![(name, simulation.run(0).unwrap())]));
+    }
+    inputs
+}
+
 /// The verdict on the first 70% of each input, beside the scores on the last 30%, which that verdict has not seen.
 #[test]
 #[ignore = "needs recorded data"]
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-fn the_published_verdicts_have_not_moved() {
+fn the_published_verdicts_have_not_moved_and_foretell_the_rest() {
     const SCORES: [&str; 5] = ["outside", "peak", "coupling", "shape", "forecast"];
     let config = Configuration::open("default", PROGRAM.shipped).unwrap().resolve().unwrap();
-    let check = |recordings: &[(String, Trace)], cuts: &[f64]| {
-        Check::run(recordings, cuts, &config, &PROGRAM, &Silent).unwrap()
+    let check = |recordings: &[_], cuts: &[f64]| Check::run(recordings, cuts, &config, &PROGRAM, &Silent).unwrap();
+    let cell = |found: &Check, score: &str| match (found.metrics[score], found.passed.get(score)) {
+        (Some(value), Some(true)) => format!("{value:.2}"),
+        (Some(value), _) => format!("**{value:.2}**"),
+        (None, _) => "n/a".to_owned(),
     };
     let mut table =
-        format!("| Input | Verdict on the first 70% | Tests failed on the rest | {} |\n", SCORES.join(" | "));
-    table += &format!("|{}\n", "---|".repeat(3 + SCORES.len()));
-    let mut verdicts = Vec::new();
-    for (name, recordings) in recorded_inputs(&Sandbox::with_data().path("data").canonicalize().unwrap()) {
-        let start =
-            |(name, trace): &(String, Trace)| (name.clone(), skx_core::Cut::Share(0.7).split(trace, None).unwrap().0);
-        let (before, after) =
-            (check(&recordings.iter().map(start).collect::<Vec<_>>(), &Check::CUTS), check(&recordings, &[0.7]));
-        let scores = SCORES.map(|score| after.metrics[score].map_or("n/a".to_owned(), |value| format!("{value:.2}")));
-        let verdict = json!(before.verdict);
-        table +=
-            &format!("| {name} | {} | {} | {} |\n", verdict.as_str().unwrap(), after.failed_tests, scores.join(" | "));
-        verdicts.push((before.verdict, after.failed_tests as f64));
+        "Each cell is the score that `skx check` found in the first 70% of the input, and then the score on the \
+                     last 30%. Bold fails its test.\n\n"
+            .to_owned();
+    table += &format!("| Input | Verdict | {} |\n|{}\n", SCORES.join(" | "), "---|".repeat(2 + SCORES.len()));
+    // How often a test was failed on the rest, and how often it was made: after a failure, and after a pass.
+    let mut counts = [[0, 0], [0, 0]];
+    let data = Sandbox::with_data().path("data").canonicalize().unwrap();
+    for (name, recordings) in recorded_inputs(&data).into_iter().chain(simulated_inputs()) {
+        let start = |(name, trace): &(String, Trace)| (name.clone(), Cut::Share(0.7).split(trace, None).unwrap().0);
+        let before = check(&recordings.iter().map(start).collect::<Vec<_>>(), &Check::CUTS);
+        let after = check(&recordings, &[0.7]);
+        let cells = SCORES.map(|score| format!("{}, {}", cell(&before, score), cell(&after, score)));
+        table += &format!("| {name} | {} | {} |\n", json!(before.verdict).as_str().unwrap(), cells.join(" | "));
+        if before.verdict != Trust::TooLittleData && !before.simulated {
+            for (&first, &then) in
+                SCORES.iter().filter_map(|score| before.passed.get(score).zip(after.passed.get(score)))
+            {
+                counts[usize::from(first)][0] += u32::from(!then);
+                counts[usize::from(first)][1] += 1;
+            }
+        }
     }
+    let [[failed_again, failed], [failed_anew, passed]] = counts;
+    table += &format!(
+        "\nOn the recorded inputs that have a verdict, {failed_again} of {failed} failed tests were failed on the rest too, \
+         and {failed_anew} of {passed} passed ones.\n"
+    );
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("results/check");
     insta::with_settings!({ snapshot_path => folder, prepend_module_to_snapshot => false, omit_expression => true }, {
         insta::assert_binary_snapshot!("table.md", table.into_bytes());
     });
-    let failed =
-        |wanted: Trust| skx_core::summary::mean(verdicts.iter().filter(|own| own.0 == wanted).map(|own| own.1));
-    assert!(failed(Trust::Good) < failed(Trust::Weak) && failed(Trust::Good) < failed(Trust::TooLittleData));
+    assert!(2 * failed_again > failed && 2 * failed_anew < passed, "{counts:?}");
 }

@@ -62,8 +62,12 @@ fn more_seeds_cuts_or_data_sets_of_the_same_recordings_are_no_more_evidence() {
 #[test]
 fn the_seeds_of_one_recording_are_not_ranked_and_a_constant_difference_has_no_p_value() {
     let sandbox = with_experiment(0);
+    sandbox.write("lab/small.toml", sandbox.read("lab/small.toml") + "[[variants]]\nname = 'paper'\nconfig = 'paper'");
     let shown = sandbox.ok("run lab/small.toml --out out").stdout;
-    assert!(shown.contains("nothing is ranked") && sandbox.csv("out/ranking.csv").is_empty(), "{shown}");
+    assert!(
+        shown.contains("by shape") && shown.contains("nothing is ranked") && sandbox.csv("out/ranking.csv").is_empty(),
+        "{shown}"
+    );
     assert_fits_one_screen(&shown);
     let rows = sandbox.csv("out/results.csv");
     let is_constant = |row: &&BTreeMap<String, String>| {

@@ -25,17 +25,28 @@ pub(crate) fn answer(results: &Results) -> Vec<Paragraph> {
         return results.tables.iter().filter_map(|table| on_one_table(results, table)).collect();
     };
     let mut paragraphs = vec![on_ranking(results, all, usize::MAX)];
-    paragraphs.extend(results.dataset_rankings.iter().map(|ranking| on_ranking(results, ranking, 2)));
+    let (alone, too_small): (Vec<_>, Vec<_>) =
+        results.dataset_rankings.iter().partition(|ranking| can_show_a_difference(2, ranking.recordings));
+    paragraphs.extend(alone.into_iter().map(|ranking| on_ranking(results, ranking, 2)));
     let unranked = results.tables.iter().filter(|table| table.simulated != all.simulated);
     let mut unranked: Vec<&str> = unranked.map(|table| table.dataset.as_str()).collect();
     unranked.dedup();
     let points = &mut paragraphs[0].points;
     points.extend(all.notes.iter().cloned());
+    if !too_small.is_empty() {
+        let names: Vec<_> = too_small.iter().flat_map(|ranking| &ranking.datasets).collect();
+        points.push(format!("Too few recordings for an answer of their own: {}.", listed(&names)));
+    }
     if !unranked.is_empty() {
         let kind = if all.simulated { "one real recording is too few to rank" } else { "simulated data is not ranked" };
         points.push(format!("The tables also have {}; {kind}.", listed(&unranked)));
     }
     paragraphs
+}
+
+/// Whether a level that wins on every recording would pass the test.
+fn can_show_a_difference(levels: usize, recordings: usize) -> bool {
+    (levels - 1) as f64 * (1.0 - recordings as f64).exp2() < LEVEL
 }
 
 pub(crate) fn recordings(ranking: &Ranking) -> String {
@@ -102,9 +113,7 @@ impl Contest<'_> {
             );
         };
         let opening = format!("{}, against {against} ({}):", self.factor.factor, plain_number(baseline.mean));
-        // Even a level that wins every time has this p-value.
-        let least_p_value = (levels.len() - 1) as f64 * (1.0 - self.ranked.recordings as f64).exp2();
-        if least_p_value >= LEVEL {
+        if !can_show_a_difference(levels.len(), self.ranked.recordings) {
             let (count, first) = (self.ranked.recordings, self.brief(&levels[0]));
             return format!("{opening} {first} ranks first, but {count} recordings are too few to show a difference.");
         }
@@ -190,7 +199,7 @@ impl Contest<'_> {
         }
         let edges = self.factor.by(COST)?;
         let (own, baseline) = (edges.level(&level.level)?.mean, edges.level(&self.factor.against)?.mean);
-        (baseline > 0.0).then(|| format!("{:.2} times the added edges", own / baseline))
+        (baseline > 0.0).then(|| format!("{:.1} times the added edges", own / baseline))
     }
 }
 

@@ -73,7 +73,8 @@ pub(crate) fn means(results: &Results, source: &ResultTable, spell: fn(f64, (f64
 
 /// The means alone, with no interval or comparison.
 pub(crate) fn plain_means(results: &Results, source: &ResultTable) -> Table {
-    let columns = columns(results, source);
+    let mut columns = columns(results, source);
+    columns.retain(|metric| source.rows.iter().any(|row| find(row, metric).is_some_and(|found| found.mean.is_some())));
     let cell = |estimate: &Estimate| value(estimate, |mean, _| plain_number(mean));
     let mut table = grid(title(source), &columns, source.rows.iter(), cell);
     table.rows.iter_mut().chain([&mut table.header]).for_each(|row| row.truncate(1 + columns.len()));

@@ -71,7 +71,7 @@ pub fn read(paths: &[PathBuf], runs: &mut Runs, notes: &mut Notes) -> Result<()>
         }
         Ok(())
     })?;
-    notes.add("this format has no requests, so the workloads have none, and the HPAs' bounds are not kept".to_owned());
+    notes.add("this format has no requests, and the HPAs' bounds are not kept".to_owned());
     Ok(())
 }
 

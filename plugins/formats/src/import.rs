@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::{Error, Notes, Recordings, Result, Source, SourceRequest, Trace};
+use skx_core::{Error, Notes, Recordings, Requests, Resource, Result, Source, SourceRequest, Trace, unknown_name};
 
 use crate::input::{each_file, is_zip};
 use crate::paths::{files_in, locate};
@@ -67,6 +67,8 @@ pub struct Import {
     pub each: Option<Each>,
     /// Leaves out the recordings that have fewer workloads.
     pub min_workloads: usize,
+    /// What each pod requests where the files have no request at all, such as `{ cpu = "1", memory = "1Gi" }`.
+    pub assume: BTreeMap<String, String>,
     /// For `csv`: the header of each column that has another name, such as `replicas = "taskmanager"`.
     pub columns: BTreeMap<String, String>,
     /// For `csv`: columns to leave out, such as a `cpu` that holds usage and not requests.
@@ -118,6 +120,7 @@ impl Import {
     /// Reads the files, as streams, into one recording or many.
     pub fn read_recordings(&self) -> Result<ImportedRecordings> {
         self.check_options().map_err(Error::Input)?;
+        let assumed = self.assumed_requests().map_err(|cause| Error::input("the requests to assume", cause))?;
         let is_wanted = |file: &Path| self.format != Format::HpaLog || hpa_log::is_log(file) || is_zip(file);
         let files = files_in(&self.files, is_wanted)?;
         let (mut traces, mut notes) = (IndexMap::<String, Trace>::new(), Notes::default());
@@ -127,7 +130,10 @@ impl Import {
             if runs.is_empty() {
                 return Err(failed("there is no row of data".to_owned()));
             }
-            for (run, timeline) in runs {
+            for (run, mut timeline) in runs {
+                if assumed != Requests::NONE {
+                    timeline.assume_requests(assumed, &mut notes);
+                }
                 let name = free_name(if run.is_empty() { &group } else { &run }, |name| traces.contains_key(name));
                 let trace = timeline.finish(&mut notes).map_err(failed)?;
                 if trace.catalog().workloads().count() >= self.min_workloads {
@@ -141,6 +147,16 @@ impl Import {
             return Err(Error::input(files[0].display(), format!("no recording has {} workloads", self.min_workloads)));
         }
         Ok(ImportedRecordings { traces: traces.into_iter().collect(), files, notes: notes.into_lines() })
+    }
+
+    fn assumed_requests(&self) -> Result<Requests, String> {
+        let (mut requests, names) = (Requests::NONE, ["cpu", "memory", "gpu"]);
+        for (name, amount) in &self.assume {
+            let place =
+                names.iter().position(|known| known == name).ok_or_else(|| unknown_name("request", name, names))?;
+            requests[Resource::ALL[place]] = Resource::ALL[place].parse(amount)?;
+        }
+        Ok(requests)
     }
 
     fn dialect(&self) -> Dialect<'_> {

@@ -129,6 +129,21 @@ impl Timeline {
         }
     }
 
+    /// Gives these requests to each object that never has one.
+    pub fn assume_requests(&mut self, requests: Requests, notes: &mut Notes) {
+        let mut has_request = vec![false; self.objects.len()];
+        for (_, object, fact) in &self.facts {
+            has_request[*object] |= matches!(fact, Fact::Request(.., amount) if *amount != ABSENT);
+        }
+        for object in (0..has_request.len()).filter(|&object| !has_request[object]) {
+            if self.objects[object].containers.is_empty() {
+                self.container(object, MAIN_CONTAINER);
+            }
+            self.objects[object].requests[0] = requests;
+            notes.count("objects have no request, and get the assumed ones", || self.objects[object].name.clone());
+        }
+    }
+
     pub fn add_pod(&mut self, owner: usize, lifecycle: Lifecycle) {
         self.pods.push((owner, lifecycle));
     }

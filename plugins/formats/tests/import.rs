@@ -361,3 +361,10 @@ fn any_format_gives_a_recording_for_each_file_or_folder() {
     assert_eq!([read("file", 0), read("folder", 0), read("folder", 2)].map(Result::unwrap), ["1 2 1-2", "x y", "x"]);
     assert!(read("run", 0).is_err() && read("folder", 3).is_err());
 }
+
+#[test]
+fn requests_are_assumed_only_where_there_are_none() {
+    let options = json!({ "assume": { "cpu": "500m", "memory": "1Gi" } });
+    let imported = import(options, &[("in.csv", b"time,workload,replicas,cpu\n0,a,1,\n0,b,1,2\n9,a,2,")]).unwrap();
+    assert_eq!(changes(&imported), ["0 a 1 500 1024 0", "0 b 1 2000 0 0", "9 a 2 500 1024 0"]);
+}

@@ -46,8 +46,8 @@ pub struct TableArguments {
     pub time_unit: Option<TimeUnit>,
 }
 
-fn pair(text: &str) -> Result<(String, String), String> {
-    let (name, header) = text.split_once('=').ok_or("expected NAME=HEADER, such as replicas=taskmanager")?;
+pub fn pair(text: &str) -> Result<(String, String), String> {
+    let (name, header) = text.split_once('=').ok_or("expected a name, `=` and a value")?;
     Ok((name.trim().to_lowercase(), header.trim().to_owned()))
 }
 

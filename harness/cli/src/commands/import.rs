@@ -8,7 +8,7 @@ use skx_core::{Error, Progress, Result, Trace};
 use skx_formats::{Each, Format, ImportedRecordings, simkube};
 use skx_lab::{Draft, OutputFile};
 
-use super::arguments::{TableArguments, by_name};
+use super::arguments::{TableArguments, by_name, pair};
 use crate::status::Status;
 use crate::terminal::{Terminal, counted};
 
@@ -34,6 +34,9 @@ pub struct Import {
     /// Leave out the recordings that have fewer workloads
     #[arg(long, value_name = "N", default_value_t = 0)]
     min_workloads: usize,
+    /// What each pod requests where the files have no request at all, such as cpu=500m,memory=1Gi
+    #[arg(long, value_name = "NAME=AMOUNT", value_delimiter = ',', value_parser = pair)]
+    assume: Vec<(String, String)>,
     /// Leave a column of a CSV file out, such as a cpu that holds usage and not requests
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     ignore: Vec<String>,
@@ -82,6 +85,7 @@ impl Import {
         let mut import = skx_formats::Import::default();
         (import.format, import.files) = (self.format, self.files.clone());
         (import.each, import.min_workloads) = (self.each, self.min_workloads);
+        import.assume = self.assume.iter().cloned().collect();
         import.ignore = self.ignore.iter().map(|name| name.trim().to_lowercase()).collect();
         (import.zero_is_missing, import.columns) = (self.zero_is_missing, self.table.column.iter().cloned().collect());
         (import.decimal, import.date_order, import.time_unit) =

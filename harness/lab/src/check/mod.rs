@@ -35,8 +35,8 @@ pub struct Check {
     pub reasons: Vec<String>,
     /// What else was seen, and does not bear on the verdict.
     pub remarks: Vec<String>,
-    /// How many of the tests the scores fail, even if the data is too little for a verdict.
-    pub failed_tests: usize,
+    /// Whether each test was passed, even if the data is too little for a verdict.
+    pub passed: BTreeMap<&'static str, bool>,
     /// Whether any recording comes from a simulation.
     pub simulated: bool,
     /// The generator's scores.
@@ -116,9 +116,9 @@ impl Check {
         let evidence =
             Evidence { changes_before: before, changes_after: after, scores: &metrics, baselines: &baselines };
         let (verdict, reasons, remarks) = judge(&evidence);
-        let failed_tests = findings_of(&evidence).iter().filter(|(has_passed, _)| !has_passed).count();
+        let passed = findings_of(&evidence).into_iter().map(|(name, (has_passed, _))| (name, has_passed)).collect();
         let simulated = recordings.iter().any(|(_, trace)| trace.is_simulated());
-        Ok(Self { verdict, reasons, remarks, failed_tests, simulated, metrics, baselines, held_back })
+        Ok(Self { verdict, reasons, remarks, passed, simulated, metrics, baselines, held_back })
     }
 }
 

@@ -52,7 +52,8 @@ pub(super) fn judge(evidence: &Evidence<'_>) -> (Trust, Vec<String>, Vec<String>
         );
         return (Trust::TooLittleData, vec![reason], Vec::new());
     }
-    let (passed, failed): (Vec<_>, Vec<_>) = findings_of(evidence).into_iter().partition(|(has_passed, _)| *has_passed);
+    let (passed, failed): (Vec<_>, Vec<_>) =
+        findings_of(evidence).into_iter().map(|(_, finding)| finding).partition(|(has_passed, _)| *has_passed);
     let sentences = |findings: Vec<Finding>| findings.into_iter().map(|(_, sentence)| sentence).collect::<Vec<_>>();
     let beside_baselines = better_baselines(evidence);
     match (passed.is_empty(), failed.is_empty()) {
@@ -65,18 +66,19 @@ pub(super) fn judge(evidence: &Evidence<'_>) -> (Trust, Vec<String>, Vec<String>
     }
 }
 
-pub(super) fn findings_of(evidence: &Evidence<'_>) -> Vec<Finding> {
+/// The tests that can be made, each under the name of its score.
+pub(super) fn findings_of(evidence: &Evidence<'_>) -> Vec<(&'static str, Finding)> {
     let score = |name: &str| evidence.scores.get(name).copied().flatten();
     let copied = [score("copied"), score("echo")].into_iter().flatten().reduce(f64::max);
     let all = [
-        score("outside").map(band),
-        score("peak").map(peak),
-        score("coupling").zip(score("synchrony").zip(score("synchrony_real"))).map(coupling),
-        score("shape").map(shape),
-        score("forecast").map(forecast),
-        copied.map(copying),
+        ("outside", score("outside").map(band)),
+        ("peak", score("peak").map(peak)),
+        ("coupling", score("coupling").zip(score("synchrony").zip(score("synchrony_real"))).map(coupling)),
+        ("shape", score("shape").map(shape)),
+        ("forecast", score("forecast").map(forecast)),
+        ("copied", copied.map(copying)),
     ];
-    all.into_iter().flatten().collect()
+    all.into_iter().filter_map(|(name, finding)| Some((name, finding?))).collect()
 }
 
 fn band(outside: f64) -> Finding {

@@ -17,7 +17,12 @@ pub(crate) fn read_scores(reader: &mut SettingsReader, file: &Value) -> (Vec<Box
         let metric = build_plugin::<dyn Metric>(&plugin.name.as_str().into()).ok()?;
         (has_nodes || !metric.needs_nodes()).then_some(metric)
     };
-    let every_metric = || known().filter_map(usable).collect();
+    let every_metric = || {
+        let mut all: Vec<_> = known().filter_map(usable).collect();
+        // The answer goes by the first score.
+        all.sort_by_key(|metric| metric.typetag_name() != "shape");
+        all
+    };
     let metrics: Vec<Box<dyn Metric>> =
         reader.list("metrics", |_, metric| build_plugin(&metric)).unwrap_or_else(every_metric);
     let columns: Vec<String> = reader.value("columns").unwrap_or_default();

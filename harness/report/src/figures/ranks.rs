@@ -37,7 +37,7 @@ pub(crate) fn ranks(title: &str, ranking: &MetricRanking) -> Result<Option<Figur
         Ok(())
     })?;
     let caption = "Mean ranks, with the best on the left. A bar joins levels that are within the critical difference of \
-                   Nemenyi's test at 5%. That test compares all pairs, so it shows fewer differences than the table, \
+                   Nemenyi's test at 5%. That test compares all pairs, so it often shows fewer differences than the table, \
                    which compares each level with one.";
     Ok(Some(Figure { name: "ranks", heading: "Critical-difference diagram", caption: caption.to_owned(), svg }))
 }
