@@ -118,7 +118,7 @@ fn simulated_inputs() -> Vec<(String, Vec<(String, Trace)>)> {
 #[ignore = "needs recorded data"]
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn the_published_verdicts_have_not_moved_and_foretell_the_rest() {
-    const SCORES: [&str; 5] = ["outside", "peak", "coupling", "shape", "forecast"];
+    const SCORES: [&str; 5] = ["outside", "peak_error", "coupling", "shape", "forecast"];
     let config = Configuration::open("default", PROGRAM.shipped).unwrap().resolve().unwrap();
     let check = |recordings: &[_], cuts: &[f64]| Check::run(recordings, cuts, &config, &PROGRAM, &Silent).unwrap();
     let cell = |found: &Check, score: &str| match (found.metrics[score], found.passed.get(score)) {

@@ -86,7 +86,7 @@ fn name_of_run(path: &Path) -> String {
 
 fn read_samples(file: &str, input: Input<'_>, notes: &mut Notes) -> Result<Vec<Sample>, String> {
     let bytes = skx_core::read_text(input.into_text()?, MAX_BYTES).map_err(|error| error.to_string())?;
-    let text = String::from_utf8_lossy(&bytes);
+    let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");
     let (mut samples, mut header, mut line_above) = (Vec::<Sample>::new(), None, "");
     for (line, number) in text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty()) {
         let words: Vec<&str> = line.split_whitespace().collect();

@@ -296,8 +296,8 @@ fn an_hpa_log_s_dates_may_be_english_korean_or_plain() {
         ["Tue Nov 28 14:03:09 UTC 2023", "Tue 28 Nov 2023 03:03:19 PM CET"],
         ["[2023-11-28T14:03:09Z]", "1701180199"],
     ];
-    for dates in spellings {
-        let imported = one("hpa-log", &hpa_log(&dates).replace('\n', "\r\n")).unwrap();
+    for (dates, ending) in spellings.into_iter().zip(["\n", "\r\n", "\r", "\n\n"]) {
+        let imported = one("hpa-log", &hpa_log(&dates).replace('\n', ending)).unwrap();
         assert_eq!(changes(&imported), ["0 web 1 0 0 0", "10 web 2 0 0 0"], "{dates:?}");
         assert_eq!(imported.trace.start(), 1_701_180_189, "{dates:?}");
     }

@@ -30,7 +30,8 @@ impl Metric for Composite {
             _ => Ok(mean(events.iter().map(|&fields| f64::from(fields > 1)))),
         };
         let pooled = samples.concat();
-        let distance = if real.is_empty() && pooled.is_empty() {
+        let has_event = |prefix: &Trace| !fields_per_event(prefix, &workloads, prefix.duration()).is_empty();
+        let distance = if real.is_empty() && pooled.is_empty() && !comparison.prefix.is_some_and(has_event) {
             Err("no trace has a change".to_owned())
         } else {
             Ok(mean(samples.iter().map(|sample| total_variation(&real, sample))))

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use skx_core::summary::mean;
 use skx_core::{Comparison, Goal, Measure, Metric, Score};
 
-use crate::history::{Histories, History, Measures, grid};
+use crate::history::{Histories, History, Measures, demand, grid, moving, moving_in_prefix};
 
 /// These are part of the definition: published scores depend on them.
 const POINTS: usize = 200;
@@ -37,8 +37,9 @@ impl Metric for Coupling {
 
 fn scores(comparison: &Comparison<'_>, measure: Measure) -> Vec<Score> {
     let both = Histories::of_demand(comparison, measure).and_then(|Histories { real, samples, span }| {
-        let moving = |history: &History| history.iter().filter(|series| series.changes() > 0).count();
-        if samples.iter().chain([&real]).all(|history| moving(history) < 2) {
+        if samples.iter().chain([&real]).all(|history| moving(history) < 2)
+            && moving_in_prefix(demand, comparison, measure) < 2
+        {
             return Err("no trace has two workloads that change".to_owned());
         }
         Ok((mean(samples.iter().map(|sample| synchrony(sample, span))), synchrony(&real, span)))
@@ -52,9 +53,9 @@ fn scores(comparison: &Comparison<'_>, measure: Measure) -> Vec<Score> {
 
 fn synchrony(history: &History, span: i64) -> f64 {
     let times: Vec<f64> = std::iter::once(0.0).chain(grid(span, POINTS)).collect();
-    let moving = history.iter().filter(|series| series.changes() > 0);
+    let changing = history.iter().filter(|series| series.changes() > 0);
     let levels: Vec<Vec<f64>> =
-        moving.map(|series| times.iter().map(|&time| series.at(time) as f64).collect()).collect();
+        changing.map(|series| times.iter().map(|&time| series.at(time) as f64).collect()).collect();
     mean(LAGS.map(|lag| synchrony_at(&levels, lag)))
 }
 

@@ -3,7 +3,7 @@
 use skx_core::summary::{mean, quantile, sorted};
 use skx_core::{Band, Comparison, Measure};
 
-use crate::history::{GRID_POINTS, compared_workloads, grid, totals};
+use crate::history::{GRID_POINTS, compared_workloads, demand, grid, moving_in_prefix, totals};
 
 /// One point in ten is outside a right 90% band, so a single one shows nothing.
 const POINTS_IN_A_ROW: usize = 3;
@@ -37,7 +37,8 @@ impl Ensemble {
     pub fn to_score(comparison: &Comparison<'_>, measure: Measure) -> Result<Self, String> {
         let ensemble = Self::of(comparison, measure);
         let real = ensemble.points.iter().map(|point| &point.real);
-        if ensemble.draws.iter().flatten().chain(real).all(|total| *total == ensemble.points[0].real) {
+        let is_still = ensemble.draws.iter().flatten().chain(real).all(|total| *total == ensemble.points[0].real);
+        if is_still && moving_in_prefix(demand, comparison, measure) == 0 {
             Err(format!("no trace has a change of the total of {}", measure.name()))
         } else if comparison.samples.len() < 2 {
             Err(NEEDS_TWO_SAMPLES.to_owned())

@@ -92,22 +92,35 @@ impl Histories {
         Self::read_with(demand, comparison, measure)
     }
 
-    fn read_with(
-        read: fn(&Trace, &[&ObjectKey], Measure, i64) -> History,
-        comparison: &Comparison<'_>,
-        measure: Measure,
-    ) -> Result<Self, String> {
+    fn read_with(read: Reader, comparison: &Comparison<'_>, measure: Measure) -> Result<Self, String> {
         let (workloads, span) = (compared_workloads(comparison), comparison.real.duration());
         let real = read(comparison.real, &workloads, measure, span);
         let samples: Vec<_> = comparison.samples.iter().map(|sample| read(sample, &workloads, measure, span)).collect();
         if workloads.is_empty() {
             Err("there is no workload to compare".to_owned())
-        } else if samples.iter().flatten().chain(&real).all(|series| series.changes() == 0) {
+        } else if samples.iter().flatten().chain(&real).all(|series| series.changes() == 0)
+            && moving_in_prefix(read, comparison, measure) == 0
+        {
             Err(format!("no trace has a change of {}", measure.name()))
         } else {
             Ok(Self { real, samples, span })
         }
     }
+}
+
+/// [`history`] or [`demand`].
+pub type Reader = fn(&Trace, &[&ObjectKey], Measure, i64) -> History;
+
+/// How many workloads change in the prefix. After a prefix that moves, to stay still with the tail is to be right, and
+/// it must get its score as a wrong sample does.
+pub fn moving_in_prefix(read: Reader, comparison: &Comparison<'_>, measure: Measure) -> usize {
+    let of = |prefix: &Trace| moving(&read(prefix, &compared_workloads(comparison), measure, prefix.duration()));
+    comparison.prefix.map_or(0, of)
+}
+
+/// How many workloads change.
+pub fn moving(history: &History) -> usize {
+    history.iter().filter(|series| series.changes() > 0).count()
 }
 
 /// Those that the prefix has seen running, since no generator can know of others; without a prefix, the real trace's.

@@ -220,3 +220,11 @@ fn echo_finds_the_closest_run_at_the_same_time_since_its_start() {
     assert_undefined(&scores(&real, &samples, Some(&prefix)), "echo", "no other run");
     assert_scores(&scores(&real, std::slice::from_ref(&real), None), &[("echo", 1.0)]);
 }
+
+#[test]
+fn to_stay_still_with_the_tail_after_a_prefix_that_moves_is_right() {
+    let prefix = trace(&[("a", &[(0, 2), (10, 1)]), ("b", &[(0, 2), (10, 1)])]);
+    let still = trace(&[("a", &[(0, 1)]), ("b", &[(0, 1)])]);
+    let found = scores(&still, &[still.clone(), still.clone()], Some(&prefix));
+    assert_scores(&found, &[("shape", 0.0), ("composite", 0.0), ("coupling", 0.0), ("outside", 0.0), ("peak", 1.0)]);
+}

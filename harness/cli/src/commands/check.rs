@@ -14,9 +14,10 @@ use crate::status::Status;
 use crate::terminal::{Terminal, counted};
 
 /// The scores that the table shows, and what each should be.
-const SHOWN: [(&str, &str); 8] = [
+const SHOWN: [(&str, &str); 9] = [
     ("outside", "0.1"),
     ("peak", "1"),
+    ("peak_error", "low"),
     ("total", "low"),
     ("coupling", "low"),
     ("shape", "low"),
@@ -67,7 +68,8 @@ impl Check {
                 Some(out) => format!("Saved {}.\n", out.join(PAGE.0).display()),
                 None => "--out DIR draws what really happened over the samples.\n".to_owned(),
             };
-            verdict.iter().map(list).chain([table.to_terminal(), ending]).collect::<Vec<_>>().join("\n")
+            let scores = if table.rows.is_empty() { None } else { Some(table.to_terminal()) };
+            verdict.iter().map(list).chain(scores).chain([ending]).collect::<Vec<_>>().join("\n")
         })?;
         Ok(Status::Done)
     }

@@ -133,12 +133,12 @@ fn means(parts: &[&Findings]) -> Scores {
     let mean = |name: &String| {
         mean_if_any(scores().filter(|score| score.name == *name).filter_map(|score| score.value.number()))
     };
-    parts
-        .iter()
-        .take(1)
-        .flat_map(|findings| &findings.scores)
-        .map(|score| (score.name.clone(), mean(&score.name)))
-        .collect()
+    let names = parts.iter().take(1).flat_map(|findings| &findings.scores).map(|score| &score.name);
+    let mut means: Scores = names.map(|name| (name.clone(), mean(name))).collect();
+    // In the mean of `peak`, a peak that is too low would cancel one that is too high.
+    let peaks = scores().filter(|score| score.name == "peak").filter_map(|score| score.value.number());
+    means.insert("peak_error".to_owned(), mean_if_any(peaks.map(|ratio| (ratio - 1.0).abs())));
+    means
 }
 
 /// The changes of replicas before and after this share of each recording.

@@ -10,9 +10,9 @@ const MIN_CHANGES: usize = 30;
 const MAX_OUTSIDE: f64 = 0.25;
 /// A cluster is seldom given more headroom than this.
 const MAX_PEAK_ERROR: f64 = 0.15;
-/// Two real runs of one application differ by about half of this.
+/// Two real DeathStarBench runs differ by under half of this.
 const MAX_COUPLING: f64 = 0.2;
-/// Real data against real data scores 0.08 to 0.16.
+/// On the recorded clusters, real data against real data scores 0.08 to 0.16.
 const MAX_SHAPE: f64 = 0.2;
 /// "Nothing changes" scores 1, and the margin is for chance.
 const MAX_FORECAST: f64 = 1.1;
@@ -72,7 +72,7 @@ pub(super) fn findings_of(evidence: &Evidence<'_>) -> Vec<(&'static str, Finding
     let copied = [score("copied"), score("echo")].into_iter().flatten().reduce(f64::max);
     let all = [
         ("outside", score("outside").map(band)),
-        ("peak", score("peak").map(peak)),
+        ("peak_error", score("peak_error").zip(score("peak")).map(peak)),
         ("coupling", score("coupling").zip(score("synchrony").zip(score("synchrony_real"))).map(coupling)),
         ("shape", score("shape").map(shape)),
         ("forecast", score("forecast").map(forecast)),
@@ -89,14 +89,15 @@ fn band(outside: f64) -> Finding {
     (has_passed, format!("{claim}: {figure}."))
 }
 
-fn peak(ratio: f64) -> Finding {
-    let has_passed = (ratio - 1.0).abs() <= MAX_PEAK_ERROR;
-    let claim = match ratio {
+fn peak((error, ratio): (f64, f64)) -> Finding {
+    let has_passed = error <= MAX_PEAK_ERROR;
+    let claim = match ratio - 1.0 {
         _ if has_passed => "Their peaks are about right",
-        ..1.0 => "Their peaks are too low to size a cluster by",
-        _ => "Their peaks are too high to size a cluster by",
+        bias if bias < -error / 2.0 => "Their peaks are too low to size a cluster by",
+        bias if bias > error / 2.0 => "Their peaks are too high to size a cluster by",
+        _ => "Their peaks are now too low and now too high to size a cluster by",
     };
-    (has_passed, format!("{claim}: the middle sample's was {:.0}% of the real one.", 100.0 * ratio))
+    (has_passed, format!("{claim}: the middle sample's was {:.0}% off the real one, on average.", 100.0 * error))
 }
 
 fn coupling((error, (made, real)): (f64, (f64, f64))) -> Finding {
@@ -141,8 +142,15 @@ mod tests {
     use super::*;
 
     fn verdict(changes: usize, changed: &[(&str, f64)]) -> (Trust, Vec<String>) {
-        let fine =
-            [("outside", 0.1), ("peak", 1.0), ("coupling", 0.05), ("shape", 0.1), ("forecast", 0.8), ("copied", 0.0)];
+        let fine = [
+            ("outside", 0.1),
+            ("peak", 1.0),
+            ("peak_error", 0.05),
+            ("coupling", 0.05),
+            ("shape", 0.1),
+            ("forecast", 0.8),
+            ("copied", 0.0),
+        ];
         let all = fine.iter().chain(&[("synchrony", 0.3), ("synchrony_real", 0.3)]).chain(changed);
         let scores = all.map(|(name, value)| ((*name).to_owned(), Some(*value))).collect();
         let evidence =
@@ -157,8 +165,7 @@ mod tests {
         assert_eq!(verdict(5, &[]).0, Trust::TooLittleData);
         let faults = [
             ("outside", 0.6, "60% of the time"),
-            ("peak", 0.7, "too low"),
-            ("peak", 1.4, "too high"),
+            ("peak_error", 0.3, "now too low and now too high"),
             ("coupling", 0.4, "not as the real ones"),
             ("shape", 0.4, "unlike"),
             ("forecast", 2.0, "stray"),

@@ -83,7 +83,7 @@ fn band(comparison: &Comparison<'_>) -> Option<String> {
     let count = comparison.samples.len();
     (2..SAMPLES_FOR_A_BAND).contains(&count).then(|| {
         format!(
-            "a 90% band needs {SAMPLES_FOR_A_BAND} samples; with {count}, `outside` is {:.2} even for a perfect generator",
+            "a 90% band needs {SAMPLES_FOR_A_BAND} samples; with {count}, `outside` can be {:.2} even for a perfect generator",
             2.0 / (count as f64 + 1.0)
         )
     })
