@@ -99,28 +99,28 @@ fn the_readme_s_table_is_that_of_the_results() {
         .lines()
         .map(|line| line.split(',').collect())
         .collect();
-    let rows = [
-        ("skx's default", ["default"; 2]),
-        ("The paper's method", ["paper-by-workload", "paper"]),
-        ("Block bootstrap", ["block-bootstrap"; 2]),
-        ("The input's last window", ["last-window"; 2]),
-    ];
-    for (label, variants) in rows {
-        let mut cells = String::new();
-        for (dataset, variant) in ["alibaba", "flink"].into_iter().zip(variants) {
-            for (metric, decimals) in [("shape", 3), ("forecast", 2), ("copied", 2)] {
-                let mean: f64 =
-                    results.iter().find(|row| row[..3] == [dataset, variant, metric]).unwrap()[3].parse().unwrap();
-                cells += &format!(" {mean:.decimals$} |");
-            }
+    let mut table = Vec::new();
+    for dataset in ["dsb-runs", "boutique", "alibaba", "flink"] {
+        for (label, variant) in [
+            ("skx's default", "default"),
+            ("The paper's, by workload", "paper-by-workload"),
+            ("Block bootstrap", "block-bootstrap"),
+            ("Last window", "last-window"),
+        ] {
+            let cell = |(metric, decimals): (&str, usize)| {
+                let mean = results.iter().find(|row| row[..3] == [dataset, variant, metric]).unwrap()[3];
+                mean.parse::<f64>().map_or("n/a".to_owned(), |mean| format!("{mean:.decimals$}"))
+            };
+            let cells = [("shape", 3), ("forecast", 2), ("copied", 2), ("coupling", 2), ("outside", 2)].map(cell);
+            table.push(format!("| {label} | {} |", cells.join(" | ")));
         }
-        assert!(
-            include_str!("../../../README.md")
-                .lines()
-                .any(|line| line.starts_with(&format!("| {label}")) && line.ends_with(&cells)),
-            "{label}:{cells}"
-        );
     }
+    let shown = include_str!("../../../README.md").lines().skip_while(|line| !line.starts_with("| Data |")).skip(2);
+    let shown: Vec<&str> = shown.take_while(|line| line.starts_with('|')).collect();
+    assert!(
+        shown.len() == table.len() && shown.iter().zip(&table).all(|(line, row)| line.ends_with(row)),
+        "{table:#?}"
+    );
 }
 
 #[test]

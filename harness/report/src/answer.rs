@@ -49,9 +49,9 @@ fn can_show_a_difference(levels: usize, recordings: usize) -> bool {
     (levels - 1) as f64 * (1.0 - recordings as f64).exp2() < LEVEL
 }
 
-pub(crate) fn recordings(ranking: &Ranking) -> String {
+pub(crate) fn recordings(ranking: &Ranking, count: usize) -> String {
     let kind = if ranking.simulated { "simulated runs" } else { "real recordings" };
-    format!("{} {kind}", ranking.recordings)
+    format!("{count} {kind}")
 }
 
 /// The first column that the ranking has.
@@ -84,14 +84,14 @@ fn direction(goal: Option<&Goal>) -> String {
 }
 
 fn on_ranking(results: &Results, ranking: &Ranking, max_factors: usize) -> Paragraph {
-    let place = format!("On {} ({})", recordings(ranking), ranking.datasets.join(", "));
+    let place = format!("On {} ({})", recordings(ranking, ranking.recordings), ranking.datasets.join(", "));
     let Some(metric) = main_score(results, ranking) else {
         return Paragraph { heading: format!("{place}, no column could be ranked."), points: Vec::new() };
     };
     let factors = distinct_factors(ranking, metric).into_iter().take(max_factors);
     Paragraph {
         heading: format!("{place}, by {metric}{}:", direction(results.goals.get(metric))),
-        points: factors.map(|(factor, ranked)| Contest { results, factor, ranked }.tell()).collect(),
+        points: factors.map(|(factor, ranked)| Contest { results, factor, ranked }.tell(ranking.recordings)).collect(),
     }
 }
 
@@ -103,7 +103,7 @@ struct Contest<'a> {
 }
 
 impl Contest<'_> {
-    fn tell(&self) -> String {
+    fn tell(&self, all_recordings: usize) -> String {
         let (against, levels) = (shortened(&self.factor.against, MAX_NAME_LENGTH), &self.ranked.levels);
         let Some(baseline) = self.ranked.level(&self.factor.against) else {
             return format!(
@@ -112,7 +112,11 @@ impl Contest<'_> {
                 self.brief(&levels[0])
             );
         };
-        let opening = format!("{}, against {against} ({}):", self.factor.factor, plain_number(baseline.mean));
+        let scope = match self.ranked.recordings {
+            count if count < all_recordings => format!(" on {count} of them"),
+            _ => String::new(),
+        };
+        let opening = format!("{}{scope}, against {against} ({}):", self.factor.factor, plain_number(baseline.mean));
         if !can_show_a_difference(levels.len(), self.ranked.recordings) {
             let (count, first) = (self.ranked.recordings, self.brief(&levels[0]));
             return format!("{opening} {first} ranks first, but {count} recordings are too few to show a difference.");
@@ -216,17 +220,16 @@ fn on_one_table(results: &Results, table: &ResultTable) -> Option<Paragraph> {
     let name = |row: &VariantResult| shortened(&row.variant, MAX_NAME_LENGTH);
     let mut point = match scored.iter().filter(|(_, other)| *other == value).count() {
         _ if scored.len() == 1 => format!("{} has {}.", name(best), plain_number(value)),
-        1 => format!(
-            "{} is the {}, with {}.",
-            name(best),
-            if goal.is_some() { "best" } else { "lowest" },
-            plain_number(value)
-        ),
+        _ if goal.is_none() => {
+            let highest = scored.iter().map(|(_, value)| *value).fold(value, f64::max);
+            format!("The variants have from {} to {}.", plain_number(value), plain_number(highest))
+        }
+        1 => format!("{} is the best, with {}.", name(best), plain_number(value)),
         count => format!("{count} variants tie at {}.", plain_number(value)),
     };
     let baseline =
         best.against.as_ref().and_then(|against| scored.iter().find(|(row, _)| row.variant == against.variant));
-    if let Some((baseline, value)) = baseline {
+    if let (Some((baseline, value)), Some(_)) = (baseline, goal) {
         point += &format!(" {} has {}.", name(baseline), plain_number(*value));
     }
     if table.recordings == 1 {

@@ -24,7 +24,7 @@ fn table(results: &Results, ranking: &Ranking, factor: &Factor, main: &MetricRan
     let columns: Vec<&MetricRanking> = results.columns.iter().filter_map(|column| factor.by(column)).collect();
     let header = [factor.factor.clone(), format!("mean {}", main.metric)];
     let mut table = Table::new(
-        format!("Ranking by {} on {}, against {}", factor.factor, recordings(ranking), factor.against),
+        format!("Ranking by {} on {}, against {}", factor.factor, recordings(ranking, main.recordings), factor.against),
         header.into_iter().chain(columns.iter().map(|column| column.metric.clone())),
     );
     for level in &main.levels {

@@ -111,7 +111,7 @@ fn ranked_factors(results: &Results) -> Result<Vec<(&str, Table, Option<Figure>)
     let mut all = Vec::new();
     if let Some(ranking) = &results.ranking {
         for (factor, main, table) in ranking_tables(results, ranking) {
-            let title = format!("{} by {}, on {}", factor.factor, main.metric, recordings(ranking));
+            let title = format!("{} by {}, on {}", factor.factor, main.metric, recordings(ranking, main.recordings));
             all.push((factor.factor.as_str(), table, figures::ranks(&title, main)?));
         }
     }

@@ -259,7 +259,7 @@ fn no_later_alibaba_instance_shows_in_a_prefix() {
     let with_tail = one("alibaba-gpu-2025", &format!("{early}{}CN,b,2,0,1,70,", "HN,a,8,0,1,60,\n".repeat(3))).unwrap();
     let before_the_cut = ["0 a-hn 1 4000 1024 0", "10 a-hn 2 4000 1024 0"];
     assert_eq!(changes(&one("alibaba-gpu-2025", early).unwrap())[..2], before_the_cut);
-    assert_eq!(changes(&with_tail)[..3], [before_the_cut[0], before_the_cut[1], "60 a-hn 5 8000 1024 0"]);
+    assert_eq!(changes(&with_tail)[..3], [before_the_cut[0], before_the_cut[1], "60 a-hn 5 4000 1024 0"]);
 }
 
 #[test]

@@ -13,6 +13,9 @@ use super::statistics::{holm, verdict};
 use crate::digest::HashedFile;
 use crate::run::manifest::TableEntry;
 
+/// A note names this many levels, and counts the rest.
+const MAX_NAMED: usize = 4;
+
 /// A table, and the trials of its variants.
 pub(crate) type Tried<'a> = (&'a TableEntry, &'a [VariantTrials<'a>]);
 
@@ -88,7 +91,9 @@ fn rank(tables: &[Tried<'_>], criteria: &Criteria<'_>) -> Option<Ranking> {
         let is_left_out = |level: &&str| by_first.is_some_and(|ranking| ranking.level(level).is_none());
         let left_out: Vec<&str> = design.levels.iter().map(|(level, _)| *level).filter(is_left_out).collect();
         if !left_out.is_empty() {
-            notes.push(format!("Not ranked, for want of a score on some recordings: {}.", left_out.join(", ")));
+            let (named, others) = left_out.split_at(left_out.len().min(MAX_NAMED));
+            let others = if others.is_empty() { String::new() } else { format!(", and {} more", others.len()) };
+            notes.push(format!("Not ranked, for want of a score on some recordings: {}{others}.", named.join(", ")));
         }
         if !factor.metrics.is_empty() {
             factors.push(factor);
