@@ -14,7 +14,7 @@ use crate::terminal::{Terminal, counted};
 
 const USUAL_FILE: &str = "experiment.toml";
 
-/// Run an experiment's missing trials, and write its tables and report
+/// Run an experiment's missing trials, print its answer, and write its tables and report
 #[derive(Args)]
 #[command(after_help = "Data sets are looked for under SKX_DATA_DIR, or else in the user's cache folder.\n\n\
                         Example:\n  skx run nd-vs-metric")]

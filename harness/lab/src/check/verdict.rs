@@ -12,7 +12,7 @@ const MAX_OUTSIDE: f64 = 0.25;
 const MAX_PEAK_ERROR: f64 = 0.15;
 /// Two real DeathStarBench runs differ by under half of this.
 const MAX_COUPLING: f64 = 0.2;
-/// On the recorded clusters, real data against real data scores 0.08 to 0.16.
+/// On the recorded clusters, real data against real data scores 0.08 to 0.18.
 const MAX_SHAPE: f64 = 0.2;
 /// "Nothing changes" scores 1, and the margin is for chance.
 const MAX_FORECAST: f64 = 1.1;
