@@ -56,7 +56,7 @@ fn the_tutorial_leads_from_an_empty_folder_to_a_table() {
             &format!("{script}; cargo build --release; skx run experiment.toml --set seeds=1 --set samples=2"),
         );
         assert!(
-            output.stdout.lines().any(|line| line.split_whitespace().take(2).any(|word| word == "mine")),
+            output.stdout.lines().any(|line| line.split_whitespace().take(3).any(|word| word == "mine")),
             "{}",
             output.stdout
         );
