@@ -91,7 +91,7 @@ impl Candidates {
     }
 }
 
-fn is_lawful(scope: &Scope, state: &[i64], edits: &[Edit]) -> bool {
+pub(super) fn is_lawful(scope: &Scope, state: &[i64], edits: &[Edit]) -> bool {
     let can_be = |edit: &Edit| {
         let field = scope.fields[edit.field];
         let mut manifests =

@@ -8,11 +8,11 @@ use std::collections::BinaryHeap;
 
 use rayon::prelude::*;
 
-use super::candidates::{Candidates, ObservedExits, Sources};
+use super::candidates::{Candidates, ObservedExits, Sources, is_lawful};
 use super::stages::Stages;
 use crate::error::{Error, Result};
 use crate::graph::{Chain, Edge, ExpansionReport, ExpansionStop, Node, ProbabilityKey};
-use crate::model::{Origin, Scope, StateId, StateIndex, StateTable};
+use crate::model::{Edit, Origin, Scope, StateId, StateIndex, StateTable};
 use crate::settings::ExpandBudget;
 
 const NO_NODE: Node = Node::MAX;
@@ -63,8 +63,8 @@ pub(super) struct Explorer<'a> {
 }
 
 impl<'a> Explorer<'a> {
-    /// Starts with the states that the input passed through.
-    pub fn new(scope: &'a Scope, stages: Stages<'a>, origin: Origin) -> Self {
+    /// Starts with the states that the input passed through, and those that the action set adds.
+    pub fn new(scope: &'a Scope, stages: Stages<'a>, origin: Origin) -> Result<Self> {
         let mut index = StateIndex::new(scope.fields.len());
         let (mut observed, mut starts) = (ObservedExits::new(), Vec::new());
         for path in &scope.paths {
@@ -78,6 +78,18 @@ impl<'a> Explorer<'a> {
                 index.intern_after(state, &step.edits)
             });
             starts.push(if origin == Origin::FirstState { first } else { last });
+        }
+        let max_states = stages.config.phases.first().map_or(0, |plan| plan.expand.max_states);
+        for state in stages.actions.further_states(scope) {
+            let opening = &scope.paths[0].opening;
+            let edits: Vec<Edit> = Edit::between(opening, &state).collect();
+            if state.len() != opening.len() || !(edits.is_empty() || is_lawful(scope, opening, &edits)) {
+                let cause = format!("it added {state:?}, which is no valid state");
+                return Err(Error::plugin(stages.config.actions.typetag_name(), cause));
+            }
+            if index.table.len() < max_states {
+                index.intern(&state);
+            }
         }
         let (records, states) = (Vec::new(), Vec::new());
         let mut explorer = Self {
@@ -93,7 +105,7 @@ impl<'a> Explorer<'a> {
             phase: 1,
         };
         (0..explorer.index.table.len()).for_each(|state| explorer.admit(state as StateId));
-        explorer
+        Ok(explorer)
     }
 
     /// Expands the graph that the last phase left, which is empty before the first.

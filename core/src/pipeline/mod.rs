@@ -2,6 +2,7 @@
 
 mod arrivals;
 mod candidates;
+mod ceilings;
 mod contract;
 mod expand;
 mod scaling;
@@ -39,7 +40,7 @@ pub struct BuildOptions<'a> {
     pub seed: Seed,
     /// Whether to keep each phase's chains, for metrics and pictures.
     pub keep_phases: bool,
-    /// Other traces, which statistics may learn from where the input says little.
+    /// Other traces that statistics may learn from: more runs of the same workloads, or any others.
     pub prior: &'a [Trace],
     /// How many workloads the output has for each one of the input.
     pub scale: f64,
@@ -61,6 +62,7 @@ pub struct Model {
     statistics: Box<dyn Statistics>,
     walks: Box<dyn Walks>,
     graphs: Vec<ScopeGraph>,
+    ceilings: Vec<Vec<Option<i64>>>,
     scaling: Scaling,
     arrivals: Arrivals,
     backgrounds: Vec<passthrough::Background>,
@@ -90,10 +92,22 @@ impl Model {
         };
         // Collected in two steps so that the error is the first scope's, whatever the threads do.
         let graphs: Vec<Result<ScopeGraph>> = observed.scopes.par_iter().map(build).collect();
-        let graphs = graphs.into_iter().collect::<Result<_>>()?;
+        let graphs: Vec<ScopeGraph> = graphs.into_iter().collect::<Result<_>>()?;
+        let ceilings = ceilings::ceilings(&observed, &graphs);
         let arrivals = Arrivals::learn(&observed, config.arrivals, options.scale);
         let backgrounds = passthrough::backgrounds(&observed, config.arrivals);
-        Ok(Self { config, observed, statistics, walks, graphs, scaling, arrivals, backgrounds, seed: options.seed })
+        Ok(Self {
+            config,
+            observed,
+            statistics,
+            walks,
+            graphs,
+            ceilings,
+            scaling,
+            arrivals,
+            backgrounds,
+            seed: options.seed,
+        })
     }
 
     /// The input.
@@ -114,7 +128,7 @@ fn build_graph(
     options: BuildOptions<'_>,
 ) -> Result<ScopeGraph> {
     let config = stages.config;
-    let mut explorer = Explorer::new(scope, stages, options.origin);
+    let mut explorer = Explorer::new(scope, stages, options.origin)?;
     let (mut chain, mut phases) = (Chain::new(Vec::new()), Vec::new());
     for (index, plan) in config.phases.iter().enumerate() {
         options.progress.detail("expanding");

@@ -4,13 +4,14 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::Model;
+use super::ceilings::HELD_SHARE;
 use super::passthrough::Background;
 use super::scaling::ScopeCopy;
 use crate::error::{Error, Result, catching};
 use crate::graph::{Node, ScopeGraph};
 use crate::random::Seed;
 use crate::settings::Seconds;
-use crate::trace::{Catalog, Change, Ending, EventSink, EventSource};
+use crate::trace::{Catalog, Change, Ending, EventSink, EventSource, ObjectId};
 use crate::traits::{Step, Walk, WalkStart};
 
 /// How long a synthetic trace is.
@@ -72,15 +73,19 @@ impl EventSource for Sample<'_> {
     fn stream(&self, sink: &mut EventSink<'_>) -> Result<Ending> {
         let Self { model, start, seed, background, .. } = self;
         let graphs: Vec<&ScopeGraph> = model.scaling.scopes.iter().map(|copy| &model.graphs[copy.scope]).collect();
+        let own_statistics = catching(|| Ok(model.statistics.for_walk(start, seed.derive("shared", 0))))?;
         let walk = Walk {
             graphs: &graphs,
             observed: &model.observed,
-            statistics: &*model.statistics,
+            statistics: own_statistics.as_deref().unwrap_or(&*model.statistics),
             start: *start,
             seed: *seed,
         };
-        let mut cursors: Vec<Cursor> =
-            graphs.iter().zip(&model.scaling.scopes).map(|(graph, copy)| Cursor::new(graph, copy, start)).collect();
+        let mut cursors: Vec<Cursor> = graphs
+            .iter()
+            .zip(&model.scaling.scopes)
+            .map(|(graph, copy)| Cursor::new(graph, copy, &model.ceilings[copy.scope], start))
+            .collect();
         let mut opening = background.opening.clone();
         cursors.iter().for_each(|cursor| cursor.open(&mut opening));
         sink(start.time, &opening)?;
@@ -101,6 +106,7 @@ impl EventSource for Sample<'_> {
             let cursor = cursors.get_mut(step.scope).filter(|cursor| step.time >= events.now && cursor.allows(step));
             let cursor =
                 cursor.ok_or_else(|| Error::plugin(walker.typetag_name(), format!("it took the invalid {step:?}")))?;
+            cursor.stay_until(step.time.min(events.end));
             cursor.step(step, &mut scratch, &mut changes);
             // A step may change only workloads that a smaller scale leaves out.
             let goes_on = if changes.is_empty() { step.time <= events.end } else { events.advance(step.time)? };
@@ -129,8 +135,11 @@ impl EventSource for Sample<'_> {
         events.flush()?;
         // With nothing left to happen, a trace that counts events ends just after its last.
         let ran_dry = self.max_events.is_some() && events.end == end;
+        let end = if ran_dry { events.now + 1 } else { events.end };
+        cursors.iter_mut().for_each(|cursor| cursor.stay_until(end));
         Ok(Ending {
-            end: if ran_dry { events.now + 1 } else { events.end },
+            end,
+            at_ceiling: cursors.iter().flat_map(|cursor| cursor.held_at_ceiling(end - start.time)).collect(),
             lifecycles: background.lifecycles.clone(),
             events: events.count,
             held_scopes: cursors.iter().filter(|cursor| cursor.is_held).count(),
@@ -196,13 +205,42 @@ struct Cursor<'a> {
     state: Vec<i64>,
     since: i64,
     is_held: bool,
+    /// By member: the most replicas of its graph, and the seconds that it has had them.
+    ceilings: &'a [Option<i64>],
+    at_ceiling: Vec<i64>,
 }
 
 impl<'a> Cursor<'a> {
-    fn new(graph: &'a ScopeGraph, copy: &'a ScopeCopy, start: &WalkStart) -> Self {
+    fn new(graph: &'a ScopeGraph, copy: &'a ScopeCopy, ceilings: &'a [Option<i64>], start: &WalkStart) -> Self {
         let (node, mut state) = (start.node(graph), Vec::new());
         graph.read_state(node, &mut state);
-        Self { graph, copy, node, state, since: start.time, is_held: !graph.chain.has_exit(node) }
+        Self {
+            graph,
+            copy,
+            node,
+            state,
+            since: start.time,
+            is_held: !graph.chain.has_exit(node),
+            ceilings,
+            at_ceiling: vec![0; ceilings.len()],
+        }
+    }
+
+    fn stay_until(&mut self, time: i64) {
+        for ((member, ceiling), seconds) in
+            self.graph.scope().members.iter().zip(self.ceilings).zip(&mut self.at_ceiling)
+        {
+            if *ceiling == Some(self.state[member.replicas_field()]) {
+                *seconds += (time - self.since).max(0);
+            }
+        }
+    }
+
+    fn held_at_ceiling(&self, duration: i64) -> impl Iterator<Item = ObjectId> {
+        let members = self.graph.scope().members.iter().zip(&self.at_ceiling);
+        members
+            .filter(move |(_, seconds)| **seconds as f64 > HELD_SHARE * duration as f64)
+            .map(|(member, _)| member.object)
     }
 
     fn open(&self, out: &mut Vec<Change>) {

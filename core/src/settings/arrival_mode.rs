@@ -13,12 +13,14 @@ pub enum ArrivalMode {
     Resample,
     /// They do what they did in the input.
     Replay,
+    /// New ones arrive with the recorded time of day, day of the week, slow changes of rate, and bursts.
+    Patterns,
 }
 
 impl ArrivalMode {
     /// Whether objects like this one arrive anew in each sample.
     pub(crate) fn resamples(self, key: &ObjectKey) -> bool {
-        self == Self::Resample
+        self != Self::Replay
             && matches!((&*key.api_version, &*key.kind), ("batch/v1", "Job" | "CronJob") | ("v1", "Pod"))
     }
 }

@@ -1,5 +1,6 @@
 //! A trace: which objects change when, whatever file it came from.
 
+mod autoscaler;
 mod builder;
 mod catalog;
 mod change;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::autoscaler::{Autoscaler, AutoscalerHistory};
 pub use self::builder::TraceBuilder;
 pub use self::catalog::Catalog;
 pub use self::change::{Change, ContainerRequests, Lifecycle, Lifecycles, Spec};
@@ -59,6 +61,8 @@ pub struct Ending {
     pub events: u64,
     /// Scopes that ended in a state with no exit.
     pub held_scopes: usize,
+    /// The input's workloads that stayed long at the most replicas that their graph has, above all that they had.
+    pub at_ceiling: Vec<ObjectId>,
 }
 
 /// A trace in memory. Every change in it changes something.
@@ -213,6 +217,6 @@ impl EventSource for Trace {
             sink(event[0].time, event)?;
             events += 1;
         }
-        Ok(Ending { end: self.end, lifecycles: self.lifecycles.clone(), events, held_scopes: 0 })
+        Ok(Ending { end: self.end, lifecycles: self.lifecycles.clone(), events, ..Ending::default() })
     }
 }

@@ -53,6 +53,11 @@ impl ObjectKey {
         self.api_version == "apps/v1" && matches!(self.kind.as_str(), "Deployment" | "StatefulSet")
     }
 
+    /// Whether it arrives, runs and ends: a Job or a bare Pod.
+    pub fn is_job_or_pod(&self) -> bool {
+        matches!((self.api_version.as_str(), self.kind.as_str()), ("batch/v1", "Job") | ("v1", "Pod"))
+    }
+
     /// The JSON pointer to the pod template, for the kinds that are built into Kubernetes.
     pub fn template_path(&self) -> Option<&'static str> {
         match (self.api_version.as_str(), self.kind.as_str()) {

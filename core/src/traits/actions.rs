@@ -49,4 +49,10 @@ pub trait ActionSet: Send + Sync {
 pub trait Actions: Send + Sync {
     /// Adds to `out` the actions that `state` allows.
     fn list(&self, scope: &Scope, state: &[i64], out: &mut ActionList);
+
+    /// States that the graph starts with beside the input's, since walks may go further than `expand.depth` reaches.
+    /// They are listed nearest first, and are added while `expand.max_states` allows.
+    fn further_states(&self, _scope: &Scope) -> Vec<Vec<i64>> {
+        Vec::new()
+    }
 }

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::graph::{Node, ScopeGraph};
 use crate::model::{Edit, Observations, Scope};
-use crate::random::Stream;
+use crate::random::{Seed, Stream};
 use crate::traits::{Clock, WalkStart};
 
 /// Learns from the input how likely each change is, and how long it takes.
@@ -90,6 +90,12 @@ pub trait Statistics: Send + Sync {
     /// The memory of one walk in one scope, for statistics in which the next move depends on more than the state.
     /// A scope has the same graph in every call.
     fn context<'a>(&'a self, _graph: &'a ScopeGraph, _start: &WalkStart) -> Option<Box<dyn Context + 'a>> {
+        None
+    }
+
+    /// Statistics that stand in for these in one walk. They hold what all its scopes share, such as a load that is
+    /// drawn from `seed`. With `None`, every walk uses these.
+    fn for_walk<'a>(&'a self, _start: &WalkStart, _seed: Seed) -> Option<Box<dyn Statistics + 'a>> {
         None
     }
 }

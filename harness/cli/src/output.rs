@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use serde::Serialize;
-use skx_core::{Ending, EventSource, Progress, Result};
+use skx_core::{Ending, EventSource, ObjectId, Progress, Result};
 use skx_formats::simkube;
 use skx_lab::{Draft, FolderLock, OutputFile};
 
@@ -36,6 +36,10 @@ pub struct WrittenTrace {
     pub file: String,
     pub events: u64,
     pub held_scopes: usize,
+    #[serde(skip)]
+    pub end: i64,
+    #[serde(skip)]
+    pub at_ceiling: Vec<ObjectId>,
 }
 
 impl TraceFolder {
@@ -58,9 +62,10 @@ impl TraceFolder {
         terminal.begin("writing traces", self.files.len() as u64);
         let write = |(index, file): (usize, &OutputFile)| {
             let trace = make(index)?;
-            let (draft, Ending { events, held_scopes, .. }) = file.draft(|out| simkube::write_file(&trace, out))?;
+            let (draft, Ending { events, held_scopes, end, at_ceiling, .. }) =
+                file.draft(|out| simkube::write_file(&trace, out))?;
             terminal.advance(1);
-            Ok((draft, WrittenTrace { file: file.path().display().to_string(), events, held_scopes }))
+            Ok((draft, WrittenTrace { file: file.path().display().to_string(), events, held_scopes, end, at_ceiling }))
         };
         let (drafts, written) = self.files.par_iter().enumerate().map(write).collect::<Result<(Vec<_>, Vec<_>)>>()?;
         Draft::finish_all(drafts)?;

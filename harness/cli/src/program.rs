@@ -10,7 +10,7 @@ macro_rules! embedded {
 
 pub const PROGRAM: Program = Program {
     shipped: Shipped {
-        configs: embedded!("configs": "default", "paper"),
+        configs: embedded!("configs": "default", "independent", "paper"),
         clusters: embedded!("configs/nodes": "alibaba-2025", "google-2011", "gpu", "small"),
         experiments: embedded!("experiments":
             "ablation", "contraction-strength", "mean-usage", "multi-phase", "nd-vs-metric", "placement", "realism",

@@ -23,6 +23,7 @@ pub const PROGRAM: Program = Program {
     shipped: Shipped {
         configs: &[
             ("default", include_str!("../../../configs/default.toml")),
+            ("independent", include_str!("../../../configs/independent.toml")),
             ("paper", include_str!("../../../configs/paper.toml")),
         ],
         clusters: &[],

@@ -10,7 +10,7 @@ use crate::input::{each_file, is_zip};
 use crate::paths::{files_in, locate};
 use crate::runs::{Runs, free_name};
 use crate::table::{DateOrder, DecimalMark, Dialect, TimeUnit, name_from_file, with_remedy};
-use crate::{alibaba, changes_csv, hpa_log, prometheus};
+use crate::{alibaba, changes_csv, hpa_log, jobs, prometheus};
 
 /// A format that can be imported.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, JsonSchema)]
@@ -35,6 +35,8 @@ pub enum Format {
     Alibaba2018,
     /// The output of `date` and `kubectl get hpa`, again and again.
     HpaLog,
+    /// A row is a Job, with its start and its end or duration.
+    Jobs,
 }
 
 /// What makes one recording, where the files hold many.
@@ -57,7 +59,7 @@ pub enum Each {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Import {
-    /// `csv`, `prometheus`, `hpa-log`, `alibaba-gpu-2025`, `alibaba-gpu-2023`, `alibaba-ms` or `alibaba-2018`.
+    /// `csv`, `jobs`, `prometheus`, `hpa-log`, `alibaba-gpu-2025`, `alibaba-gpu-2023`, `alibaba-ms` or `alibaba-2018`.
     pub format: Format,
     /// A relative path is tried beside the experiment file, and then under the data folder. It may have `*`,
     /// and a folder stands for the files below it.
@@ -69,17 +71,17 @@ pub struct Import {
     pub min_workloads: usize,
     /// What each pod requests where the files have no request at all, such as `{ cpu = "1", memory = "1Gi" }`.
     pub assume: BTreeMap<String, String>,
-    /// For `csv`: the header of each column that has another name, such as `replicas = "taskmanager"`.
+    /// For `csv` and `jobs`: the header of each column that has another name, such as `replicas = "taskmanager"`.
     pub columns: BTreeMap<String, String>,
-    /// For `csv`: columns to leave out, such as a `cpu` that holds usage and not requests.
+    /// For `csv` and `jobs`: columns to leave out, such as a `cpu` that holds usage and not requests.
     pub ignore: Vec<String>,
     /// For `csv`: whether a row with 0 replicas is a missing sample, and is skipped.
     pub zero_is_missing: bool,
-    /// For `csv`: `point` or `comma`, where a number such as 1,234 leaves it open.
+    /// For `csv` and `jobs`: `point` or `comma`, where a number such as 1,234 leaves it open.
     pub decimal: Option<DecimalMark>,
-    /// For `csv`: `dmy` or `mdy`, where the dates leave it open.
+    /// For `csv` and `jobs`: `dmy` or `mdy`, where the dates leave it open.
     pub date_order: Option<DateOrder>,
-    /// For `csv`: what times that are plain numbers count, if not Unix seconds.
+    /// For `csv` and `jobs`: what times that are plain numbers count, if not Unix seconds.
     pub time_unit: Option<TimeUnit>,
 }
 
@@ -169,12 +171,13 @@ impl Import {
         if self.files.is_empty() {
             return Err("there is no file to import".to_owned());
         }
-        self.dialect().check(&changes_csv::COLUMNS)?;
+        self.dialect().check(if self.format == Format::Jobs { &jobs::COLUMNS } else { &changes_csv::COLUMNS })?;
         let mistake = match self.format {
             Format::Csv if self.columns.contains_key("run") && !by_run => "the column `run` needs `each` to be `run`",
             Format::Csv => return Ok(()),
-            _ if !self.dialect().is_plain() || self.zero_is_missing => {
-                "only the csv format takes options for columns, numbers and times"
+            _ if self.zero_is_missing => "only the csv format has samples that may be missing",
+            _ if !self.dialect().is_plain() && self.format != Format::Jobs => {
+                "only the csv and jobs formats take options for columns, numbers and times"
             }
             Format::HpaLog if self.each.is_some() && !by_run => "an hpa-log gives a recording for each run",
             Format::HpaLog => return Ok(()),
@@ -207,6 +210,7 @@ impl Import {
         let read_one = match self.format {
             Format::Csv => return self.read_tables(files, &mut runs, notes).map(|()| runs),
             Format::HpaLog => return hpa_log::read(files, &mut runs, notes).map(|()| runs),
+            Format::Jobs => return self.read_jobs(files, &mut runs, notes).map(|()| runs),
             Format::Prometheus => prometheus::read,
             Format::AlibabaGpu2025 => alibaba::gpu_2025::read,
             Format::AlibabaGpu2023 => alibaba::gpu_2023::read,
@@ -215,6 +219,13 @@ impl Import {
         };
         read_one(files, runs.entry(String::new()).or_default(), notes)?;
         Ok(runs)
+    }
+
+    fn read_jobs(&self, files: &[PathBuf], runs: &mut Runs, notes: &mut Notes) -> Result<()> {
+        let mut all = Vec::new();
+        each_file(files, |_, input| jobs::read(self.dialect(), input, &mut all, notes).map_err(with_remedy))?;
+        jobs::add(all, runs.entry(String::new()).or_default(), notes);
+        Ok(())
     }
 
     fn read_tables(&self, files: &[PathBuf], runs: &mut Runs, notes: &mut Notes) -> Result<()> {

@@ -26,6 +26,7 @@ mod cpu;
 mod hpa_log;
 mod import;
 mod input;
+mod jobs;
 mod kubectl;
 mod nodes;
 mod paths;

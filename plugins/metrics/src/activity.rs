@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use skx_core::{ABSENT, ActionType, Edit, Measure, Observations, Result, Scope, Scoping, Trace};
 
+use crate::arrivals::ArrivalActivity;
+
 /// A description of one trace.
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
@@ -23,6 +25,8 @@ pub struct Activity {
     pub actions: Vec<ActionCount>,
     /// The busiest first.
     pub workloads: Vec<WorkloadActivity>,
+    /// The Jobs and bare Pods, if any arrive.
+    pub arrivals: Option<ArrivalActivity>,
 }
 
 /// One type of action.
@@ -73,6 +77,7 @@ impl Activity {
             objects,
             actions: count_actions(&observed.scopes),
             workloads,
+            arrivals: ArrivalActivity::of(trace),
         })
     }
 }

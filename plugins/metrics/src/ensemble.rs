@@ -58,7 +58,7 @@ pub fn is_outside(point: &Band) -> bool {
 
 /// The value of rank p(n + 1) among n sorted draws: one more draw falls below it with probability p. With fewer than
 /// 19, the 90% band is from the least to the most.
-fn band_end(draws: &[f64], probability: f64) -> f64 {
+pub fn band_end(draws: &[f64], probability: f64) -> f64 {
     let count = draws.len() as f64;
     let place = (count * probability + probability - 1.0).clamp(0.0, count - 1.0);
     let (below, above) = (draws[place.floor() as usize], draws[place.ceil() as usize]);

@@ -15,6 +15,7 @@
 //! ```
 
 mod activity;
+mod arrivals;
 mod autocorrelation;
 mod composite;
 mod contraction;
@@ -35,6 +36,7 @@ mod shape;
 mod total;
 
 pub use self::activity::{ActionCount, Activity, WorkloadActivity};
+pub use self::arrivals::ArrivalActivity;
 #[doc(hidden)]
 pub use self::{
     figure_data::figure_data, figure_data::figure_data as portray, history::compared_workloads, peak::share_above_peak,

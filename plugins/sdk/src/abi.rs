@@ -95,9 +95,12 @@ impl<'a> Call<'a> {
     }
 
     pub fn unknown(&self) -> Error {
-        Error::Plugin(format!("it does not know the call `{}`", self.method))
+        Error::Plugin(format!("{UNKNOWN_CALL} `{}`", self.method))
     }
 }
+
+/// How a library answers a call that is newer than itself. Built libraries send only this text.
+const UNKNOWN_CALL: &str = "it does not know the call";
 
 /// What a call gives back. Its object may borrow for `'a` from the one that was called.
 pub(crate) struct Answer<'a> {
@@ -242,6 +245,14 @@ impl<'a> Object<'a> {
         lent: &[&Object<'_>],
     ) -> Result<T> {
         self.call(method, arguments, state, lent)?.value().map_err(|error| self.blame(error))
+    }
+
+    /// For a method with a default, which an older library does not know. Any other failure is raised.
+    pub fn call_if_known(&self, method: &str, arguments: &impl Serialize) -> Option<Answer<'_>> {
+        match self.call(method, arguments, &[], &[]) {
+            Err(error) if error.to_string().contains(UNKNOWN_CALL) => None,
+            answer => Some(answer.unwrap_or_else(|error| error.raise())),
+        }
     }
 
     /// The same, from a trait method that cannot return an error.

@@ -19,8 +19,10 @@
 
 mod actions;
 mod contract;
+mod load;
 mod ordering;
 mod resample;
+mod runs;
 mod stats;
 mod time_scales;
 mod walk;

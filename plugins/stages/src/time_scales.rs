@@ -2,7 +2,11 @@
 
 use skx_core::{Observations, Scope, Trace};
 
+use crate::runs::Run;
+
+pub const HOUR: i64 = 3600;
 pub const DAY: i64 = 86_400;
+pub const WEEK: i64 = 7 * DAY;
 /// The cycle is looked for in this many samples of each workload's replicas.
 const CYCLE_SAMPLES: usize = 512;
 /// How far a peak must rise. Lower finds weaker cycles, and takes more noise for one.
@@ -14,20 +18,36 @@ pub struct TimeScales {
     pub duration: i64,
     /// The input's sampling step, or 1.
     pub tick: i64,
+    /// The median time between two changes of a workload.
+    pub gap: i64,
     /// A workload that is still for this long has settled: twice the median gap, within 1/256 to 1/16 of the duration.
     pub slot: i64,
 }
 
 impl TimeScales {
     pub fn of(observed: &Observations) -> Self {
-        let duration = (observed.duration() / observed.traces.len() as i64).max(1);
-        let tick = observed.traces.iter().map(|trace| trace.sampling_step()).min().unwrap_or(1);
-        let mut gaps: Vec<i64> = all_changes(observed)
-            .flat_map(|(_, changes)| changes.windows(2).map(|pair| pair[1].0 - pair[0].0).collect::<Vec<_>>())
+        Self::of_runs(&Run::inputs(observed))
+    }
+
+    pub fn of_runs(runs: &[Run<'_>]) -> Self {
+        let duration = (runs.iter().map(|run| run.trace().duration()).sum::<i64>() / runs.len() as i64).max(1);
+        // A run with few changes does not show its sampling step, and gives 1.
+        let shown = runs.iter().map(|run| (run.is_prior, run.trace().sampling_step()));
+        let tick = shown.filter(|&(is_prior, step)| !is_prior || step > 1).map(|(_, step)| step).min().unwrap_or(1);
+        let mut gaps: Vec<i64> = runs
+            .iter()
+            .flat_map(|run| member_changes(run.source, run.index))
+            .flat_map(|changes| changes.windows(2).map(|pair| pair[1].0 - pair[0].0).collect::<Vec<_>>())
             .collect();
         gaps.sort_unstable();
-        let slot = (2 * gaps.get(gaps.len() / 2).unwrap_or(&duration)).clamp(duration / 256, duration / 16).max(1);
-        Self { duration, tick, slot: (slot + tick - 1) / tick * tick }
+        let gap = *gaps.get(gaps.len() / 2).unwrap_or(&duration);
+        let scales = Self { duration, tick, gap, slot: 0 };
+        Self { slot: scales.in_whole_ticks((2 * gap).clamp(duration / 256, duration / 16)), ..scales }
+    }
+
+    /// Rounded up, and one tick at least.
+    pub fn in_whole_ticks(&self, seconds: i64) -> i64 {
+        (seconds.max(1) + self.tick - 1) / self.tick * self.tick
     }
 
     /// The period with which replicas repeat: the strongest that fits twice in the input, or else a day if that does.

@@ -16,7 +16,7 @@ pub const MAX_SAMPLES: i64 = 1_000_000;
 
 #[derive(Args)]
 pub struct ConfigArguments {
-    /// A configuration file, or a shipped one: default or paper
+    /// A configuration file, or a shipped one: default, independent or paper
     #[arg(long, value_name = "NAME|FILE", default_value = "default")]
     config: String,
     /// Change one key of the configuration, such as expand.depth=2

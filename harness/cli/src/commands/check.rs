@@ -14,7 +14,7 @@ use crate::status::Status;
 use crate::terminal::{Terminal, counted};
 
 /// The scores that the table shows, and what each should be.
-const SHOWN: [(&str, &str); 9] = [
+const SHOWN: [(&str, &str); 17] = [
     ("outside", "0.1"),
     ("peak", "1"),
     ("peak_error", "low"),
@@ -24,6 +24,14 @@ const SHOWN: [(&str, &str); 9] = [
     ("forecast", "low"),
     ("copied", "low"),
     ("echo", "low"),
+    ("arrivals.rate", "1"),
+    ("arrivals.daily_swing", "1"),
+    ("arrivals.bursts", "1"),
+    ("arrivals.by_hour", "low"),
+    ("arrivals.sizes", "low"),
+    ("arrivals.lifetimes", "low"),
+    ("arrivals.running", "low"),
+    ("arrivals.outside", "0.1"),
 ];
 
 /// Find out whether skx can be trusted on your recordings

@@ -1,11 +1,12 @@
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use clap::{Args, value_parser};
 use serde_json::json;
-use skx_core::{BuildOptions, ExpansionStop, Length, Model, Origin, Phase, Result, Seconds, Seed};
+use skx_core::{BuildOptions, ExpansionStop, Length, Model, Origin, Phase, Result, Seconds, Seed, Trace};
 use skx_formats::simkube;
 
-use super::arguments::{ConfigArguments, MAX_SAMPLES};
+use super::arguments::{ConfigArguments, MAX_SAMPLES, trace_files};
 use super::inputs::read_trace;
 use crate::output::{TraceFolder, WrittenTrace};
 use crate::status::Status;
@@ -13,12 +14,14 @@ use crate::terminal::{Terminal, counted};
 
 /// The most that the reader of a trace takes.
 const MAX_EVENTS: u64 = 100_000_000;
+/// An output that is more times as long as the input than this gets a warning. A day may stand for a week.
+const MAX_TIMES_LONGER: i64 = 10;
 
 /// Make synthetic traces from real ones
 #[derive(Args)]
 #[command(after_help = "Example:\n  skx generate recording.sktrace --samples 100 --duration 1h --out synthetic")]
 pub struct Generate {
-    /// SimKube traces. With several, their statistics are pooled and the samples start from each in turn
+    /// SimKube traces, or folders of them. Several are runs of one application, and the samples start from each in turn
     #[arg(required = true, value_name = "TRACE")]
     traces: Vec<PathBuf>,
     /// The folder for trace-000.sktrace and so on
@@ -47,23 +50,27 @@ pub struct Generate {
     /// Rebuild every object from an allow-list, with no name, label, image or other text of the input
     #[arg(long)]
     anonymize: bool,
-    /// Also learn from this trace, where the input says little. None of its objects appear in the output
+    /// Also learn from this trace, or folder: another run of the same workloads, or any other. None of its objects appear in the output
     #[arg(long, value_name = "TRACE")]
     prior: Vec<PathBuf>,
 }
 
 impl Generate {
     pub fn run(self, terminal: &Terminal) -> Result<Status> {
-        if self.continues && self.traces.len() > 1 {
-            return Err(skx_core::Error::input("--continue", "it takes one trace, since there is one last state"));
+        let (files, prior_files) = (trace_files(&self.traces)?, trace_files(&self.prior)?);
+        if self.continues && files.len() > 1 {
+            let cause = "it takes one trace, since there is one last state; give the other runs with --prior";
+            return Err(skx_core::Error::input("--continue", cause));
         }
         let config = self.config.resolve()?;
-        let folder = TraceFolder::claim(&self.out, self.samples, &[&self.traces[..], &self.prior].concat())?;
+        let folder = TraceFolder::claim(&self.out, self.samples, &[&files[..], &prior_files].concat())?;
         let read = |paths: &[PathBuf]| paths.iter().map(|path| read_trace(path, terminal)).collect::<Result<Vec<_>>>();
-        let (mut traces, prior) = (read(&self.traces)?, read(&self.prior)?);
+        let (mut traces, mut prior) = (read(&files)?, read(&prior_files)?);
         if self.anonymize {
             let left_out;
-            (traces, left_out) = skx_formats::anonymize(&traces)?;
+            // Together, so that a workload has one name in all runs.
+            (traces, left_out) = skx_formats::anonymize(&[traces, prior].concat())?;
+            prior = traces.split_off(files.len());
             if !left_out.is_empty() {
                 terminal.warn(format!(
                     "--anonymize leaves out these kinds, which have no allow-list: {}",
@@ -83,6 +90,7 @@ impl Generate {
         }
         let written = folder.write(terminal, |index| model.sample(index, length))?;
         self.warn_about_output(&written, terminal);
+        warn_about_reach(&model, &written, terminal);
         let scopes: Vec<_> = model
             .graphs()
             .iter()
@@ -150,5 +158,29 @@ fn warn_about_input(model: &Model, terminal: &Terminal) {
     if count > 0 {
         terminal
             .warn(format!("expansion stopped at expand.max_states in {}, short of its depth", counted(count, "graph")));
+    }
+}
+
+/// Where the output goes beyond what the input can speak for.
+fn warn_about_reach(model: &Model, written: &[WrittenTrace], terminal: &Terminal) {
+    let observed = model.observed();
+    let input = observed.traces.iter().map(Trace::duration).max().unwrap_or(0);
+    let duration = |(trace, input): (&WrittenTrace, &Trace)| trace.end - observed.origin.time(input);
+    let output = written.iter().zip(observed.traces.iter().cycle()).map(duration).max().unwrap_or(0);
+    if input > 0 && output > MAX_TIMES_LONGER * input {
+        terminal.warn(format!(
+            "the input is far shorter than the output: {input} s against {output} s. The output repeats the kinds of \
+             episode that the input has, and lacks any slower cycle, trend or rarer peak"
+        ));
+    }
+    let workloads: BTreeSet<_> = written.iter().flat_map(|trace| &trace.at_ceiling).collect();
+    if let Some(first) = workloads.first() {
+        terminal.warn(format!(
+            "in {}, a workload stayed at the most replicas that its graph has ({} in all, such as {}); raise \
+             actions.headroom, expand.depth or expand.max_states to let them go further",
+            counted(written.iter().filter(|trace| !trace.at_ceiling.is_empty()).count(), "trace"),
+            workloads.len(),
+            observed.catalog.key(**first)
+        ));
     }
 }

@@ -15,11 +15,12 @@ use crate::terminal::{Terminal, counted};
 /// Make SimKube traces from CSV, Prometheus, kubectl or Alibaba files
 #[derive(Args)]
 #[command(after_help = "The columns of `csv` are time, workload, namespace, replicas, cpu, memory, gpu and run.\n\
+                        Those of `jobs` are start, end or duration, group, pods, cpu, memory and gpu.\n\
                         docs/formats.md describes each format.\n\n\
                         Examples:\n  skx import csv run.csv --column replicas=taskmanager --out run.sktrace\n  \
                         skx import hpa-log logs.zip --out runs")]
 pub struct Import {
-    /// csv, prometheus, hpa-log, alibaba-gpu-2025, alibaba-gpu-2023, alibaba-ms or alibaba-2018
+    /// csv, jobs, prometheus, hpa-log, alibaba-gpu-2025, alibaba-gpu-2023, alibaba-ms or alibaba-2018
     #[arg(value_parser = by_name::<Format>)]
     format: Format,
     /// Files or folders. A file may be .gz, .tar.gz or .zip

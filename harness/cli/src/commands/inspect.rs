@@ -2,8 +2,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use skx_core::Result;
-use skx_metrics::{ActionCount, Activity};
-use skx_report::{Table, printable};
+use skx_metrics::{ActionCount, Activity, ArrivalActivity};
+use skx_report::{Table, plain_number, printable, wrapped};
 
 use super::inputs::read_trace;
 use crate::status::Status;
@@ -12,7 +12,7 @@ use crate::terminal::{Terminal, counted};
 /// `--json` has all of them.
 const SIZES_SHOWN: usize = 6;
 
-/// Show what a trace does: action frequencies, up and down shares, and sizes of changes
+/// Show what a trace does: action frequencies, up and down shares, sizes of changes, and arrivals
 #[derive(Args)]
 #[command(after_help = "Example:\n  skx inspect recording.sktrace")]
 pub struct Inspect {
@@ -41,7 +41,8 @@ impl Inspect {
             };
             let workloads =
                 if activity.workloads.is_empty() { String::new() } else { format!("\n{}", workloads(&activity)) };
-            format!("{heading}\n\n{actions}{workloads}")
+            let arrivals = activity.arrivals.as_ref().map(arrivals).unwrap_or_default();
+            format!("{heading}\n\n{actions}{workloads}{arrivals}")
         })?;
         Ok(Status::Done)
     }
@@ -88,4 +89,47 @@ fn workloads(activity: &Activity) -> String {
             .extend(workload.actions.iter().map(|action| [&std::mem::take(&mut name)[..], &cells(action)].concat()));
     }
     table.to_terminal()
+}
+
+fn arrivals(arrivals: &ArrivalActivity) -> String {
+    let mut sentences = vec![format!(
+        "{} Jobs or bare Pods arrive, {} an hour. On average {} of their pods run, and {} at most.",
+        arrivals.count,
+        plain_number(arrivals.per_hour),
+        plain_number(arrivals.mean_running),
+        arrivals.most_running
+    )];
+    if let Some(swing) = arrivals.daily_swing {
+        sentences
+            .push(format!("The busiest three hours of the day have {swing:.1} times the arrivals of the quietest."));
+    }
+    if let Some(dispersion) = arrivals.dispersion {
+        sentences.push(format!(
+            "The variance of the counts in {} s is {dispersion:.1} times their mean; without bursts or cycles it is 1.",
+            arrivals.bin_seconds
+        ));
+    }
+    let mut text = format!("\n{}", wrapped("", &sentences.join(" ")));
+    let mut sizes = Table::new("", ["each arrival", "median", "90th percentile", "most"]);
+    let rows = [
+        ("pods", "pods", 1.0),
+        ("cpu", "cpu (cores)", 1.0),
+        ("memory", "memory (GiB)", f64::from(1 << 30)),
+        ("gpu", "gpu", 1.0),
+        ("lifetime", "lifetime (s)", 1.0),
+    ];
+    for (key, name, unit) in rows {
+        let cells = arrivals.quantiles[key].map(|value| plain_number(value / unit));
+        sizes.rows.push([name.to_owned()].into_iter().chain(cells).collect());
+    }
+    text += &format!("\n{}", sizes.to_terminal());
+    if let Some(by_hour) = arrivals.by_hour {
+        let mut hours = Table::new("", ["from (UTC)", "arrivals in that hour", "+1h", "+2h", "+3h", "+4h", "+5h"]);
+        for (counts, first) in by_hour.chunks(6).zip((0..).step_by(6)) {
+            let cells = counts.iter().map(|count| format!("{count:.1}"));
+            hours.rows.push([format!("{first:02}:00")].into_iter().chain(cells).collect());
+        }
+        text += &format!("\n{}", hours.to_terminal());
+    }
+    text
 }

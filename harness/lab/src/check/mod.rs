@@ -112,9 +112,10 @@ impl Check {
             |generator: usize| means(&findings.iter().map(|part: &Vec<_>| &part[generator]).collect::<Vec<_>>());
         let metrics = scores_of(0);
         let baselines = baselines.iter().zip(1..).map(|(name, index)| ((*name).to_owned(), scores_of(index))).collect();
-        let (before, after) = changes_around(recordings, cuts.first().copied().unwrap_or_default());
-        let evidence =
-            Evidence { changes_before: before, changes_after: after, scores: &metrics, baselines: &baselines };
+        let share = cuts.first().copied().unwrap_or_default();
+        let changes = count_around(recordings, share, |trace| trace.replica_changes().map(|(time, ..)| time).collect());
+        let arrivals = count_around(recordings, share, arrival_times);
+        let evidence = Evidence { changes, arrivals, scores: &metrics, baselines: &baselines };
         let (verdict, reasons, remarks) = judge(&evidence);
         let passed = findings_of(&evidence).into_iter().map(|(name, (has_passed, _))| (name, has_passed)).collect();
         let simulated = recordings.iter().any(|(_, trace)| trace.is_simulated());
@@ -123,7 +124,8 @@ impl Check {
 }
 
 fn trial(generator: Generator) -> Trial {
-    let metrics: Arc<[Value]> = METRICS.map(|name| json!({ "type": name, "measures": ["replicas"] })).into();
+    let of_replicas = METRICS.map(|name| json!({ "type": name, "measures": ["replicas"] }));
+    let metrics: Arc<[Value]> = of_replicas.into_iter().chain([json!("arrivals")]).collect();
     let has_figure_data = matches!(generator, Generator::Config(_));
     Trial { generator: Arc::new(generator), metrics, samples: SAMPLES, seed: 1, recording: 0, has_figure_data }
 }
@@ -141,12 +143,18 @@ fn means(parts: &[&Findings]) -> Scores {
     means
 }
 
-/// The changes of replicas before and after this share of each recording.
-fn changes_around(recordings: &[(String, Trace)], share: f64) -> (usize, usize) {
+/// How many of the `times` of each recording are before and after this share of it.
+fn count_around(recordings: &[(String, Trace)], share: f64, times: fn(&Trace) -> Vec<i64>) -> (usize, usize) {
     let (mut before, mut after) = (0, 0);
     for (_, trace) in recordings {
         let cut = trace.start() + (trace.duration() as f64 * share) as i64;
-        trace.replica_changes().for_each(|(time, ..)| if time <= cut { before += 1 } else { after += 1 });
+        times(trace).into_iter().for_each(|time| if time <= cut { before += 1 } else { after += 1 });
     }
     (before, after)
+}
+
+fn arrival_times(trace: &Trace) -> Vec<i64> {
+    let created = trace.transitions().filter(|(before, change)| before.is_none() && change.time > trace.start());
+    let arrivals = created.filter(|(_, change)| trace.catalog().key(change.object).is_job_or_pod());
+    arrivals.map(|(_, change)| change.time).collect()
 }

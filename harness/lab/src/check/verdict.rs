@@ -18,6 +18,10 @@ const MAX_SHAPE: f64 = 0.2;
 const MAX_FORECAST: f64 = 1.1;
 /// More than this is a replay.
 const MAX_COPIED: f64 = 0.5;
+/// The factors by which the count of arrivals, and their burstiness, may be off either way. Burstiness is a variance,
+/// so its factor is about the square of the other.
+const MAX_RATE_FACTOR: f64 = 1.5;
+const MAX_BURST_FACTOR: f64 = 2.0;
 
 /// Whether a generator's traces can stand in for the recordings.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -32,9 +36,10 @@ pub enum Trust {
 }
 
 pub(super) struct Evidence<'a> {
-    /// Changes of replicas before the first cut, in all recordings.
-    pub changes_before: usize,
-    pub changes_after: usize,
+    /// Changes of replicas before and after the first cut, in all recordings.
+    pub changes: (usize, usize),
+    /// The same for Jobs and bare Pods that arrive.
+    pub arrivals: (usize, usize),
     pub scores: &'a BTreeMap<String, Option<f64>>,
     pub baselines: &'a BTreeMap<String, BTreeMap<String, Option<f64>>>,
 }
@@ -44,11 +49,16 @@ type Finding = (bool, String);
 
 /// The verdict, its reasons, and other remarks.
 pub(super) fn judge(evidence: &Evidence<'_>) -> (Trust, Vec<String>, Vec<String>) {
-    let Evidence { changes_before: before, changes_after: after, .. } = *evidence;
-    if before.min(after) < MIN_CHANGES {
+    let Evidence { changes, arrivals, .. } = *evidence;
+    if !is_enough(changes) && !is_enough(arrivals) {
+        let ((before, after), what) = if arrivals.0 + arrivals.1 > changes.0 + changes.1 {
+            (arrivals, "arrivals")
+        } else {
+            (changes, "changes of replicas")
+        };
         let reason = format!(
-            "There are {before} changes of replicas to learn from and {after} to test against, and it takes \
-             {MIN_CHANGES} of each. Record for longer, or give several runs. Jobs and bare Pods do not count."
+            "There are {before} {what} to learn from and {after} to test against, and it takes {MIN_CHANGES} of each. \
+             Record for longer, or give several runs."
         );
         return (Trust::TooLittleData, vec![reason], Vec::new());
     }
@@ -71,21 +81,56 @@ pub(super) fn findings_of(evidence: &Evidence<'_>) -> Vec<(&'static str, Finding
     let score = |name: &str| evidence.scores.get(name).copied().flatten();
     let copied = [score("copied"), score("echo")].into_iter().flatten().reduce(f64::max);
     let all = [
-        ("outside", score("outside").map(band)),
+        ("outside", score("outside").map(|share| band("total", share))),
         ("peak_error", score("peak_error").zip(score("peak")).map(peak)),
         ("coupling", score("coupling").zip(score("synchrony").zip(score("synchrony_real"))).map(coupling)),
         ("shape", score("shape").map(shape)),
         ("forecast", score("forecast").map(forecast)),
         ("copied", copied.map(copying)),
     ];
-    all.into_iter().filter_map(|(name, finding)| Some((name, finding?))).collect()
+    let of_arrivals = [
+        ("arrivals.rate", score("arrivals.rate").map(|ratio| factor("number", ratio, MAX_RATE_FACTOR))),
+        ("arrivals.bursts", score("arrivals.bursts").map(|ratio| factor("burstiness", ratio, MAX_BURST_FACTOR))),
+        ("arrivals.by_hour", score("arrivals.by_hour").map(|distance| likeness("hours of the day", distance))),
+        ("arrivals.sizes", score("arrivals.sizes").map(|distance| likeness("sizes", distance))),
+        ("arrivals.lifetimes", score("arrivals.lifetimes").map(|distance| likeness("lifetimes", distance))),
+        ("arrivals.outside", score("arrivals.outside").map(|share| band("number of running Job pods", share))),
+    ];
+    // Where one side has enough data, the other is not judged on too little.
+    let [has_changes, has_arrivals] = [evidence.changes, evidence.arrivals].map(is_enough);
+    let all = all.into_iter().filter(|_| has_changes || !has_arrivals);
+    let of_arrivals = of_arrivals.into_iter().filter(|_| has_arrivals || !has_changes);
+    all.chain(of_arrivals).filter_map(|(name, finding)| Some((name, finding?))).collect()
 }
 
-fn band(outside: f64) -> Finding {
+fn is_enough((before, after): (usize, usize)) -> bool {
+    before.min(after) >= MIN_CHANGES
+}
+
+fn factor(what: &str, ratio: f64, limit: f64) -> Finding {
+    let has_passed = (1.0 / limit..=limit).contains(&ratio);
+    let claim = if has_passed {
+        "about right"
+    } else if ratio > 1.0 {
+        "too high"
+    } else {
+        "too low"
+    };
+    (has_passed, format!("The {what} of arrivals is {claim}: {ratio:.2} times the real one."))
+}
+
+fn likeness(what: &str, distance: f64) -> Finding {
+    let has_passed = distance <= MAX_SHAPE;
+    let claim = if has_passed { "like" } else { "unlike" };
+    let figure = format!("their distance is {distance:.2}, and up to {MAX_SHAPE} passes");
+    (has_passed, format!("The {what} of arrivals are {claim} the real ones: {figure}."))
+}
+
+fn band(what: &str, outside: f64) -> Finding {
     let has_passed = outside <= MAX_OUTSIDE;
     let claim = if has_passed { "The samples cover what happened" } else { "The samples miss what happened" };
     let figure =
-        format!("the real total was outside their 90% band {:.0}% of the time, where 10% is right", 100.0 * outside);
+        format!("the real {what} was outside their 90% band {:.0}% of the time, where 10% is right", 100.0 * outside);
     (has_passed, format!("{claim}: {figure}."))
 }
 
@@ -154,7 +199,7 @@ mod tests {
         let all = fine.iter().chain(&[("synchrony", 0.3), ("synchrony_real", 0.3)]).chain(changed);
         let scores = all.map(|(name, value)| ((*name).to_owned(), Some(*value))).collect();
         let evidence =
-            Evidence { changes_before: 1000, changes_after: changes, scores: &scores, baselines: &BTreeMap::new() };
+            Evidence { changes: (1000, changes), arrivals: (0, 0), scores: &scores, baselines: &BTreeMap::new() };
         let (verdict, reasons, _) = judge(&evidence);
         (verdict, reasons)
     }

@@ -2,12 +2,19 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use skx_core::{Notes, Resource, unknown_name};
+use skx_core::{Notes, Resource, Trace, unknown_name};
 
 use super::{DateOrder, DecimalMark, Row, Table, TimeColumn, TimeUnit};
 use crate::input::Input;
 
-const TIME_NAMES: [&str; 4] = ["time", "timestamp", "datetime", "date"];
+/// Columns that are also found under other headers. The first header that a table has counts.
+const HEADERS: [&[&str]; 3] = [
+    &["time", "timestamp", "datetime", "date"],
+    &["start", "start_time", "time", "timestamp", "datetime", "date"],
+    &["end", "end_time"],
+];
+/// The same, in a table of Jobs.
+const JOB_HEADERS: [&[&str]; 2] = [&["gpu", "gpus", "num_gpus"], &["group", "namespace", "cluster", "queue"]];
 /// What spreadsheets and data frames write for no value.
 const NO_VALUE: [&str; 8] = ["nan", "na", "n/a", "#n/a", "null", "none", "-", "\\n"];
 
@@ -27,7 +34,7 @@ impl Dialect<'_> {
         if let Some(name) = self.columns.keys().chain(self.ignored).find(|name| !known.contains(&name.as_str())) {
             return Err(unknown_name("column", name, known));
         }
-        match self.ignored.iter().find(|name| *name == "time" || self.columns.contains_key(*name)) {
+        match self.ignored.iter().find(|name| *name == known[0] || self.columns.contains_key(*name)) {
             Some(name) => Err(format!("the column `{name}` is needed or mapped, and cannot be ignored")),
             None => Ok(()),
         }
@@ -63,10 +70,16 @@ impl<'a, const N: usize> Layout<'a, N> {
         let names = |column: &'static str| match dialect.columns.get(column) {
             Some(header) => vec![header.as_str()],
             None if dialect.ignored.iter().any(|ignored| ignored == column) => Vec::new(),
-            None if column == "time" => TIME_NAMES.to_vec(),
-            None => vec![column],
+            None => {
+                let of_jobs = JOB_HEADERS.iter().filter(|_| known[0] == "start");
+                HEADERS
+                    .iter()
+                    .chain(of_jobs)
+                    .find(|headers| headers[0] == column)
+                    .map_or(vec![column], |all| all.to_vec())
+            }
         };
-        let mut needed = vec![names("time"), known[first_value..].iter().flat_map(|column| names(column)).collect()];
+        let mut needed = vec![names(known[0]), known[first_value..].iter().flat_map(|column| names(column)).collect()];
         needed.extend(dialect.columns.values().map(|header| vec![header.as_str()]));
         let table = Table::open(input, &needed.iter().map(Vec::as_slice).collect::<Vec<_>>(), notes)?;
         let mut columns = [None; N];
@@ -95,7 +108,11 @@ impl<'a, const N: usize> Layout<'a, N> {
     }
 
     pub fn push_time(&self, row: &Row<'_>, times: &mut TimeColumn) -> Result<(), String> {
-        row.required(self.columns[0].unwrap_or_default(), |text| {
+        self.push_time_in(self.columns[0].unwrap_or_default(), row, times)
+    }
+
+    pub fn push_time_in(&self, column: usize, row: &Row<'_>, times: &mut TimeColumn) -> Result<(), String> {
+        row.required(column, |text| {
             times
                 .push(text, self.number(text).ok(), row.line())
                 .or_else(|cause| self.mark.normalise(self.mark_is_certain, text).and(Err(cause)))
@@ -111,6 +128,21 @@ impl<'a, const N: usize> Layout<'a, N> {
             notes.add(format!("times are taken to be in {}", format!("{unit:?}").to_lowercase()));
         }
         Ok(times)
+    }
+
+    /// The seconds in one unit of a column of durations, by its header.
+    pub fn duration_unit(&self, column: usize) -> Result<f64, String> {
+        let header = &self.headers[column];
+        let Some(unit) = unit_of(header) else { return Ok(1.0) };
+        seconds_in(&format!("1{}", unit.to_lowercase()))
+            .ok_or_else(|| format!("`{header}`: `{unit}` is no unit of time"))
+    }
+
+    /// The whole seconds in a number of `unit`s, or in a text such as `1h 30m` or `01:30:00`.
+    pub fn duration(&self, text: &str, unit: f64) -> Result<i64, String> {
+        let seconds = seconds_in(text).map_or_else(|| self.number(text).map(|number| number * unit), Ok)?;
+        let is_duration = (0.0..=Trace::MAX_TIME as f64).contains(&seconds);
+        is_duration.then_some(seconds.round() as i64).ok_or_else(|| format!("`{text}` is no duration"))
     }
 
     fn number(&self, text: &str) -> Result<f64, String> {
@@ -192,4 +224,10 @@ fn kubernetes_suffix(unit: &str) -> Option<&'static str> {
     binary
         .or(known.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(unit)).map(|(_, suffix)| suffix))
         .or((unit == "m").then_some("m"))
+}
+
+/// Of a duration that has its units. Days count as 24 hours.
+fn seconds_in(text: &str) -> Option<f64> {
+    let days = jiff::SpanRelativeTo::days_are_24_hours();
+    text.parse::<jiff::Span>().ok()?.total((jiff::Unit::Second, days)).ok()
 }

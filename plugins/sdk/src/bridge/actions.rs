@@ -20,6 +20,7 @@ fn serve_actions(actions: Box<dyn Actions>, scopes: Vec<Scope>) -> Object<'stati
             actions.list(&scopes[call.arguments::<usize>()?], call.state, &mut list);
             Answer::of(&list.iter().collect::<Vec<_>>())
         }
+        "further_states" => Answer::of(&actions.further_states(&scopes[call.arguments::<usize>()?])),
         _ => Err(call.unknown()),
     })
 }
@@ -37,5 +38,10 @@ struct RemoteActions(Shared<'static>);
 impl Actions for RemoteActions {
     fn list(&self, scope: &Scope, state: &[i64], out: &mut ActionList) {
         self.0.insist::<Vec<Vec<Edit>>>("list", &scope.index, state, &[]).iter().for_each(|edits| out.push(edits));
+    }
+
+    fn further_states(&self, scope: &Scope) -> Vec<Vec<i64>> {
+        let Some(answer) = self.0.call_if_known("further_states", &scope.index) else { return Vec::new() };
+        answer.value().unwrap_or_else(|error| self.0.fault(error).raise())
     }
 }

@@ -3,8 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use skx_core::{
-    Clock, Context, Edit, GraphRecord, Move, Node, Observations, Result, Scope, ScopeGraph, Statistics, StatsExtractor,
-    Stream, Transition, WalkStart,
+    Clock, Context, Edit, GraphRecord, Move, Node, Observations, Result, Scope, ScopeGraph, Seed, Statistics,
+    StatsExtractor, Stream, Transition, WalkStart,
 };
 
 use super::loaded::{Loaded, named_at_run_time};
@@ -36,6 +36,10 @@ impl GraphCopies {
         let fetch = || supplier.insist::<GraphRecord>("graph", &scope, &[], &[]).restore(self.observed.clone());
         self.graphs[scope].get_or_init(fetch)
     }
+
+    fn answer<'s>(&'s self, statistics: &'s dyn Statistics, call: &Call<'_>) -> Result<Answer<'s>> {
+        answer(statistics, &self.observed.scopes, call, |scope| Ok(self.get(scope, &call.lent(0)?)))
+    }
 }
 
 /// An object that sends any of `graphs` when it is asked.
@@ -56,9 +60,23 @@ struct Learned {
 
 impl Service for Learned {
     fn answer<'s>(&'s self, call: &Call<'_>) -> Result<Answer<'s>> {
-        answer(&*self.statistics, &self.graphs.observed.scopes, call, |scope| {
-            Ok(self.graphs.get(scope, &call.lent(0)?))
-        })
+        if call.method != "for_walk" {
+            return self.graphs.answer(&*self.statistics, call);
+        }
+        let (start, seed) = call.arguments()?;
+        let statistics = self.statistics.for_walk(&start, seed);
+        Answer::borrowing(statistics.map(|statistics| Object::serving(OfOneWalk { statistics, graphs: &self.graphs })))
+    }
+}
+
+struct OfOneWalk<'a> {
+    statistics: Box<dyn Statistics + 'a>,
+    graphs: &'a GraphCopies,
+}
+
+impl Service for OfOneWalk<'_> {
+    fn answer<'s>(&'s self, call: &Call<'_>) -> Result<Answer<'s>> {
+        self.graphs.answer(&*self.statistics, call)
     }
 }
 
@@ -141,6 +159,11 @@ impl Statistics for RemoteStatistics<'_> {
         let answer = self.0.call("context", &(graph.scope().index, start), &[], &[&supply(&[graph])]);
         let object = answer.unwrap_or_else(|error| error.raise()).into_object()?;
         Some(Box::new(RemoteContext { object, graph }))
+    }
+
+    fn for_walk<'a>(&'a self, start: &WalkStart, seed: Seed) -> Option<Box<dyn Statistics + 'a>> {
+        let object = self.0.call_if_known("for_walk", &(start, seed))?.into_object()?;
+        Some(Box::new(RemoteStatistics(object.into_shared().unwrap_or_else(|error| error.raise()))))
     }
 }
 

@@ -2,3 +2,4 @@
 
 mod atomic;
 mod observed;
+mod replica_range;

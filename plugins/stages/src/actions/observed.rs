@@ -3,11 +3,13 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::{
-    ABSENT, ActionList, ActionSet, ActionType, Actions, Edit, Measure, Member, NonNegative, Observations, Result, Role,
-    Scope,
+    ABSENT, ActionList, ActionSet, ActionType, Actions, Edit, Measure, Member, NonNegative, Observations, Origin,
+    Result, Role, Scope,
 };
 
 use super::atomic::Atomic;
+use super::replica_range::{ReplicaRange, replica_ranges};
+use crate::runs::Run;
 
 /// Step sizes above this are rounded to a scale that grows by `COARSE_GROWTH`, which bounds the edges of a state.
 const FINE_STEPS: i64 = 12;
@@ -27,11 +29,14 @@ const MAX_REMEMBERED: usize = 16;
 pub struct Observed {
     /// Replicas may exceed the most that the workload had by this share of it, and always by 2.
     headroom: NonNegative,
+    /// Whether the graph has every number of replicas that a load may ask for, whatever `expand.depth` is: those of
+    /// other runs among the prior traces, and in a continuation those that the workload's growth leads to.
+    look_ahead: bool,
 }
 
 impl Default for Observed {
     fn default() -> Self {
-        Self { headroom: NonNegative(0.25) }
+        Self { headroom: NonNegative(0.25), look_ahead: false }
     }
 }
 
@@ -54,32 +59,17 @@ impl ActionSet for Observed {
         let changes = |measure: &Measure| {
             types.contains(&ActionType::Up(*measure)) || types.contains(&ActionType::Down(*measure))
         };
-        let values: Vec<_> = observed.scopes.iter().map(Scope::observed_values).collect();
-        let limit = shared_limit(&observed.scopes, &values);
+        let runs = if self.look_ahead { Run::all(observed) } else { Run::inputs(observed) };
+        let ranges = replica_ranges(observed, &runs, self.headroom.0, self.look_ahead);
         Ok(Box::new(ObservedActions {
             sizes: sizes.into_iter().collect(),
             deletes: types.contains(&ActionType::Delete),
             atomic: Atomic { measures: Measure::ALL[1..].iter().copied().filter(changes).collect() }
                 .prepare(observed)?,
-            scopes: observed
-                .scopes
-                .iter()
-                .map(|scope| ScopeChanges::of(scope, &values[scope.index], self.headroom.0, limit))
-                .collect(),
+            scopes: observed.scopes.iter().map(|scope| ScopeChanges::of(scope, &ranges)).collect(),
+            look_ahead: self.look_ahead.then_some(observed.origin),
         }))
     }
-}
-
-/// A number of replicas that several workloads scale up to and none passes looks like an autoscaler's maximum.
-fn shared_limit(scopes: &[Scope], values: &[Vec<Vec<i64>>]) -> i64 {
-    let mut peaks = Vec::new();
-    for (scope, values) in scopes.iter().zip(values) {
-        let seen = scope.members.iter().map(|member| &values[member.replicas_field()]);
-        peaks.extend(seen.filter_map(|seen| Some((*seen.last()?, seen.len()))));
-    }
-    let top = peaks.iter().map(|(peak, _)| *peak).max().unwrap_or(0);
-    let scaling_to_it = peaks.iter().filter(|&&(peak, levels)| peak == top && levels > 3).count();
-    if scaling_to_it >= 2 { top } else { i32::MAX.into() }
 }
 
 fn coarse(size: i64) -> i64 {
@@ -88,7 +78,7 @@ fn coarse(size: i64) -> i64 {
 
 #[derive(Default)]
 struct WorkloadChanges {
-    replicas: std::ops::Range<i64>,
+    replicas: ReplicaRange,
     /// Its part of the first state in which it existed.
     first: Vec<i64>,
     manifests: Vec<i64>,
@@ -109,16 +99,12 @@ fn remember<T: PartialEq>(list: &mut Vec<T>, item: T) {
 }
 
 impl ScopeChanges {
-    fn of(scope: &Scope, values: &[Vec<i64>], headroom: f64, limit: i64) -> Self {
-        let seen = |member: &Member| {
-            let seen = &values[member.replicas_field()];
-            let (lowest, highest) = (*seen.first().unwrap_or(&1), *seen.last().unwrap_or(&1));
-            let ceiling = (highest as f64 + (headroom * highest as f64).max(2.0)).min(limit as f64) as i64;
-            WorkloadChanges {
-                replicas: lowest.min(1)..ceiling + 1,
-                manifests: values[member.fields.start].clone(),
-                ..WorkloadChanges::default()
-            }
+    fn of(scope: &Scope, ranges: &[ReplicaRange]) -> Self {
+        let values = scope.observed_values();
+        let seen = |member: &Member| WorkloadChanges {
+            replicas: ranges[member.object.index()],
+            manifests: values[member.fields.start].clone(),
+            ..WorkloadChanges::default()
         };
         let mut found = Self { members: scope.members.iter().map(seen).collect(), joint: Vec::new() };
         for path in &scope.paths {
@@ -156,6 +142,8 @@ struct ObservedActions {
     deletes: bool,
     atomic: Box<dyn Actions>,
     scopes: Vec<ScopeChanges>,
+    /// Where walks begin, if the graph has all levels.
+    look_ahead: Option<Origin>,
 }
 
 impl Actions for ObservedActions {
@@ -167,24 +155,41 @@ impl Actions for ObservedActions {
         }
         let step = |member: usize, step: i64| {
             let (own, field) = (&scope.members[member], scope.members[member].replicas_field());
-            let edit = Edit { field, from: state[field], to: state[field] + step };
-            (own.exists(state) && seen.members[member].replicas.contains(&edit.to)).then_some(edit)
+            let to = seen.members[member].replicas.nearest(state[field] + step).filter(|to| *to != state[field])?;
+            own.exists(state).then_some(Edit { field, from: state[field], to })
         };
         for member in 0..scope.members.len() {
-            self.sizes
-                .iter()
-                .flat_map(|&size| [size, -size])
-                .filter_map(|size| step(member, size))
-                .for_each(|edit| out.push(&[edit]));
+            // Steps of several sizes may be rounded to one level.
+            let mut last_listed = [None; 2];
+            for &size in &self.sizes {
+                for (last, edit) in last_listed.iter_mut().zip([step(member, size), step(member, -size)]) {
+                    if let Some(edit) = edit.filter(|edit| last.replace(*edit) != Some(*edit)) {
+                        out.push(&[edit]);
+                    }
+                }
+            }
         }
         for joint in &seen.joint {
-            joint
-                .iter()
-                .map(|&(member, size)| step(member, size))
-                .collect::<Option<Vec<_>>>()
-                .into_iter()
-                .for_each(|edits| out.push(&edits));
+            let edits =
+                joint.iter().map(|&(member, size)| step(member, size).filter(|edit| edit.to - edit.from == size));
+            if let Some(edits) = edits.collect::<Option<Vec<_>>>() {
+                out.push(&edits);
+            }
         }
+    }
+
+    /// In a scope of several workloads, each one's levels are listed with the others as they start.
+    fn further_states(&self, scope: &Scope) -> Vec<Vec<i64>> {
+        let (Some(origin), mut states) = (self.look_ahead, Vec::new()) else { return Vec::new() };
+        let start = if origin == Origin::FirstState { &scope.paths[0].opening } else { &scope.paths[0].closing };
+        for (member, seen) in scope.members.iter().zip(&self.scopes[scope.index].members) {
+            for replicas in seen.replicas.levels().filter(|_| member.exists(start)) {
+                let mut state = start.clone();
+                state[member.replicas_field()] = replicas;
+                states.push(state);
+            }
+        }
+        states
     }
 }
 

@@ -5,9 +5,8 @@ use serde::{Deserialize, Serialize};
 use skx_core::{Clock, Observations, Origin, Result, SteadyClock, Step, Stream, Walk, Walker, Walks};
 
 use super::merge::walk_all;
-use crate::time_scales::{DAY, TimeScales, member_changes};
+use crate::time_scales::{DAY, HOUR, TimeScales, member_changes};
 
-const HOUR: i64 = 3600;
 /// The clock is steady unless the input has this many wakings, and they vary this many standard errors beyond chance.
 const MIN_WAKINGS: f64 = 50.0;
 const MIN_EVIDENCE: f64 = 2.0;

@@ -18,7 +18,7 @@ use crate::status::Status;
 use crate::terminal::{Terminal, counted};
 
 /// The metrics that need only traces.
-const METRICS: [&str; 12] = [
+const METRICS: [&str; 13] = [
     "shape",
     "forecast",
     "copied",
@@ -31,6 +31,7 @@ const METRICS: [&str; 12] = [
     "autocorrelation",
     "likelihood",
     "detection",
+    "arrivals",
 ];
 
 /// Measure how much synthetic traces are like a real one

@@ -1,16 +1,21 @@
 //! The input as examples: what a workload's memory held at some moment, and what it did within the next slot.
 
-use skx_core::{Member, ObjectId, Observations, ObservedPath, Origin, Scope};
+use skx_core::{Member, ObjectId, ObservedPath, Origin, Scope, Seed, Stream};
 
-use super::memory::{Features, Memory, Scales};
+use super::features::Features;
+use super::guide::Guide;
+use super::memory::{Memory, Scales};
 use super::shift::Shift;
+
+/// Beyond this many examples a uniform sample of them is kept, which bounds the time and memory that trees take.
+const MAX_EXAMPLES: usize = 250_000;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Outcome {
     pub wait: i64,
     pub shift: Shift,
-    /// That of the workload that did it.
-    pub liveliness: f64,
+    /// The changes a second of the workload that did it.
+    pub change_rate: f64,
 }
 
 pub struct Example {
@@ -19,84 +24,95 @@ pub struct Example {
     pub outcome: Option<Outcome>,
     /// How far through its trace it is, from 0 to 1.
     pub progress: f64,
-    /// The workload, unless it is one of a prior trace.
+    /// The input's workload of that name, if there is one.
     pub owner: Option<ObjectId>,
 }
 
-/// By scope, trace and member: the memory with which a walk begins.
-pub type StartMemories = Vec<Vec<Vec<Memory>>>;
-
-/// Replays each workload's past, and hands each example to `keep`.
-pub fn replay(
-    observed: &Observations,
-    scales: &Scales,
-    origin: Origin,
-    keep: &mut dyn FnMut(Example),
-) -> StartMemories {
-    let mut of_path = |scope: &Scope, path: &ObservedPath| {
-        let members = scope.members.iter().zip(shifts(scope, path));
-        members.map(|(member, shifts)| replay_member(member, path, &shifts, scales, origin, keep)).collect()
-    };
-    observed.scopes.iter().map(|scope| scope.paths.iter().map(|path| of_path(scope, path)).collect()).collect()
+/// A uniform sample of the examples that it is shown.
+pub struct Examples {
+    pub kept: Vec<Example>,
+    seen: usize,
+    stream: Stream,
 }
 
-fn shifts(scope: &Scope, path: &ObservedPath) -> Vec<Vec<(i64, Shift)>> {
-    let (mut before, mut after) = (path.opening.clone(), path.opening.clone());
-    let mut shifts = vec![Vec::new(); scope.members.len()];
-    for step in &path.steps {
-        step.edits.iter().for_each(|edit| after[edit.field] = edit.to);
-        for (member, _) in scope.by_member(&step.edits) {
-            shifts[member]
-                .extend(Shift::between(&scope.members[member], &before, &after).map(|shift| (step.time, shift)));
+impl Examples {
+    pub fn new() -> Self {
+        Self { kept: Vec::new(), seen: 0, stream: Seed(0).stream() }
+    }
+
+    fn add(&mut self, example: Example) {
+        self.seen += 1;
+        if self.kept.len() < MAX_EXAMPLES {
+            self.kept.push(example);
+        } else if let Some(replaced) = self.kept.get_mut(self.stream.below(self.seen)) {
+            *replaced = example;
         }
-        step.edits.iter().for_each(|edit| before[edit.field] = edit.to);
     }
-    shifts
 }
 
-fn replay_member(
-    member: &Member,
-    path: &ObservedPath,
-    shifts: &[(i64, Shift)],
-    scales: &Scales,
-    origin: Origin,
-    keep: &mut dyn FnMut(Example),
-) -> Memory {
-    let mut first =
-        Memory::new(scales, path.start, member.exists(&path.opening), path.opening[member.replicas_field()]);
-    if origin == Origin::LastState {
-        return live_through(first, member.object, path, shifts, scales, keep);
-    }
-    first.cast_as(&live_through(first.clone(), member.object, path, shifts, scales, &mut |_| {}));
-    live_through(first.clone(), member.object, path, shifts, scales, keep);
-    first
+/// What one workload did in one trace.
+pub struct Past<'a> {
+    member: &'a Member,
+    path: &'a ObservedPath,
+    shifts: Vec<(i64, Shift)>,
+    pub owner: Option<ObjectId>,
+    pub guide: Option<Guide<'a>>,
 }
 
-fn live_through(
-    mut memory: Memory,
-    owner: ObjectId,
-    path: &ObservedPath,
-    shifts: &[(i64, Shift)],
-    scales: &Scales,
-    keep: &mut dyn FnMut(Example),
-) -> Memory {
-    let mut shifts = shifts.iter().peekable();
-    while memory.now() < path.end {
-        let (now, slot_end) = (memory.now(), memory.now() + scales.tempo.slot);
-        let next = shifts.next_if(|(time, _)| *time <= slot_end);
-        // A slot that the end of the trace cuts short would show its changes and hide its stillness.
-        if slot_end <= path.end && memory.is_informative() {
-            let outcome =
-                next.map(|&(time, shift)| Outcome { wait: time - now, shift, liveliness: memory.liveliness(scales) });
-            keep(Example {
-                features: memory.features(scales),
-                outcome,
-                owner: Some(owner),
-                progress: (now - path.start) as f64 / (path.end - path.start) as f64,
-            });
+impl<'a> Past<'a> {
+    /// One for each member of the scope, as yet with no owner and no load.
+    pub fn all(scope: &'a Scope, trace: usize) -> Vec<Self> {
+        let path = &scope.paths[trace];
+        let new = |member| Self { member, path, shifts: Vec::new(), owner: None, guide: None };
+        let mut pasts: Vec<Self> = scope.members.iter().map(new).collect();
+        let mut before = path.opening.clone();
+        path.replay(|step, after| {
+            for (member, _) in scope.by_member(&step.edits) {
+                let shift = Shift::between(&scope.members[member], &before, after);
+                pasts[member].shifts.extend(shift.map(|shift| (step.time, shift)));
+            }
+            step.edits.iter().for_each(|edit| before[edit.field] = edit.to);
+        });
+        pasts
+    }
+
+    pub fn workload(&self) -> ObjectId {
+        self.member.object
+    }
+
+    /// Adds its examples, and gives the memory with which a walk from `origin` begins.
+    pub fn replay(&self, scales: &Scales, origin: Origin, examples: &mut Examples) -> Memory {
+        let Self { member, path, .. } = self;
+        let mut first =
+            Memory::new(scales, path.start, member.exists(&path.opening), path.opening[member.replicas_field()]);
+        if origin == Origin::LastState {
+            return self.live_through(first, scales, Some(examples));
         }
-        memory.advance(scales, next.map_or(slot_end.min(path.end), |(time, _)| *time));
-        next.into_iter().for_each(|(_, shift)| memory.record(shift));
+        first.use_whole_trace_statistics(&self.live_through(first.clone(), scales, None));
+        self.live_through(first.clone(), scales, Some(examples));
+        first
     }
-    memory
+
+    fn live_through(&self, mut memory: Memory, scales: &Scales, mut examples: Option<&mut Examples>) -> Memory {
+        let (ObservedPath { start, end, .. }, mut shifts) = (self.path, self.shifts.iter().peekable());
+        while memory.now() < *end {
+            let (now, slot_end) = (memory.now(), memory.now() + scales.time.slot);
+            let next = shifts.next_if(|(time, _)| *time <= slot_end);
+            // A slot that the end of the trace cuts short would show its changes and hide its stillness.
+            if let Some(examples) = examples.as_deref_mut().filter(|_| slot_end <= *end && memory.is_informative()) {
+                let change_rate = memory.change_rate(scales);
+                examples.add(Example {
+                    features: memory.features(scales, self.guide),
+                    outcome: next.map(|&(time, shift)| Outcome { wait: time - now, shift, change_rate }),
+                    owner: self.owner,
+                    progress: (now - start) as f64 / (end - start) as f64,
+                });
+            }
+            memory.advance(scales, self.guide, next.map_or(slot_end.min(*end), |(time, _)| *time));
+            if let Some((_, shift)) = next {
+                memory.record(shift);
+            }
+        }
+        memory
+    }
 }

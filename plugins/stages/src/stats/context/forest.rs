@@ -5,33 +5,9 @@ use std::ops::Range;
 use rayon::prelude::*;
 use skx_core::{ObjectId, Seed, Stream};
 
-use super::memory::{FEATURES, Features};
-
-/// The answers about an outcome that splits are judged by. Each has its own range of class numbers.
-pub type Labels = [u8; 3];
-/// The first answer is what happened. The others, its size and its wait, are this if nothing did.
-pub const NO_ANSWER: u8 = 31;
-pub const ANSWER_CLASSES: [Range<usize>; 3] = [0..8, 8..20, 20..31];
-
-#[derive(Debug, Clone)]
-pub struct Growth {
-    pub trees: usize,
-    pub min_leaf: usize,
-    /// The log-likelihood that a split must gain.
-    pub min_gain: f64,
-    /// The splits that are tried at each node.
-    pub tries: usize,
-    /// The features that splits may use, each with what a split on it must gain on top of that.
-    pub features: Vec<(usize, f64)>,
-}
-
-/// The examples.
-pub struct Training {
-    pub features: Vec<Features>,
-    pub labels: Vec<Labels>,
-    pub weights: Vec<f64>,
-    pub owners: Vec<Option<ObjectId>>,
-}
+use super::features::Features;
+use super::labels::Label;
+use super::split::{Growth, Split, Training, best_split};
 
 /// How a draw backs off from a workload to its like, and then to the pool.
 #[derive(Debug, Clone, Copy)]
@@ -174,70 +150,6 @@ impl Forest {
     }
 }
 
-type Counts = [u32; 32];
-
-#[derive(Clone, Copy)]
-struct Split {
-    feature: usize,
-    threshold: f32,
-    penalty: f64,
-}
-
-fn log_likelihood(counts: &Counts) -> f64 {
-    let term = |count: u32| if count > 1 { f64::from(count) * f64::from(count).ln() } else { 0.0 };
-    ANSWER_CLASSES
-        .into_iter()
-        .map(|classes| {
-            counts[classes.clone()].iter().map(|&count| term(count)).sum::<f64>() - term(counts[classes].iter().sum())
-        })
-        .sum()
-}
-
-/// For each split, counts the examples on its lower side.
-///
-/// Splits on different features are laid out like an example, so that a few vector instructions try them all.
-fn count_lower(training: &Training, changed: &[u32], still: &[u32], splits: &[Split]) -> Vec<Counts> {
-    let (mut layers, mut taken): (Vec<Features>, _) = (Vec::new(), [0; FEATURES]);
-    let mut layer_of = Vec::new();
-    for split in splits {
-        layer_of.push(taken[split.feature]);
-        taken[split.feature] += 1;
-        layers.resize(layers.len().max(taken[split.feature]), [0.0; FEATURES]);
-        layers[taken[split.feature] - 1][split.feature] = split.threshold;
-    }
-    #[inline(always)]
-    fn add(counts: &mut [u32; FEATURES], values: &Features, thresholds: &Features) {
-        for feature in 0..FEATURES {
-            counts[feature] += u32::from(values[feature] <= thresholds[feature]);
-        }
-    }
-    let mut by_class = vec![[[0; FEATURES]; 32]; layers.len()];
-    // Those in which nothing happened all have class 0. A few at a time stay in the cache for all layers.
-    for some in still.chunks(128) {
-        for (thresholds, by_class) in layers.iter().zip(&mut by_class) {
-            let (mut counts, thresholds) = (by_class[0], *thresholds);
-            for &example in some {
-                add(&mut counts, &training.features[example as usize], &thresholds);
-            }
-            by_class[0] = counts;
-        }
-    }
-    for &example in changed {
-        for (thresholds, by_class) in layers.iter().zip(&mut by_class) {
-            let mut is_lower = [0; FEATURES];
-            add(&mut is_lower, &training.features[example as usize], thresholds);
-            for class in training.labels[example as usize] {
-                let counts = &mut by_class[usize::from(class % 32)];
-                for feature in 0..FEATURES {
-                    counts[feature] += is_lower[feature];
-                }
-            }
-        }
-    }
-    let counts = |(split, layer): (&Split, usize)| std::array::from_fn(|class| by_class[layer][class][split.feature]);
-    splits.iter().zip(layer_of).map(counts).collect()
-}
-
 impl Tree {
     fn examples(&self, node: u32) -> Range<usize> {
         self.nodes[node as usize].start as usize..self.nodes[node as usize].end as usize
@@ -253,7 +165,7 @@ impl Tree {
 
     fn grow(training: &Training, growth: &Growth, mut stream: Stream) -> Self {
         let Training { features, labels, weights, owners } = training;
-        let is_still = |example: &u32| labels[*example as usize][0] == 0;
+        let is_still = |example: &u32| labels[*example as usize] == Label::STILL;
         // In each node the examples with a change come first.
         let mut order: Vec<u32> = (0..labels.len() as u32).collect();
         order.sort_by_key(is_still);
@@ -298,47 +210,9 @@ impl Tree {
     }
 }
 
-fn best_split(
-    training: &Training,
-    changed: &[u32],
-    still: &[u32],
-    growth: &Growth,
-    stream: &mut Stream,
-) -> Option<Split> {
-    let total = changed.len() + still.len();
-    if changed.is_empty() || total < 2 * growth.min_leaf {
-        return None;
-    }
-    let mut all = Counts::default();
-    all[0] = still.len() as u32;
-    changed
-        .iter()
-        .flat_map(|&example| training.labels[example as usize])
-        .for_each(|class| all[usize::from(class % 32)] += 1);
-    let draw = |_| {
-        let (feature, penalty) = *growth.features.get(stream.below(growth.features.len()))?;
-        let from = if still.is_empty() || stream.below(2) == 0 { changed } else { still };
-        let value = training.features[from[stream.below(from.len())] as usize][feature];
-        Some(Split { feature, penalty, threshold: if stream.below(2) == 0 { value } else { value.next_down() } })
-    };
-    let splits: Vec<Split> = (0..growth.tries).map(draw).collect::<Option<_>>()?;
-    let (mut best, mut best_score) = (None, log_likelihood(&all) + growth.min_gain);
-    for (split, lower) in splits.iter().zip(count_lower(training, changed, still, &splits)) {
-        let size = lower[ANSWER_CLASSES[0].clone()].iter().sum::<u32>() as usize;
-        if size.min(total - size) >= growth.min_leaf {
-            let score = -split.penalty
-                + log_likelihood(&lower)
-                + log_likelihood(&std::array::from_fn(|class| all[class] - lower[class]));
-            if score > best_score {
-                (best, best_score) = (Some(*split), score);
-            }
-        }
-    }
-    best
-}
-
 #[cfg(test)]
 mod tests {
+    use super::super::features::FEATURES;
     use super::*;
 
     /// Feature 0 tells examples 0-3, which change, from 4-7, which do not. The even ones are workload 0's.
@@ -346,7 +220,7 @@ mod tests {
     fn draws_have_the_probabilities_worked_out_by_hand() {
         let training = Training {
             features: (0..8).map(|example| [f32::from(example >= 4); FEATURES]).collect(),
-            labels: (0..8).map(|example| if example < 4 { [1, 8, 20] } else { [0, NO_ANSWER, NO_ANSWER] }).collect(),
+            labels: (0..8).map(|example| if example < 4 { Label([1, 8, 20]) } else { Label::STILL }).collect(),
             weights: vec![1.0, 2.0, 3.0, 4.0, 1.0, 1.0, 1.0, 7.0],
             owners: (0..8).map(|example| Some(ObjectId(example % 2))).collect(),
         };

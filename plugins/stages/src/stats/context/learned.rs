@@ -2,29 +2,52 @@
 
 use skx_core::{Statistics, Stream};
 
-use super::examples::{Outcome, StartMemories};
+use super::budget::Budget;
+use super::eras::EraChances;
+use super::examples::Outcome;
 use super::forest::{BackOff, Forest, Leaves};
-use super::memory::Scales;
+use super::memory::{Memory, Scales};
+use super::rules::Rules;
+use crate::load::Loads;
 
 /// How often to draw for a like change whose wait can be taken.
 const SHARED_WAIT_TRIES: usize = 8;
+/// How often to draw for an example of an era that counts. A leaf may have none.
+const ERA_TRIES: usize = 16;
 
 pub struct Learned {
     pub scales: Scales,
     pub forest: Forest,
+    /// By example: what happened, and how far through its trace that was.
     pub outcomes: Vec<Option<Outcome>>,
-    pub has_changes: bool,
+    pub progress: Vec<f32>,
+    /// How many examples have a change.
+    pub changes: usize,
     pub shared_waits: f64,
     pub back_off: BackOff,
-    pub starts: StartMemories,
+    /// By scope, input trace and member: the memory with which a walk begins.
+    pub starts: Vec<Vec<Vec<Memory>>>,
+    pub loads: Loads,
+    pub budget: Option<Budget>,
+    /// Whether each sample weighs the eras of the input differently.
+    pub has_eras: bool,
+    /// By object, if walks keep the rules of an autoscaler.
+    pub rules: Option<Vec<Rules>>,
     /// The context-free weights, which ordering and contraction use.
     pub frequencies: Box<dyn Statistics>,
 }
 
 impl Learned {
     /// What a workload does in the next slot, if anything.
-    pub fn draw(&self, leaves: &mut Leaves, stream: &mut Stream) -> Option<Outcome> {
-        let outcome = self.outcomes[self.forest.draw(leaves, self.back_off, stream)?]?;
+    pub fn draw(&self, leaves: &mut Leaves, eras: Option<&EraChances>, stream: &mut Stream) -> Option<Outcome> {
+        let mut example = self.forest.draw(leaves, self.back_off, stream)?;
+        for _ in 0..ERA_TRIES {
+            if eras.is_none_or(|eras| stream.uniform() < eras.of(self.progress[example])) {
+                break;
+            }
+            example = self.forest.draw(leaves, self.back_off, stream)?;
+        }
+        let outcome = self.outcomes[example]?;
         let tries = if stream.uniform() < self.shared_waits { SHARED_WAIT_TRIES } else { 0 };
         let anyone = BackOff { own: 0.0, ..self.back_off };
         let mut others = (0..tries).filter_map(|_| self.outcomes[self.forest.draw(leaves, anyone, stream)?]);

@@ -1,30 +1,51 @@
+mod budget;
+mod eras;
 mod examples;
+mod features;
 mod forest;
+mod guide;
+mod labels;
 mod learned;
 mod memory;
+mod planning;
+mod rules;
+mod shared;
 mod shift;
+mod split;
 mod walking;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::{
-    Context, NonNegative, Observations, Origin, Result, Role, Scope, ScopeGraph, Seed, Share, Statistics,
-    StatsExtractor, Transition, WalkStart,
-};
+use skx_core::summary::mean_if_any;
+use skx_core::{NonNegative, Observations, Origin, Result, Scope, Seed, Share, Statistics, StatsExtractor};
 
-use self::examples::{Example, Outcome, StartMemories, replay};
-use self::forest::{ANSWER_CLASSES, BackOff, Forest, Growth, Labels, NO_ANSWER, Training};
+use self::budget::Budget;
+use self::examples::{Example, Examples, Outcome, Past};
+use self::features::{Cue, load_features};
+use self::forest::{BackOff, Forest};
+use self::guide::Guide;
+use self::labels::Label;
 use self::learned::Learned;
-use self::memory::{Cue, Scales};
-use self::shift::Turn;
-use self::walking::ScopeWalk;
+use self::memory::{Memory, Scales};
+use self::rules::Rules;
+use self::split::{Growth, Training};
 use super::frequency::Frequency;
+use crate::load::{LoadPart, Loads};
+use crate::runs::Run;
 use crate::time_scales::TimeScales;
 
-/// Beyond this many examples a uniform sample of them is kept.
-const MAX_EXAMPLES: usize = 250_000;
 /// Trees times examples. Few examples give trees that differ much, so more of them are grown.
 const TREE_BUDGET: usize = 200_000;
+/// Fewer trees than the least show their splits in the output. More than the most only cost time.
+const MIN_TREES: usize = 12;
+const MAX_TREES: usize = 64;
+/// A leaf has `LEAF_SIZE * examples ^ LEAF_GROWTH` examples at least: 4 of a thousand, and 46 of 250,000. A long input
+/// has long episodes of examples that are all alike, so its leaves must be larger to span several.
+const LEAF_SIZE: f64 = 0.15;
+const LEAF_GROWTH: f64 = 0.46;
+/// A split must gain `ln(examples / EXAMPLES_A_NAT)` in log-likelihood, since more examples offer more lucky splits.
+const EXAMPLES_A_NAT: f64 = 100.0;
+/// About one for each feature. More would make the trees alike.
 const SPLIT_TRIES: usize = 24;
 /// Habits drift slowly, so a split on one may only tell early from late. It needs this much more log-likelihood.
 const HABIT_PENALTY: f64 = 10.0;
@@ -35,12 +56,14 @@ const MAX_HALVINGS: f64 = 30.0;
 ///
 /// The input becomes examples: a workload's context after each change and each slot of stillness, and what it did
 /// within the next slot. Randomised trees sort them by the context that predicts the direction, size and wait. A walk
-/// keeps the same context, draws one example from its leaves, and takes the edge that is nearest to that change. Recent
-/// examples and the workload's own weigh more; then come those of its like, and then, up the tree, the pool.
+/// keeps the same context, draws one example from its leaves, and takes the edge that is nearest to that change. With
+/// `load`, each sample first draws the loads that the workloads share, and the context says how far a workload is from
+/// the replicas that its load implies. docs/generator.md explains all this.
 ///
 /// Ordering and contraction see the weights of `frequency` for each workload, divided by the size of the step.
 ///
-/// Reference: extremely randomised trees (Geurts, Ernst and Wehenkel), used as a conditional distribution.
+/// Reference: extremely randomised trees (Geurts, Ernst and Wehenkel, 2006, doi:10.1007/s10994-006-6226-1), used as a
+/// conditional distribution.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Contextual {
@@ -59,8 +82,17 @@ pub struct Contextual {
     back_off: NonNegative,
     /// In a continuation: how many times an example's weight halves from the end of the input back to its start.
     recency: NonNegative,
-    /// How many of its changes a prior trace lends, each with its share of the stillness between them.
+    /// How many of their changes prior traces lend, each with its share of the stillness between them. With `runs` in
+    /// `load`, another run of the same workloads counts whole instead.
     prior_weight: NonNegative,
+    /// The parts of the shared load that drives the workloads; with none, each walks alone. `cycles`: days, weeks and
+    /// other periods. `trend`: growth or decline. `bursts`: the swings that those leave. `runs`: prior traces with the
+    /// same workloads are more runs. `uncertainty`: each sample draws what the input leaves open. `budget`: a total that
+    /// hardly moves stays so.
+    load: Vec<LoadPart>,
+    /// Whether walks keep the bounds of an HPA and the shortest wait before a scale-down, hold a workload that never
+    /// scaled while the load moved, and blur the input's exact moments.
+    autoscaler_rules: bool,
 }
 
 impl Default for Contextual {
@@ -73,6 +105,8 @@ impl Default for Contextual {
             back_off: NonNegative(0.5),
             recency: NonNegative(3.0),
             prior_weight: NonNegative(200.0),
+            load: Vec::new(),
+            autoscaler_rules: false,
         }
     }
 }
@@ -82,35 +116,44 @@ skx_core::register!(StatsExtractor, Contextual);
 #[typetag::serde(name = "context")]
 impl StatsExtractor for Contextual {
     fn extract(&self, observed: &Observations) -> Result<Box<dyn Statistics>> {
-        let tempo = TimeScales::of(observed);
-        let scales = Scales { tempo, cycle: tempo.cycle(observed) };
-        let (mut examples, starts) = sample_examples(observed, observed.origin, &scales);
-        let halvings = if observed.origin == Origin::LastState { self.recency.0.min(MAX_HALVINGS) } else { 0.0 };
+        let runs = if self.load.contains(&LoadPart::Runs) { Run::all(observed) } else { Run::inputs(observed) };
+        let mut time = TimeScales::of_runs(&runs);
+        let workloads = observed.catalog.workloads().count();
+        let budget = self.load.contains(&LoadPart::Budget).then(|| Budget::find(&runs, workloads)).flatten();
+        let has_loads = !self.load.is_empty() && budget.is_none();
+        let loads = if has_loads { Loads::find(observed, &runs, &time, &self.load) } else { Loads::default() };
+        let cycle = loads.calendar_period().or_else(|| time.cycle(observed));
+        if loads.drive_the_cluster {
+            // A longer slot would blur the load's moves, and the edges of a working day most of all.
+            time.slot = time.slot.min(if loads.calendar_period().is_some() { loads.step } else { 2 * loads.step });
+        }
+        let scales = Scales { time, cycle };
+
+        let (mut examples, starts) = replay_runs(observed, &runs, &loads, &scales);
+        // Other runs show the same stretch of time that is to come, so their early examples count as much as late ones.
+        let is_continued = observed.origin == Origin::LastState && runs.iter().all(|run| !run.is_prior);
+        let halvings = if is_continued { self.recency.0.min(MAX_HALVINGS) } else { 0.0 };
         let mut weights: Vec<f64> =
             examples.iter().map(|example| (halvings * (example.progress - 1.0)).exp2()).collect();
-        if let Some(prior) = &observed.prior {
-            let mean_weight = if weights.is_empty() { 1.0 } else { weights.iter().sum::<f64>() / weights.len() as f64 };
-            // The prior is measured in this input's slots, but need not share its cycle.
-            let scales = Scales { cycle: None, ..scales };
-            let (mut lent, mut changes) = (sample_examples(prior, observed.origin, &scales).0, 0.0);
-            Seed(0).stream().shuffle(&mut lent);
-            let lent = lent.into_iter().take_while(|example| {
-                changes += f64::from(example.outcome.is_some());
-                changes <= self.prior_weight.0
-            });
-            examples.extend(lent.map(|example| Example { owner: None, ..example }));
-            weights.resize(examples.len(), mean_weight);
-        }
+        let mean_weight = mean_if_any(weights.iter().copied()).unwrap_or(1.0);
+        examples.extend(self.lent_examples(observed, &runs, &scales));
+        weights.resize(examples.len(), mean_weight);
+
         let outcomes: Vec<Option<Outcome>> = examples.iter().map(|example| example.outcome).collect();
         let features = examples.iter().map(|example| example.features).collect();
         let owners = examples.iter().map(|example| example.owner).collect();
-        let training = Training { features, labels: labels(&outcomes), weights, owners };
+        let training = Training { features, labels: Label::all(&outcomes), weights, owners };
         Ok(Box::new(Learned {
-            forest: Forest::grow(&training, &self.growth(examples.len(), &scales)),
-            has_changes: outcomes.iter().any(Option::is_some),
+            forest: Forest::grow(&training, &self.growth(examples.len(), &scales, !loads.is_empty())),
+            changes: outcomes.iter().flatten().count(),
             outcomes,
             scales,
             starts,
+            rules: self.autoscaler_rules.then(|| Rules::learn(observed, &runs, loads.drive_the_cluster)),
+            loads,
+            budget,
+            has_eras: self.load.contains(&LoadPart::Uncertainty),
+            progress: examples.iter().map(|example| example.progress as f32).collect(),
             back_off: BackOff { own: self.own_weight.0, parent: self.back_off.0 },
             shared_waits: self.shared_waits.0,
             frequencies: Frequency::per_workload().extract(observed)?,
@@ -119,68 +162,72 @@ impl StatsExtractor for Contextual {
 }
 
 impl Contextual {
-    /// A long input has long episodes of examples that are all alike, so its leaves must be larger to span several.
-    fn growth(&self, examples: usize, scales: &Scales) -> Growth {
+    fn growth(&self, examples: usize, scales: &Scales, has_loads: bool) -> Growth {
         let (count, coarseness) = (examples.max(1) as f64, self.coarseness.0);
-        let cues = self.cues.iter().filter(|cue| **cue != Cue::Cycle || scales.cycle.is_some());
-        let penalised = |&cue: &Cue| {
-            cue.features().map(move |feature| (feature, if cue == Cue::Habits { HABIT_PENALTY } else { 0.0 }))
-        };
+        let mut features = Vec::new();
+        for &cue in self.cues.iter().filter(|cue| **cue != Cue::Cycle || scales.cycle.is_some()) {
+            let penalty = if cue == Cue::Habits { HABIT_PENALTY } else { 0.0 };
+            features.extend(cue.features().map(|feature| (feature, penalty)));
+        }
+        if has_loads {
+            features.extend(load_features().map(|feature| (feature, 0.0)));
+        }
         Growth {
-            trees: (TREE_BUDGET / examples.max(1)).clamp(12, 64),
-            min_leaf: (coarseness * 0.15 * count.powf(0.46)).round().max(1.0) as usize,
-            min_gain: coarseness * (count / 100.0).ln().max(1.0),
+            trees: (TREE_BUDGET / examples.max(1)).clamp(MIN_TREES, MAX_TREES),
+            min_leaf: (coarseness * LEAF_SIZE * count.powf(LEAF_GROWTH)).round().max(1.0) as usize,
+            min_gain: coarseness * (count / EXAMPLES_A_NAT).ln().max(1.0),
             tries: SPLIT_TRIES,
-            features: cues.flat_map(penalised).collect(),
+            features,
         }
     }
-}
 
-fn sample_examples(source: &Observations, origin: Origin, scales: &Scales) -> (Vec<Example>, StartMemories) {
-    let (mut examples, mut seen, mut stream) = (Vec::new(), 0, Seed(0).stream());
-    let starts = replay(source, scales, origin, &mut |example| {
-        seen += 1;
-        if examples.len() < MAX_EXAMPLES {
-            examples.push(example);
-        } else if let Some(replaced) = examples.get_mut(stream.below(seen)) {
-            *replaced = example;
+    /// A few examples from the prior traces that are no runs of the input's application.
+    fn lent_examples(&self, observed: &Observations, runs: &[Run<'_>], scales: &Scales) -> Vec<Example> {
+        let Some(prior) = &observed.prior else { return Vec::new() };
+        // The prior is measured in this input's slots, but need not share its cycle.
+        let (scales, mut examples) = (Scales { cycle: None, ..*scales }, Examples::new());
+        let is_run = |trace: &usize| runs.iter().any(|run| run.is_prior && run.index == *trace);
+        for scope in &prior.scopes {
+            for past in (0..prior.traces.len()).filter(|trace| !is_run(trace)).flat_map(|trace| Past::all(scope, trace))
+            {
+                past.replay(&scales, observed.origin, &mut examples);
+            }
         }
-    });
-    (examples, starts)
-}
-
-/// What happened, how large it was, and in which sixth of the waits.
-fn labels(outcomes: &[Option<Outcome>]) -> Vec<Labels> {
-    let mut waits: Vec<i64> = outcomes.iter().flatten().map(|outcome| outcome.wait).collect();
-    waits.sort_unstable();
-    let label = |outcome: &Outcome| {
-        let what = match outcome.shift.turn {
-            Turn::None if outcome.shift.is_scaling_only() => 1 + usize::from(outcome.shift.replicas < 0),
-            Turn::None => 3 + usize::from(outcome.shift.requests.iter().sum::<f32>() < 0.0),
-            Turn::Create => 5,
-            Turn::Delete => 6,
-            Turn::Rollout => 7,
+        Seed(0).stream().shuffle(&mut examples.kept);
+        let mut changes = 0.0;
+        let is_lent = |example: &Example| {
+            changes += f64::from(example.outcome.is_some());
+            changes <= self.prior_weight.0
         };
-        let size = (outcome.shift.replicas.unsigned_abs().next_power_of_two().ilog2() as usize)
-            .min(ANSWER_CLASSES[1].len() - 1);
-        let sixth = 6 * waits.partition_point(|&wait| wait < outcome.wait) / waits.len();
-        [what, ANSWER_CLASSES[1].start + size, ANSWER_CLASSES[2].start + sixth].map(|class| class as u8)
-    };
-    outcomes.iter().map(|outcome| outcome.as_ref().map_or([0, NO_ANSWER, NO_ANSWER], label)).collect()
+        examples.kept.into_iter().take_while(is_lent).collect()
+    }
 }
 
-impl Statistics for Learned {
-    fn weight(&self, scope: &Scope, transition: &Transition<'_>) -> f64 {
-        let steps = transition.edits.iter().filter(|edit| scope.fields[edit.field].role == Role::Replicas);
-        self.frequencies.weight(scope, transition)
-            / steps.map(|edit| (edit.to - edit.from).abs()).max().unwrap_or(1) as f64
+/// The examples of all runs, and the memories with which walks begin, by scope, input trace and member.
+fn replay_runs(
+    observed: &Observations,
+    runs: &[Run<'_>],
+    loads: &Loads,
+    scales: &Scales,
+) -> (Vec<Example>, Vec<Vec<Vec<Memory>>>) {
+    let mut examples = Examples::new();
+    let mut replay = |scope: &Scope, run: usize| {
+        let mut memories = Vec::new();
+        for mut past in Past::all(scope, runs[run].index) {
+            past.owner = runs[run].namesakes[past.workload().index()];
+            let Some(owner) = past.owner else { continue };
+            past.guide =
+                loads.follower(owner).map(|follower| Guide { follower, path: loads.recorded(follower.load, run) });
+            memories.push(past.replay(scales, observed.origin, &mut examples));
+        }
+        memories
+    };
+    let inputs = 0..observed.traces.len();
+    let starts = observed.scopes.iter().map(|scope| inputs.clone().map(|run| replay(scope, run)).collect()).collect();
+    for (run, prior) in runs.iter().enumerate().skip(inputs.end) {
+        for scope in &prior.source.scopes {
+            replay(scope, run);
+        }
     }
-
-    fn mean_wait(&self, scope: &Scope, transition: &Transition<'_>) -> f64 {
-        self.frequencies.mean_wait(scope, transition)
-    }
-
-    fn context<'a>(&'a self, graph: &'a ScopeGraph, start: &WalkStart) -> Option<Box<dyn Context + 'a>> {
-        Some(Box::new(ScopeWalk::new(self, graph, self.starts[graph.scope().index][start.trace].clone(), *start)))
-    }
+    (examples.kept, starts)
 }

@@ -4,7 +4,12 @@ use skx_core::{ABSENT, Member};
 
 /// The cost of an edge that lacks one part of a wanted composite change.
 const LACKING: f64 = 3.0;
+/// A part of the wrong size costs the logarithm of the ratio, up to this, since any size is better than none.
+const WRONG_SIZE: f64 = LACKING * 0.9;
+/// Beyond that it costs this share of the logarithm, which still prefers the nearer of two wrong sizes.
+const TIE_BREAK: f64 = 0.01;
 
+/// What happens to the workload itself, beside its numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub enum Turn {
     #[default]
@@ -59,8 +64,10 @@ impl Shift {
         };
         let cost = |(wanted, offered): (f64, f64)| match offered {
             0.0 => Some(if wanted == 0.0 { 0.0 } else { LACKING }),
-            _ => (wanted * offered > 0.0)
-                .then(|| (wanted / offered).ln().abs().min(LACKING * 0.9 + (wanted / offered).ln().abs() / 100.0)),
+            _ => {
+                let off = (wanted / offered).ln().abs();
+                (wanted * offered > 0.0).then(|| off.min(WRONG_SIZE + TIE_BREAK * off))
+            }
         };
         parts(self).into_iter().zip(parts(offered)).map(cost).sum()
     }

@@ -1,93 +1,115 @@
-//! One walk of one scope: each workload draws what it does next, and the nearest edge is taken.
+//! One walk of one scope: each workload plans what it does next, and the nearest edge is taken.
 
-use skx_core::{Clock, Context, Move, Node, ScopeGraph, Stream, WalkStart};
+use skx_core::{Clock, Context, Move, Node, Role, Scope, ScopeGraph, Seed, Statistics, Stream, Transition, WalkStart};
 
-use super::forest::Leaves;
 use super::learned::Learned;
-use super::memory::Memory;
-use super::shift::Shift;
+use super::planning::{Plan, Planner};
+use super::shared::Shared;
+use super::shift::{Shift, Turn};
 
-/// How often to draw for a first wait that outlasts the time already spent.
-const FIRST_WAIT_TRIES: usize = 32;
 /// A still scope then hands back to the walker, which may have all the events that it needs.
 const DRAWS_AT_A_TIME: usize = 64;
-/// A resting workload follows the example of a far livelier one only now and then. Without this, every still workload
-/// would wake sooner or later in a long walk, and then be as busy as the rest. The input can speak for a short walk, so
-/// the bound starts loose and tightens to this as the walk outlasts it.
-const MAX_LIVELIER: f64 = 2.0;
 
-/// What a workload does next, at `time`: a shift, or another draw.
-#[derive(Clone, Copy)]
-struct Plan {
-    time: i64,
-    shift: Option<Shift>,
+impl Statistics for Learned {
+    fn weight(&self, scope: &Scope, transition: &Transition<'_>) -> f64 {
+        let steps = transition.edits.iter().filter(|edit| scope.fields[edit.field].role == Role::Replicas);
+        self.frequencies.weight(scope, transition)
+            / steps.map(|edit| (edit.to - edit.from).abs()).max().unwrap_or(1) as f64
+    }
+
+    fn mean_wait(&self, scope: &Scope, transition: &Transition<'_>) -> f64 {
+        self.frequencies.mean_wait(scope, transition)
+    }
+
+    fn context<'a>(&'a self, graph: &'a ScopeGraph, start: &WalkStart) -> Option<Box<dyn Context + 'a>> {
+        Some(Box::new(ScopeWalk::new(self, graph, None, *start)))
+    }
+
+    fn for_walk<'a>(&'a self, start: &WalkStart, seed: Seed) -> Option<Box<dyn Statistics + 'a>> {
+        Some(Box::new(InSample { learned: self, shared: Shared::draw(self, start, seed) }))
+    }
 }
 
-pub struct ScopeWalk<'a> {
+/// What was learned, with what the workloads of one sample share.
+struct InSample<'a> {
     learned: &'a Learned,
+    shared: Shared,
+}
+
+impl Statistics for InSample<'_> {
+    fn weight(&self, scope: &Scope, transition: &Transition<'_>) -> f64 {
+        self.learned.weight(scope, transition)
+    }
+
+    fn mean_wait(&self, scope: &Scope, transition: &Transition<'_>) -> f64 {
+        self.learned.mean_wait(scope, transition)
+    }
+
+    fn context<'a>(&'a self, graph: &'a ScopeGraph, start: &WalkStart) -> Option<Box<dyn Context + 'a>> {
+        Some(Box::new(ScopeWalk::new(self.learned, graph, Some(&self.shared), *start)))
+    }
+}
+
+struct ScopeWalk<'a> {
     graph: &'a ScopeGraph,
-    start: WalkStart,
-    memories: Vec<Memory>,
-    leaves: Vec<Leaves>,
+    has_changes: bool,
+    end: i64,
+    /// Under a budget, no scope may plan before all have joined it, nor far ahead of the others.
+    keeps_in_step: bool,
+    has_begun: bool,
+    /// By member.
+    planners: Vec<Planner<'a>>,
     plans: Vec<Option<Plan>>,
     state: Vec<i64>,
     target: Vec<i64>,
 }
 
 impl<'a> ScopeWalk<'a> {
-    pub fn new(learned: &'a Learned, graph: &'a ScopeGraph, memories: Vec<Memory>, start: WalkStart) -> Self {
+    fn new(learned: &'a Learned, graph: &'a ScopeGraph, shared: Option<&'a Shared>, start: WalkStart) -> Self {
+        let members = graph.scope().members.iter().zip(&learned.starts[graph.scope().index][start.trace]);
+        let planners: Vec<Planner<'a>> = members
+            .map(|(member, memory)| Planner::new(learned, shared, member.object, memory.clone(), start))
+            .collect();
         Self {
-            learned,
             graph,
-            start,
-            plans: vec![None; memories.len()],
-            memories,
-            leaves: graph.scope().members.iter().map(|member| Leaves::of(member.object)).collect(),
+            has_changes: learned.changes > 0,
+            end: start.end,
+            keeps_in_step: shared.is_some_and(|shared| shared.ledger.is_some()),
+            has_begun: false,
+            plans: vec![None; planners.len()],
+            planners,
             state: Vec::new(),
             target: Vec::new(),
         }
     }
 
-    fn plan(&mut self, member: usize, clock: &mut dyn Clock, stream: &mut Stream) -> Plan {
-        let (memory, scales) = (&self.memories[member], &self.learned.scales);
-        let (now, slot, tick) = (memory.now(), scales.tempo.slot, scales.tempo.tick);
-        let (mut features, leaves) = (memory.features(scales), &mut self.leaves[member]);
-        // The slot that follows a change is one episode with it: it keeps real time, and may have begun before the walk.
-        let spent = Some(memory.still_for()).filter(|spent| *spent < slot);
-        features[0] = if spent.is_some() { 0.0 } else { features[0] };
-        self.learned.forest.locate(&features, leaves);
-        let Some(spent) = spent else {
-            let slack = 1.0 + scales.tempo.duration as f64 / (now - self.start.time + slot) as f64;
-            let liveliest = MAX_LIVELIER * slack * memory.liveliness(scales);
-            let outcome =
-                self.learned.draw(leaves, stream).filter(|outcome| stream.uniform() * outcome.liveliness <= liveliest);
-            let ticks = clock.stretch(now, outcome.map_or(slot, |outcome| outcome.wait) as f64) / tick as f64;
-            let ticks = ((ticks + stream.uniform()) as i64).max(1);
-            return Plan {
-                time: now.saturating_add(ticks.saturating_mul(tick)),
-                shift: outcome.map(|outcome| outcome.shift),
-            };
-        };
-        let mut draws = (0..FIRST_WAIT_TRIES).map(|_| self.learned.draw(leaves, stream));
-        let outcome = draws.find(|outcome| outcome.is_none_or(|outcome| outcome.wait > spent)).flatten();
-        Plan {
-            time: now - spent + outcome.map_or(slot, |outcome| outcome.wait),
-            shift: outcome.map(|outcome| outcome.shift),
-        }
+    /// What going from the state to the target does to each member that it changes.
+    fn shifts(&self) -> impl Iterator<Item = (usize, Shift)> + '_ {
+        let members = self.graph.scope().members.iter().enumerate();
+        members.filter_map(|(index, member)| Some((index, Shift::between(member, &self.state, &self.target)?)))
+    }
+
+    /// Whether going to the target at `time` keeps the rules of every member that it scales.
+    fn is_allowed(&self, time: i64) -> bool {
+        self.shifts().filter(|(_, shift)| shift.replicas != 0 && shift.turn != Turn::Create).all(|(index, shift)| {
+            let allowed = self.planners[index].allowed_replicas(time);
+            let replicas = self.target[self.graph.scope().members[index].replicas_field()];
+            // A step towards the allowed replicas need not reach them.
+            if shift.replicas > 0 { replicas <= *allowed.end() } else { replicas >= *allowed.start() }
+        })
     }
 
     /// The exit that does most nearly `wanted` to a member. Among equals, the edges' probabilities decide.
-    fn nearest(&mut self, node: Node, member: usize, wanted: &Shift, stream: &mut Stream) -> Option<Node> {
-        let members = &self.graph.scope().members;
+    fn nearest(&mut self, node: Node, member: usize, wanted: &Shift, time: i64, stream: &mut Stream) -> Option<Node> {
+        let member = &self.graph.scope().members[member];
         let (mut chosen, mut least, mut weight) = (None, f64::INFINITY, 0.0);
         for edge in self.graph.chain().row(node) {
             self.graph.read_state(edge.target, &mut self.target);
-            let offered = Shift::between(&members[member], &self.state, &self.target);
-            let Some(distance) =
-                offered.and_then(|offered| wanted.distance(&offered)).filter(|distance| *distance <= least)
-            else {
+            let offered = Shift::between(member, &self.state, &self.target);
+            let Some(distance) = offered.and_then(|offered| wanted.distance(&offered)) else { continue };
+            if distance > least || !self.is_allowed(time) {
                 continue;
-            };
+            }
             weight = edge.probability + if distance < least { 0.0 } else { weight };
             least = distance;
             if stream.uniform() * weight <= edge.probability {
@@ -100,41 +122,35 @@ impl<'a> ScopeWalk<'a> {
 
 impl Context for ScopeWalk<'_> {
     fn next(&mut self, node: Node, now: i64, clock: &mut dyn Clock, stream: &mut Stream) -> Option<Move> {
-        let (members, scales) = (&self.graph.scope().members, &self.learned.scales);
-        if !self.learned.has_changes || !self.graph.chain().has_exit(node) {
+        if !self.has_changes || !self.graph.chain().has_exit(node) {
             return None;
         }
         self.graph.read_state(node, &mut self.state);
         let mut time = now;
-        for _ in 0..DRAWS_AT_A_TIME {
-            for member in 0..members.len() {
-                if self.plans[member].is_none() {
-                    self.plans[member] = Some(self.plan(member, clock, stream));
-                }
+        if self.keeps_in_step && !std::mem::replace(&mut self.has_begun, true) {
+            return Some(Move { target: node, wait: 0.0 });
+        }
+        for _ in 0..if self.keeps_in_step { 1 } else { DRAWS_AT_A_TIME } {
+            for (plan, planner) in self.plans.iter_mut().zip(&mut self.planners) {
+                plan.get_or_insert_with(|| planner.plan(clock, stream));
             }
             let (member, plan) = self.plans.iter().flatten().copied().enumerate().min_by_key(|(_, plan)| plan.time)?;
             // A scope takes one step a second.
             time = plan.time.max(now + 1);
-            if time > self.start.end {
+            if time > self.end {
                 return None;
             }
-            self.memories[member].advance(scales, time);
+            self.planners[member].advance(time, None);
             self.plans[member] = None;
-            let Some(target) = plan.shift.and_then(|wanted| self.nearest(node, member, &wanted, stream)) else {
+            let Some(target) = plan.shift.and_then(|wanted| self.nearest(node, member, &wanted, time, stream)) else {
                 continue;
             };
             self.graph.read_state(target, &mut self.target);
-            let shifts = || {
-                members
-                    .iter()
-                    .enumerate()
-                    .filter_map(|(index, own)| Some((index, Shift::between(own, &self.state, &self.target)?)))
-            };
+            let shifts: Vec<(usize, Shift)> = self.shifts().collect();
             // Each workload of a joint change could have set it off, which would multiply its rate.
-            if stream.below(shifts().count()) == 0 {
-                for (index, shift) in shifts() {
-                    self.memories[index].advance(scales, time);
-                    self.memories[index].record(&shift);
+            if stream.below(shifts.len()) == 0 {
+                for (index, shift) in shifts {
+                    self.planners[index].advance(time, Some(&shift));
                     self.plans[index] = None;
                 }
                 return Some(Move { target, wait: (time - now) as f64 });

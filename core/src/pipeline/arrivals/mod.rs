@@ -1,52 +1,31 @@
 //! Jobs, CronJobs and bare Pods, which come and go instead of scaling.
 //!
-//! Each kind in each namespace is one stream of arrivals. The gaps between them are resampled. Each arrival takes the
-//! spec of a recorded one, and the lifetime of another with the same requests.
+//! Each kind in each namespace is one stream of arrivals. They are timed by the recorded patterns, or by resampled
+//! gaps. Each takes the spec of a recorded one, and the lifetime of another with the same requests.
+
+mod patterns;
+mod recorded;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use self::patterns::{Batch, Patterns};
+use self::recorded::{RecordedObject, recorded_objects};
 use super::passthrough::Background;
 use crate::error::{Error, Result};
 use crate::model::Observations;
 use crate::random::{Seed, Stream};
 use crate::settings::ArrivalMode;
-use crate::trace::{Catalog, Change, ContainerRequests, Lifecycle, ObjectId, Spec, Trace};
+use crate::trace::{Catalog, Change, ContainerRequests, Lifecycle, ObjectId};
 use crate::traits::WalkStart;
 
 /// A sample's arrivals are held in memory. This is also the most pods that a replay takes.
 const MAX_ARRIVALS: usize = 5_000_000;
 /// Requests that fewer recorded objects have than this borrow lifetimes from the whole stream.
 const MIN_ALIKE: usize = 5;
-
-/// One recorded object, from its creation to its deletion.
-struct RecordedObject {
-    object: ObjectId,
-    spec: Spec,
-    /// What it became later, and how many seconds after its creation.
-    updates: Vec<(i64, Spec)>,
-    trace: usize,
-    created: i64,
-    deleted: Option<i64>,
-    /// Until its deletion, or the end of its trace.
-    watched: i64,
-    pods: Vec<(u64, Lifecycle)>,
-}
-
-impl RecordedObject {
-    /// Whether its deletion, or the end of all its pods, was seen.
-    fn is_over(&self) -> bool {
-        self.deleted.is_some() || (!self.pods.is_empty() && self.pods.iter().all(|(_, pod)| pod.end.is_some()))
-    }
-
-    /// Until it was over, or else for as long as it was watched.
-    fn lasted(&self) -> i64 {
-        match self.pods.iter().filter_map(|(_, pod)| pod.end).max() {
-            Some(end) if self.deleted.is_none() && self.is_over() => end - self.created,
-            _ => self.watched,
-        }
-    }
-}
+/// Under `patterns`, a lifetime is drawn from those within this share of ranks of the recorded object's own. A burst of
+/// short Jobs is then a burst of short Jobs again.
+const NEAR_RANKS: f64 = 0.03;
 
 #[derive(Default)]
 struct ArrivalStream {
@@ -54,6 +33,8 @@ struct ArrivalStream {
     /// Indices into `lives`, one list for each second in which some arrived.
     batches: Vec<Vec<usize>>,
     gaps: Vec<f64>,
+    /// By input trace, where it has enough arrivals to show any.
+    patterns: Vec<Option<Patterns>>,
     /// Indices into `lives`, the shortest first: by their requests, and all of them.
     alike: HashMap<ContainerRequests, Vec<usize>>,
     everyone: Vec<usize>,
@@ -61,7 +42,6 @@ struct ArrivalStream {
 }
 
 pub(super) struct Arrivals {
-    mode: ArrivalMode,
     scale: f64,
     input: Arc<Catalog>,
     streams: BTreeMap<(String, String), ArrivalStream>,
@@ -69,56 +49,17 @@ pub(super) struct Arrivals {
 
 impl Arrivals {
     pub fn learn(observed: &Observations, mode: ArrivalMode, scale: f64) -> Self {
-        let mut arrivals = Self { mode, scale, input: observed.catalog.clone(), streams: BTreeMap::new() };
+        let mut arrivals = Self { scale, input: observed.catalog.clone(), streams: BTreeMap::new() };
         for (index, trace) in observed.traces.iter().enumerate() {
-            for life in arrivals.lives(trace, index) {
+            for life in recorded_objects(trace, index, mode) {
                 let key = observed.catalog.key(life.object);
                 let stream = arrivals.streams.entry((key.gvk(), key.namespace.clone())).or_default();
                 stream.is_cron = key.kind == "CronJob";
                 stream.lives.push(life);
             }
         }
-        arrivals.streams.values_mut().for_each(|stream| stream.index(observed));
+        arrivals.streams.values_mut().for_each(|stream| stream.index(observed, mode));
         arrivals
-    }
-
-    fn lives(&self, trace: &Trace, index: usize) -> Vec<RecordedObject> {
-        let (mut lives, mut by_object) = (Vec::<RecordedObject>::new(), HashMap::<ObjectId, Vec<usize>>::new());
-        for &Change { time, object, ref to } in
-            trace.changes().iter().filter(|change| self.mode.resamples(self.input.key(change.object)))
-        {
-            let own = by_object.entry(object).or_default();
-            match (own.last().map(|&life| &mut lives[life]).filter(|life| life.deleted.is_none()), to.clone()) {
-                (Some(life), Some(spec)) => life.updates.push((time - life.created, spec)),
-                (Some(life), None) => (life.deleted, life.watched) = (Some(time), time - life.created),
-                (None, Some(spec)) => {
-                    own.push(lives.len());
-                    let (updates, pods, watched) = (Vec::new(), Vec::new(), trace.end() - time);
-                    lives.push(RecordedObject {
-                        object,
-                        spec,
-                        updates,
-                        trace: index,
-                        created: time,
-                        deleted: None,
-                        watched,
-                        pods,
-                    });
-                }
-                (None, None) => {}
-            }
-        }
-        for (own, lists) in
-            trace.lifecycles().iter().filter_map(|(object, lists)| Some((by_object.get(object)?, lists)))
-        {
-            for (hash, pod) in lists.iter().flat_map(|(hash, pods)| pods.iter().map(move |pod| (*hash, *pod))) {
-                // A pod's clock may be a little ahead of its owner's creation.
-                let life = own[own.partition_point(|&life| lives[life].created <= pod.start).saturating_sub(1)];
-                lives[life].pods.push((hash, pod));
-            }
-        }
-        lives.iter_mut().for_each(|life| life.pods.sort_by_key(|(_, pod)| pod.start));
-        lives
     }
 
     /// Adds one sample's arrivals to its background, and their names to its catalog.
@@ -150,7 +91,7 @@ impl Arrivals {
 }
 
 impl ArrivalStream {
-    fn index(&mut self, observed: &Observations) {
+    fn index(&mut self, observed: &Observations, mode: ArrivalMode) {
         let lives = &self.lives;
         self.everyone = (0..lives.len()).collect();
         self.everyone.sort_by_cached_key(|&life| lives[life].lasted());
@@ -163,13 +104,14 @@ impl ArrivalStream {
         self.batches = later.chunk_by(|&a, &b| moment(a) == moment(b)).map(<[usize]>::to_vec).collect();
         // The time before a trace's first arrival and after its last make one gap, so that the rate is the input's.
         for (index, trace) in observed.traces.iter().enumerate() {
-            let times: Vec<i64> = self
-                .batches
-                .iter()
-                .map(|batch| moment(batch[0]))
-                .filter(|moment| moment.0 == index)
-                .map(|moment| moment.1)
-                .collect();
+            let own = self.batches.iter().enumerate().filter(|(_, batch)| moment(batch[0]).0 == index);
+            let batch = |(id, batch): (usize, &Vec<usize>)| {
+                let first = &lives[batch[0]];
+                Batch { id, time: first.created, size: batch.len(), kind: self.alike[&first.spec.requests][0] }
+            };
+            let own: Vec<Batch> = own.map(batch).collect();
+            let times: Vec<i64> = own.iter().map(|batch| batch.time).collect();
+            self.patterns.push(if mode == ArrivalMode::Patterns { Patterns::learn(own, trace) } else { None });
             let around = times.first().map(|first| first + trace.duration());
             let next = times.iter().copied().skip(1).chain(around);
             self.gaps.extend(times.iter().zip(next).map(|(time, next)| (next - time) as f64));
@@ -214,21 +156,20 @@ impl<'a> Sampler<'a> {
         }
     }
 
-    fn add_new(&mut self, scale: f64, max_batches: u64) -> Result<()> {
-        let ArrivalStream { gaps, batches, lives, .. } = self.stream;
-        let mut clock = self.start.time as f64;
-        let mut seconds = (0, self.start.time);
-        while !gaps.is_empty() && seconds.0 <= max_batches {
-            // With few recorded gaps, an exponential now and then keeps the samples from being alike.
-            let gap = gaps.get(self.random.below(gaps.len() + 1)).copied();
-            clock +=
-                gap.unwrap_or_else(|| self.random.exponential() * gaps.iter().sum::<f64>() / gaps.len() as f64) / scale;
-            let time = (clock.round() as i64).max(self.start.time + 1);
-            if time > self.start.end {
-                break;
-            }
-            seconds = (seconds.0 + u64::from(time > seconds.1), time);
-            for life in batches[self.random.below(batches.len())].iter().map(|&life| &lives[life]) {
+    /// Adds the later arrivals, in `max_seconds` different seconds at most.
+    fn add_new(&mut self, scale: f64, max_seconds: u64) -> Result<()> {
+        let ArrivalStream { batches, lives, patterns, .. } = self.stream;
+        let mut by_patterns =
+            patterns[self.start.trace].as_ref().map(|own| own.walk(self.start, scale, &mut self.random));
+        let (mut clock, mut seconds, mut latest) = (self.start.time as f64, 0, self.start.time);
+        while seconds <= max_seconds {
+            let next = match &mut by_patterns {
+                Some(walk) => walk.next(&mut self.random),
+                None => self.after_gap(&mut clock, scale),
+            };
+            let Some((time, batch)) = next else { break };
+            (seconds, latest) = (seconds + u64::from(time > latest), time);
+            for life in batches[batch].iter().map(|&life| &lives[life]) {
                 let object = self.new_object(life);
                 self.background.later.push(Change { time, object, to: Some(life.spec.clone()) });
                 self.add_lifetime(object, life, time);
@@ -240,6 +181,20 @@ impl<'a> Sampler<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Moves `clock` on by a recorded gap, and gives that time with any batch. `None` once the walk is over.
+    fn after_gap(&mut self, clock: &mut f64, scale: f64) -> Option<(i64, usize)> {
+        let ArrivalStream { gaps, batches, .. } = self.stream;
+        let mean_gap = || gaps.iter().sum::<f64>() / gaps.len() as f64;
+        if gaps.is_empty() {
+            return None;
+        }
+        // With few recorded gaps, an exponential now and then keeps the samples from being alike.
+        let gap = gaps.get(self.random.below(gaps.len() + 1)).copied();
+        *clock += gap.unwrap_or_else(|| self.random.exponential() * mean_gap()) / scale;
+        let time = (clock.round() as i64).max(self.start.time + 1);
+        (time <= self.start.end).then(|| (time, self.random.below(batches.len())))
     }
 
     fn new_object(&mut self, like: &RecordedObject) -> ObjectId {
@@ -288,6 +243,17 @@ impl<'a> Sampler<'a> {
             .filter(|alike| alike.len() >= MIN_ALIKE)
             .unwrap_or(&stream.everyone);
         let (mut chosen, mut outlived) = (own, if age > 0 { age } else { i64::MIN });
+        if age == 0 && stream.patterns[self.start.trace].is_some() {
+            let rank = alike.partition_point(|&life| stream.lives[life].lasted() < own.lasted());
+            // Near either end the reach is shorter, or the few longest lives would come less often than they did.
+            let reach = (2.0 * NEAR_RANKS * rank.min(alike.len() - rank) as f64).ceil() as usize;
+            let near = &alike[rank.saturating_sub(reach)..alike.len().min(rank + reach + 1)];
+            chosen = &stream.lives[near[self.random.below(near.len())]];
+            if chosen.is_over() {
+                return chosen;
+            }
+            outlived = chosen.lasted();
+        }
         loop {
             let longer = &alike[alike.partition_point(|&life| stream.lives[life].lasted() <= outlived)..];
             let Some(&next) = longer.get(self.random.below(longer.len())) else { return chosen };

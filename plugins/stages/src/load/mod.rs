@@ -1,0 +1,124 @@
+//! The loads that drive the workloads. `docs/generator.md` explains the model.
+
+mod analogues;
+mod course;
+mod cycle;
+mod follower;
+mod grid;
+mod groups;
+mod model;
+mod path;
+mod periods;
+mod series;
+
+use rayon::prelude::*;
+use skx_core::{ObjectId, Observations, Seed, WalkStart};
+
+pub use self::follower::Follower;
+use self::grid::{Grid, steps_in_share};
+use self::groups::{Group, Mover, find_groups, movers};
+use self::model::LoadModel;
+pub use self::model::LoadPart;
+use self::path::RecordedPath;
+pub use self::path::{DrawnPath, LoadPath};
+use crate::runs::Run;
+use crate::time_scales::TimeScales;
+
+/// A load's fading mean, which follows its trend and evens out its swings, reaches back over this share of a run.
+const SLOW_HORIZON: f64 = 0.15;
+/// A workload outside all groups is a load of its own if it has this many changes, and a cycle foretells this share of
+/// its swings. Otherwise the forest, which learns from all workloads, does better than a model of its past alone.
+const MIN_OWN_CHANGES: usize = 12;
+const MIN_OWN_CYCLE_GAIN: f64 = 0.6;
+/// Any other follows the main load if that explains this share of it. The forest finds out how much to make of it.
+const MIN_EXPLAINED: f64 = 0.05;
+
+struct Load {
+    model: LoadModel,
+    /// By run.
+    paths: Vec<RecordedPath>,
+}
+
+#[derive(Default)]
+pub struct Loads {
+    loads: Vec<Load>,
+    /// By object of the input.
+    followers: Vec<Option<Follower>>,
+    /// Whether most changes of replicas are those of workloads that keep close to a load.
+    pub drive_the_cluster: bool,
+    /// The seconds between two values of a load.
+    pub step: i64,
+}
+
+impl Loads {
+    pub fn find(observed: &Observations, runs: &[Run<'_>], scales: &TimeScales, parts: &[LoadPart]) -> Self {
+        let grid = Grid::new(runs, scales, observed.origin);
+        let movers = movers(&grid, observed.catalog.workloads().map(|(workload, _)| workload));
+        let groups: Vec<Group> = find_groups(&movers);
+        let mut loads: Vec<Load> = groups.par_iter().map(|group| Load::learn(&grid, group, parts)).collect();
+        let mut load_of = vec![None; observed.catalog.objects().len()];
+        for (load, group) in groups.iter().enumerate() {
+            group.iter().for_each(|(workload, _)| load_of[workload.index()] = Some(load));
+        }
+
+        let own_load = |mover: &Mover| {
+            let is_only = movers.len() == 1;
+            let may_have = load_of[mover.workload.index()].is_none() && (is_only || mover.changes >= MIN_OWN_CHANGES);
+            let load = may_have.then(|| Load::learn(&grid, &[(mover.workload, 1.0)], parts))?;
+            (is_only || load.model.periods.gain() > MIN_OWN_CYCLE_GAIN).then_some((mover.workload, load))
+        };
+        for (workload, load) in movers.par_iter().filter_map(own_load).collect::<Vec<_>>() {
+            load_of[workload.index()] = Some(loads.len());
+            loads.push(load);
+        }
+
+        let fit = |mover: &Mover| {
+            let own = load_of[mover.workload.index()];
+            let load = own.or((!groups.is_empty()).then_some(0))?;
+            let follower = Follower::fit(&grid, mover.workload, load, &loads[load].paths);
+            (own.is_some() || follower.explained > MIN_EXPLAINED).then_some(follower)
+        };
+        let (mut followers, mut driven, mut all) = (vec![None; load_of.len()], 0, 0);
+        for (mover, follower) in movers.iter().zip(movers.par_iter().map(fit).collect::<Vec<_>>()) {
+            all += mover.changes;
+            driven += if follower.as_ref().is_some_and(Follower::is_close) { mover.changes } else { 0 };
+            followers[mover.workload.index()] = follower;
+        }
+        Self { loads, followers, drive_the_cluster: 2 * driven > all, step: grid.step }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.loads.is_empty()
+    }
+
+    pub fn follower(&self, workload: ObjectId) -> Option<&Follower> {
+        self.followers.get(workload.index())?.as_ref()
+    }
+
+    /// The shortest of the loads' daily and weekly cycles.
+    pub fn calendar_period(&self) -> Option<i64> {
+        self.loads.iter().flat_map(|load| &load.model.periods.calendar).map(|cycle| cycle.period as i64).min()
+    }
+
+    pub fn recorded(&self, load: usize, run: usize) -> &dyn LoadPath {
+        &self.loads[load].paths[run]
+    }
+
+    /// Each load's path in one sample.
+    pub fn draw(&self, start: &WalkStart, seed: Seed) -> Vec<DrawnPath> {
+        let draw = |(index, load): (usize, &Load)| {
+            DrawnPath::new(&load.paths[start.trace], start.time, load.model.draw(start, seed, index))
+        };
+        self.loads.iter().enumerate().map(draw).collect()
+    }
+}
+
+impl Load {
+    fn learn(grid: &Grid<'_>, group: &[(ObjectId, f64)], parts: &[LoadPart]) -> Self {
+        let total =
+            |run, time| group.iter().map(|&(workload, sign)| sign * grid.replicas_at(run, workload, time)).sum();
+        let model = LoadModel::learn(grid.measure(total), grid.weights(), parts);
+        let horizon = steps_in_share(&model.recorded, SLOW_HORIZON);
+        Self { paths: model.recorded.iter().map(|run| RecordedPath::new(run, horizon)).collect(), model }
+    }
+}

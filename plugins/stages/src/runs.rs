@@ -1,0 +1,115 @@
+//! The runs of the input's application: the input traces, and the prior traces that have the same workloads.
+
+use std::collections::BTreeMap;
+
+use skx_core::{Catalog, ObjectId, ObjectKey, Observations, Trace};
+
+/// One workload's replicas from each time on. It is empty if the run never has the workload.
+#[derive(Debug, Clone, Default)]
+pub struct Replicas(pub Vec<(i64, i64)>);
+
+impl Replicas {
+    /// Before the run began, the opening value.
+    pub fn at(&self, time: i64) -> Option<i64> {
+        let passed = self.0.partition_point(|(since, _)| *since <= time);
+        self.0.get(passed.saturating_sub(1)).map(|(_, replicas)| *replicas)
+    }
+
+    /// The same, but a workload that starts late, and never returns to none, has always had its first replicas. Its
+    /// start is no move of a load.
+    pub fn settled_at(&self, time: i64) -> Option<i64> {
+        match self.0[..] {
+            [(_, 0), (started, first), ..] if time < started && self.fewest_since_start() > Some(0) => Some(first),
+            _ => self.at(time),
+        }
+    }
+
+    /// The time and the size of each change.
+    pub fn steps(&self) -> impl Iterator<Item = (i64, i64)> + '_ {
+        self.0.windows(2).map(|pair| (pair[1].0, pair[1].1 - pair[0].1))
+    }
+
+    /// The fewest that it had once it had started.
+    pub fn fewest_since_start(&self) -> Option<i64> {
+        self.values().skip_while(|replicas| *replicas == 0).min()
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = i64> + '_ {
+        self.0.iter().map(|(_, replicas)| *replicas)
+    }
+}
+
+pub struct Run<'a> {
+    /// The input or the prior, and the run's place among its traces.
+    pub source: &'a Observations,
+    pub index: usize,
+    pub is_prior: bool,
+    /// For each object of `source`, the input's workload of that name.
+    pub namesakes: Vec<Option<ObjectId>>,
+    /// By object of the input.
+    pub replicas: Vec<Replicas>,
+}
+
+impl<'a> Run<'a> {
+    /// The input's traces, in their order.
+    pub fn inputs(observed: &'a Observations) -> Vec<Self> {
+        let themselves: Vec<_> = observed.catalog.objects().map(|(id, key)| key.is_workload().then_some(id)).collect();
+        (0..observed.traces.len()).map(|index| Self::new(observed, (observed, index), &themselves, false)).collect()
+    }
+
+    /// Those, and then each prior trace that has at least half of the input's workloads.
+    pub fn all(observed: &'a Observations) -> Vec<Self> {
+        let mut runs = Self::inputs(observed);
+        let Some(prior) = observed.prior.as_deref() else { return runs };
+        let (namesakes, workloads) =
+            (namesakes(&observed.catalog, &prior.catalog), observed.catalog.workloads().count());
+        for index in 0..prior.traces.len() {
+            let run = Self::new(observed, (prior, index), &namesakes, true);
+            let shared = run.replicas.iter().filter(|replicas| !replicas.0.is_empty()).count();
+            if shared > 0 && 2 * shared >= workloads {
+                runs.push(run);
+            }
+        }
+        runs
+    }
+
+    fn new(
+        input: &Observations,
+        (source, index): (&'a Observations, usize),
+        namesakes: &[Option<ObjectId>],
+        is_prior: bool,
+    ) -> Self {
+        let trace = &source.traces[index];
+        let mut replicas = vec![Replicas::default(); input.catalog.objects().len()];
+        for change in trace.changes() {
+            let Some(workload) = namesakes[change.object.index()] else { continue };
+            let (points, count) =
+                (&mut replicas[workload.index()].0, change.to.as_ref().map_or(0, |to| to.replicas.into()));
+            if points.is_empty() && change.time > trace.start() {
+                points.push((trace.start(), 0));
+            }
+            if points.last().is_none_or(|(_, last)| *last != count) {
+                points.push((change.time, count));
+            }
+        }
+        Self { source, index, is_prior, namesakes: namesakes.to_vec(), replicas }
+    }
+
+    pub fn trace(&self) -> &'a Trace {
+        &self.source.traces[self.index]
+    }
+
+    pub fn of(&self, workload: ObjectId) -> &Replicas {
+        &self.replicas[workload.index()]
+    }
+}
+
+/// Runs are often made in a namespace each, so a name that only one workload of the input has is enough.
+fn namesakes(input: &Catalog, prior: &Catalog) -> Vec<Option<ObjectId>> {
+    let mut by_name: BTreeMap<&str, Option<ObjectId>> = BTreeMap::new();
+    for (workload, key) in input.workloads() {
+        by_name.entry(&key.name).and_modify(|only| *only = None).or_insert(Some(workload));
+    }
+    let namesake = |key: &ObjectKey| input.find(key).or_else(|| *by_name.get(key.name.as_str())?);
+    prior.objects().map(|(_, key)| namesake(key).filter(|_| key.is_workload())).collect()
+}

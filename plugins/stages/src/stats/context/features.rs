@@ -1,0 +1,97 @@
+//! The context of a workload at one moment, as the numbers that the forest reads.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A group of features that can be left out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Cue {
+    Moves,
+    Level,
+    Habits,
+    Cycle,
+}
+
+/// One number of a context. Steps and levels are in replicas, times in seconds, and rates in changes a slot.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Feature {
+    StillFor,
+    LastStep,
+    StepBeforeLast,
+    /// The time between those two steps.
+    LastGap,
+    /// For how long it has been moving in one direction; negative if that is down.
+    RunTime,
+    /// How far it has come in that time, as a share of its range.
+    RunSize,
+
+    /// The replicas less those that it last held for a slot.
+    AboveSettled,
+    AboveShortMean,
+    AboveMiddleMean,
+    AboveLongMean,
+    LogRatioToLongMean,
+    LogRatioToLifetimeMean,
+    /// From 0 at its fewest replicas to 1 at its most.
+    PlaceInRange,
+    /// -1 if it does not exist.
+    Replicas,
+
+    ShortRate,
+    MiddleRate,
+    LongRate,
+    LifetimeRate,
+    /// How often it has settled at another level.
+    LongSettlingRate,
+    LifetimeSettlingRate,
+    /// Of changes to requests or the manifest.
+    OtherChangeRate,
+    /// The geometric mean of its steps' sizes.
+    UsualStep,
+    Range,
+
+    /// Its usual replicas at the next point of the cycle, less those that it has.
+    BelowProfile,
+    /// How its usual replicas change from this point to the next.
+    ProfileStep,
+    TimeInCycle,
+
+    /// The replicas that the load implies at the end of the slot, less those that it has.
+    Shortfall,
+    /// The same in standard deviations of that difference.
+    RelativeShortfall,
+    /// The shortfall a third of the way through the slot, which tells an early change from a late one.
+    EarlyShortfall,
+    /// The shortfall less its fading mean, for a workload whose share of the load drifts.
+    NewShortfall,
+    /// How the implied replicas move within this slot, and how they moved within the last.
+    ImpliedStep,
+    LastImpliedStep,
+}
+
+pub const FEATURES: usize = Feature::LastImpliedStep as usize + 1;
+pub type Features = [f32; FEATURES];
+
+/// The places of the features from `first` to `last`.
+fn places(first: Feature, last: Feature) -> std::ops::RangeInclusive<usize> {
+    first as usize..=last as usize
+}
+
+impl Cue {
+    pub const ALL: [Self; 4] = [Self::Moves, Self::Level, Self::Habits, Self::Cycle];
+
+    pub fn features(self) -> impl Iterator<Item = usize> {
+        match self {
+            Self::Moves => places(Feature::StillFor, Feature::RunSize),
+            Self::Level => places(Feature::AboveSettled, Feature::Replicas),
+            Self::Habits => places(Feature::ShortRate, Feature::Range),
+            Self::Cycle => places(Feature::BelowProfile, Feature::TimeInCycle),
+        }
+    }
+}
+
+/// Those that come from the load. They are 0 for a workload that follows none.
+pub fn load_features() -> impl Iterator<Item = usize> {
+    places(Feature::Shortfall, Feature::LastImpliedStep)
+}
