@@ -17,7 +17,8 @@ fn unreadable_traces_name_the_file_and_the_place() {
     ];
     for (file, messages) in cases {
         for command in ["inspect", "validate", "generate --out out", "score in/trace-000.sktrace"] {
-            if (file, command) != ("in", "score in/trace-000.sktrace") {
+            // A command that takes several traces takes a folder of them.
+            if file != "in" || ["inspect", "validate"].contains(&command) {
                 sandbox.fails(&format!("{command} {file}"), 2, messages);
             }
         }

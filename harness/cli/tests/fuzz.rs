@@ -217,6 +217,7 @@ fn imports() {
     let files = [
         ("csv", "time,workload,replicas,cpu,memory (MiB)\n10,a,1,0.5,64\n20,a,3,,\n30,b,1,250m,1Gi\n".to_owned()),
         ("csv", "time;replicas;gpu\n24.03.2022 17:48;1;0,5\n2022-03-24T18:00:00+01:00;2;1\n25 Mar 2022 5:48 PM;1;1\n".to_owned()),
+        ("jobs", "start,duration,end,group,pods,cpu,memory\n10,30,,a,2,0.5,1Gi\n20,,90,b,1,1,64Mi\n25,1m,,a,,,\n".to_owned()),
         ("prometheus", reply(&[replicas, requests])),
         ("alibaba-gpu-2025", "app_name,role,cpu_request,memory_request,gpu_request,creation_time,deletion_time\na,HN,2,1.5,1,,90\na,HN,2,1.5,1,10,\n".to_owned()),
         ("alibaba-gpu-2023", "name,cpu_milli,memory_mib,num_gpu,gpu_milli,creation_time,deletion_time,scheduled_time\na,1000,64,1,460,0,50,2\nb,500,64,2,1000,5,70,\n".to_owned()),

@@ -1,6 +1,7 @@
 //! Runs the `skx` binary. The ignored tests need recorded data or real services, which `.ci/run` provides.
 
 mod advise;
+mod arrivals;
 mod bad_input;
 mod cgroups;
 mod check;
@@ -20,6 +21,7 @@ mod libraries;
 mod limits;
 mod manual;
 mod nothing_lost;
+mod patterns;
 mod ranking;
 mod record;
 mod recorded;

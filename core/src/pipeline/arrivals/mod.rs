@@ -159,8 +159,9 @@ impl<'a> Sampler<'a> {
     /// Adds the later arrivals, in `max_seconds` different seconds at most.
     fn add_new(&mut self, scale: f64, max_seconds: u64) -> Result<()> {
         let ArrivalStream { batches, lives, patterns, .. } = self.stream;
-        let mut by_patterns =
-            patterns[self.start.trace].as_ref().map(|own| own.walk(self.start, scale, &mut self.random));
+        let mut by_patterns = patterns[self.start.trace]
+            .as_ref()
+            .map(|own| own.walk(self.start, scale, MAX_ARRIVALS + 1, &mut self.random));
         let (mut clock, mut seconds, mut latest) = (self.start.time as f64, 0, self.start.time);
         while seconds <= max_seconds {
             let next = match &mut by_patterns {

@@ -5,6 +5,7 @@
 
 use crate::model::Origin;
 use crate::random::Stream;
+use crate::settings::Seconds;
 use crate::trace::Trace;
 use crate::traits::WalkStart;
 
@@ -50,7 +51,7 @@ pub struct Patterns {
 impl Patterns {
     /// `batches` are in time order.
     pub fn learn(batches: Vec<Batch>, trace: &Trace) -> Option<Self> {
-        if batches.len() < MIN_BATCHES {
+        if batches.len() < MIN_BATCHES || trace.duration() > Seconds::MAX.0 {
             return None;
         }
         let has_days = trace.duration() >= HOURS_A_DAY as i64 * HOUR;
@@ -104,10 +105,19 @@ impl Patterns {
         weight * (-(hour_off.powi(2) + day_off.powi(2)) / RATE_TOLERANCE.powi(2)).exp().max(1e-9)
     }
 
-    pub fn walk(&self, start: &WalkStart, scale: f64, random: &mut Stream) -> PatternWalk<'_> {
+    pub fn walk(&self, start: &WalkStart, scale: f64, max_batches: usize, random: &mut Stream) -> PatternWalk<'_> {
         let bin = (start.time - self.start).div_euclid(self.width);
         let last_count = self.count(if start.origin == Origin::LastState { self.bins.len() - 1 } else { 0 });
-        PatternWalk { patterns: self, start: *start, scale, pace: random.uniform(), bin, last_count, due: Vec::new() }
+        PatternWalk {
+            patterns: self,
+            start: *start,
+            scale,
+            pace: random.uniform(),
+            bin,
+            last_count,
+            max_batches,
+            due: Vec::new(),
+        }
     }
 }
 
@@ -121,6 +131,8 @@ pub struct PatternWalk<'a> {
     /// The next bin to fill, counted from the recording's first.
     bin: i64,
     last_count: f64,
+    /// No bin gets more, so that a trace over the limit is refused before it fills the memory.
+    max_batches: usize,
     /// The times and batches that are left of the last bin, the latest first.
     due: Vec<(i64, usize)>,
 }
@@ -180,7 +192,7 @@ impl PatternWalk<'_> {
     /// `factor` times as many batches as the donor has, each with its seconds into the bin.
     fn remake(&self, donor: usize, factor: f64, random: &mut Stream) -> Vec<(i64, usize)> {
         let (recorded, width) = (&self.patterns.bins[donor], self.patterns.width);
-        let wanted = ((factor * recorded.len() as f64 + random.uniform()) as usize).min(super::MAX_ARRIVALS + 1);
+        let wanted = ((factor * recorded.len() as f64 + random.uniform()) as usize).min(self.max_batches);
         let Some(last) = recorded.last() else { return Vec::new() };
         // Each batch with the gap before it. That of the first reaches round to the last.
         let before = std::iter::once(last.time - width).chain(recorded.iter().map(|batch| batch.time));

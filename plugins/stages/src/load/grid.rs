@@ -10,6 +10,8 @@ use crate::time_scales::{DAY, HOUR, TimeScales};
 /// quick swings show, and at most, so that a step is more than noise.
 const MIN_STEPS: i64 = 128;
 pub const MAX_STEPS: i64 = 256;
+/// A run of days has a step an hour or less, up to this many: over ten years of them.
+const MAX_HOURS: i64 = 100_000;
 /// In a continuation, a moment's weight halves this many times from the end of the run back to its start. More would
 /// follow a change of behaviour sooner, and leave less to learn from.
 const HALVINGS: f64 = 1.5;
@@ -38,7 +40,8 @@ impl<'a> Grid<'a> {
                 HOUR / 4
             };
         }
-        let (step, tick) = (scales.in_whole_ticks(step), scales.tick);
+        let longest = runs.iter().map(|run| run.trace().duration()).max().unwrap_or(0);
+        let (step, tick) = (scales.in_whole_ticks(step.max(longest / MAX_HOURS)), scales.tick);
         let span = |run: &Run<'_>| {
             let trace = run.trace();
             // The last time is the input's last tick, where a continuation takes over.

@@ -23,8 +23,12 @@ const MIN_SHARE: f64 = 0.3;
 const CLOSE_CORRELATION: f64 = 0.7;
 const CLOSE_CHANGES: usize = 30;
 
-/// Workloads, each with 1, or with -1 if it shrinks when the first grows.
-pub type Group = Vec<(ObjectId, f64)>;
+pub struct Group {
+    /// Each with 1, or with -1 if it shrinks when the first grows.
+    pub members: Vec<(ObjectId, f64)>,
+    /// The correlation of the quick moves of two members, as a mean in which busy ones count most.
+    pub quick_correlation: f64,
+}
 
 /// A workload that changes its replicas in some run.
 pub struct Mover {
@@ -96,7 +100,25 @@ pub fn find_groups(movers: &[Mover]) -> Vec<Group> {
             members.push((mover, correlation.signum()));
         }
     }
-    groups.iter().map(|members| members.iter().map(|(mover, sign)| (mover.workload, *sign)).collect()).collect()
+    let group = |members: &Members<'_>| Group {
+        members: members.iter().map(|(mover, sign)| (mover.workload, *sign)).collect(),
+        quick_correlation: quick_correlation(members),
+    };
+    groups.iter().map(group).collect()
+}
+
+fn quick_correlation(members: &Members<'_>) -> f64 {
+    let quick = members[0].0.moves.len() / LAGS.len();
+    let (mut sum, mut weights, mut squares, mut own) = (vec![0.0; quick], 0.0, 0.0, 0.0);
+    for (mover, sign) in members {
+        let (weight, moves) = (mover.changes as f64, unit(mover.moves[..quick].to_vec()));
+        sum.iter_mut().zip(&moves).for_each(|(sum, moved)| *sum += sign * weight * moved);
+        weights += weight;
+        squares += weight * weight;
+        own += weight * weight * dot(&moves, &moves);
+    }
+    // The square of the sum holds the product of every pair, and of each member with itself.
+    (dot(&sum, &sum) - own) / (weights * weights - squares)
 }
 
 /// The leader with those that correlate with it, and then with those that correlate with the others of the group.

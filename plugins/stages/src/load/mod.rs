@@ -21,15 +21,22 @@ use self::model::LoadModel;
 pub use self::model::LoadPart;
 use self::path::RecordedPath;
 pub use self::path::{DrawnPath, LoadPath};
+use self::periods::Periods;
+use self::series::Series;
 use crate::runs::Run;
 use crate::time_scales::TimeScales;
 
 /// A load's fading mean, which follows its trend and evens out its swings, reaches back over this share of a run.
 const SLOW_HORIZON: f64 = 0.15;
-/// A workload outside all groups is a load of its own if it has this many changes, and a cycle foretells this share of
+/// A recording has few slow swings, so workloads easily share those by chance. A group's quick moves must correlate
+/// this much too, unless a calendar, a trend or other runs show that its load is real.
+const MIN_QUICK_CORRELATION: f64 = 0.3;
+/// A workload outside all groups is a load of its own if it has this many changes, and the calendar foretells this share of
 /// its swings. Otherwise the forest, which learns from all workloads, does better than a model of its past alone.
 const MIN_OWN_CHANGES: usize = 12;
 const MIN_OWN_CYCLE_GAIN: f64 = 0.6;
+/// The only workload that moves is the cluster's load, if it has this many changes to show a shape.
+const MIN_ONLY_CHANGES: usize = 4;
 /// Any other follows the main load if that explains this share of it. The forest finds out how much to make of it.
 const MIN_EXPLAINED: f64 = 0.05;
 
@@ -54,18 +61,23 @@ impl Loads {
     pub fn find(observed: &Observations, runs: &[Run<'_>], scales: &TimeScales, parts: &[LoadPart]) -> Self {
         let grid = Grid::new(runs, scales, observed.origin);
         let movers = movers(&grid, observed.catalog.workloads().map(|(workload, _)| workload));
-        let groups: Vec<Group> = find_groups(&movers);
-        let mut loads: Vec<Load> = groups.par_iter().map(|group| Load::learn(&grid, group, parts)).collect();
+        let shared_load = |group: Group| {
+            let load = Load::learn(&grid, &group.members, parts);
+            (group.quick_correlation >= MIN_QUICK_CORRELATION || load.model.is_foretold()).then_some((group, load))
+        };
+        let (groups, mut loads): (Vec<Group>, Vec<Load>) =
+            find_groups(&movers).into_par_iter().filter_map(shared_load).unzip();
         let mut load_of = vec![None; observed.catalog.objects().len()];
         for (load, group) in groups.iter().enumerate() {
-            group.iter().for_each(|(workload, _)| load_of[workload.index()] = Some(load));
+            group.members.iter().for_each(|(workload, _)| load_of[workload.index()] = Some(load));
         }
 
         let own_load = |mover: &Mover| {
-            let is_only = movers.len() == 1;
-            let may_have = load_of[mover.workload.index()].is_none() && (is_only || mover.changes >= MIN_OWN_CHANGES);
-            let load = may_have.then(|| Load::learn(&grid, &[(mover.workload, 1.0)], parts))?;
-            (is_only || load.model.periods.gain() > MIN_OWN_CYCLE_GAIN).then_some((mover.workload, load))
+            let own = [(mover.workload, 1.0)];
+            let may_have = load_of[mover.workload.index()].is_none() && mover.changes >= MIN_OWN_CHANGES;
+            let has_cycle = || Periods::of_calendar(&totals(&grid, &own), &grid.weights()).gain() > MIN_OWN_CYCLE_GAIN;
+            let is_only = movers.len() == 1 && mover.changes >= MIN_ONLY_CHANGES;
+            (is_only || (may_have && has_cycle())).then(|| (mover.workload, Load::learn(&grid, &own, parts)))
         };
         for (workload, load) in movers.par_iter().filter_map(own_load).collect::<Vec<_>>() {
             load_of[workload.index()] = Some(loads.len());
@@ -115,10 +127,13 @@ impl Loads {
 
 impl Load {
     fn learn(grid: &Grid<'_>, group: &[(ObjectId, f64)], parts: &[LoadPart]) -> Self {
-        let total =
-            |run, time| group.iter().map(|&(workload, sign)| sign * grid.replicas_at(run, workload, time)).sum();
-        let model = LoadModel::learn(grid.measure(total), grid.weights(), parts);
+        let model = LoadModel::learn(totals(grid, group), grid.weights(), parts);
         let horizon = steps_in_share(&model.recorded, SLOW_HORIZON);
         Self { paths: model.recorded.iter().map(|run| RecordedPath::new(run, horizon)).collect(), model }
     }
+}
+
+/// By run, the sum of the replicas of a group's members, each with its sign.
+fn totals(grid: &Grid<'_>, group: &[(ObjectId, f64)]) -> Vec<Series> {
+    grid.measure(|run, time| group.iter().map(|&(workload, sign)| sign * grid.replicas_at(run, workload, time)).sum())
 }

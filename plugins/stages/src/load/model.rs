@@ -48,6 +48,11 @@ impl LoadModel {
         Self { recorded, weights, periods, parts: parts.to_vec() }
     }
 
+    /// Whether it has a daily or weekly cycle, may have a trend, or is known from several runs.
+    pub fn is_foretold(&self) -> bool {
+        !self.periods.calendar.is_empty() || self.recorded.len() > 1 || trend_probability(&self.recorded[0]) > 0.0
+    }
+
     fn is_unsure(&self) -> bool {
         self.parts.contains(&LoadPart::Uncertainty)
     }

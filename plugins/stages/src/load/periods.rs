@@ -17,7 +17,9 @@ const MIN_RIVAL_GAIN: f64 = 0.2;
 /// Other periods are tried from this many steps, up to one that fits this many times into the run.
 const SHORTEST_RIVAL: f64 = 6.0;
 const MIN_RIVAL_TURNS: f64 = 1.3;
-/// From one tried period to the next, the last turn slips by this share of a turn.
+/// A run with more steps than this lasts for months, and is searched for days and weeks alone.
+const MAX_RIVAL_STEPS: usize = 2048;
+/// From one tried period to the next, the last turn slips by this share of a turn; in a run of days, by more.
 const RIVAL_SLIP: f64 = 0.05;
 /// A load is smooth, so a turn counts as only this many independent points. Few turns count at all, or a long run
 /// would be sure of one period, and samples would not differ.
@@ -40,9 +42,16 @@ pub struct Periods {
 }
 
 impl Periods {
+    /// The day and the week alone, which are quick to find.
+    pub fn of_calendar(runs: &[Series], weights: &[Vec<f64>]) -> Self {
+        Self { calendar: calendar_cycles(runs, weights), rivals: Vec::new() }
+    }
+
+    /// Other periods are looked for in a single run that has neither, since runs need not be in step.
     pub fn find(runs: &[Series], weights: &[Vec<f64>]) -> Self {
-        let mut periods = Self { calendar: calendar_cycles(runs, weights), rivals: Vec::new() };
-        if let ([only], []) = (runs, &periods.calendar[..]) {
+        let mut periods = Self::of_calendar(runs, weights);
+        let [only] = runs else { return periods };
+        if periods.calendar.is_empty() && only.len() <= MAX_RIVAL_STEPS {
             periods.rivals = rival_cycles(only);
             if let Some(day) = one_day(only).filter(|_| periods.gain() < MIN_RIVAL_GAIN) {
                 periods = Self { calendar: vec![day], rivals: Vec::new() };
@@ -88,7 +97,6 @@ fn calendar_cycles(runs: &[Series], weights: &[Vec<f64>]) -> Vec<Cycle> {
 /// Weighs each period by how well its turns agree, and by how many there are to agree.
 fn rival_cycles(run: &Series) -> Vec<(Cycle, f64)> {
     let (duration, mut period, mut rivals) = (run.duration(), SHORTEST_RIVAL * run.step as f64, Vec::new());
-    // A long run would need very many tries, and has a calendar cycle if it has any.
     let finest = RIVAL_SLIP / MAX_STEPS as f64 * SHORTEST_RIVAL;
     while period * MIN_RIVAL_TURNS <= duration {
         let (cycle, spacing) =

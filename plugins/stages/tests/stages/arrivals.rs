@@ -109,3 +109,63 @@ fn an_arrival_has_its_updates_and_a_pod_that_began_just_before_it() {
         assert_eq!((times[1] - times[0], made.lifecycles()[&object][&7][0].end), (5, Some(times[0] + 30)));
     }
 }
+
+/// Bursts of ten like Pods, in the working hours of weekdays, for four weeks. There are three times as many in the
+/// last two. Those with 1 core run for a minute, and those with 2 for an hour.
+fn working_weeks() -> Trace {
+    let (mut stream, mut pods) = (Seed(1).stream(), Vec::new());
+    for hour in (0..4 * 168).filter(|hour| hour / 24 % 7 < 5 && (9..17).contains(&(hour % 24))) {
+        let chances = if hour < 2 * 168 { 2 } else { 6 };
+        for _ in 0..(0..chances).filter(|_| stream.below(3) == 0).count() {
+            let (first, cpu) = (hour * 3600 + stream.below(3500) as i64, 1 + stream.below(2) as i64);
+            pods.extend((0..10).map(|index| (first + 5 * index, cpu)));
+        }
+    }
+    pods.sort_unstable();
+    let mut builder = TraceBuilder::default();
+    builder.advance(0).unwrap();
+    for (index, (start, cpu)) in pods.into_iter().enumerate() {
+        builder.advance(start).unwrap();
+        let (object, _) = builder.apply(pod("Pod", &format!("p-{index}"), cpu)).unwrap();
+        builder.add_lifecycle(object, 7, Lifecycle { start, end: Some(start + 60i64.pow(cpu as u32)) }).unwrap();
+    }
+    builder.advance(28 * DAY).unwrap();
+    builder.finish().unwrap()
+}
+
+#[test]
+fn patterns_keep_the_hours_the_weekdays_the_slow_rate_and_bursts_of_like_pods() {
+    let real = working_weeks();
+    let arrivals = |mode: &str, origin: Origin, days: i64| {
+        let model =
+            Model::build(vec![real.clone()], driven(json!({ "arrivals": mode })), BuildOptions::new(origin, Seed(1)));
+        let made = samples(&model.unwrap(), 4, days * DAY);
+        let of = |made: &Trace| {
+            let each = made
+                .later_changes()
+                .iter()
+                .map(|change| (change.time, change.to.as_ref().unwrap().measure(Measure::Cpu)));
+            each.collect::<Vec<_>>()
+        };
+        made.iter().flat_map(of).collect::<Vec<_>>()
+    };
+    let share = |all: &[(i64, i64)], holds: &dyn Fn(i64) -> bool| {
+        summary::mean(all.iter().map(|(time, _)| f64::from(holds(*time))))
+    };
+    let is_at_work = |time: i64| time / DAY % 7 < 5 && (9..17).contains(&(time / 3600 % 24));
+    let alike = |all: &[(i64, i64)]| summary::mean(all.windows(2).map(|pair| f64::from(pair[0].1 == pair[1].1)));
+
+    let made = arrivals("patterns", Origin::FirstState, 28);
+    assert!((made.len() as f64 / 4.0 / real.changes().len() as f64 - 1.0).abs() < 0.15, "{}", made.len());
+    assert!(share(&made, &is_at_work) > 0.98 && alike(&made) > 0.85);
+    assert!(share(&made, &|time| time >= 21 * DAY) > 2.0 * share(&made, &|time| time < 7 * DAY));
+    let is_recorded = |time: i64| real.changes().binary_search_by_key(&time, |change| change.time).is_ok();
+    assert!(share(&made, &is_recorded) < 0.05);
+
+    // The last week's rate goes on: 40 hours with 20 each.
+    let next_week = arrivals("patterns", Origin::LastState, 7);
+    assert!((next_week.len() as f64 / 4.0 / 800.0 - 1.0).abs() < 0.25 && share(&next_week, &is_at_work) > 0.98);
+
+    let resampled = arrivals("resample", Origin::FirstState, 28);
+    assert!(share(&resampled, &is_at_work) < 0.4 && alike(&resampled) < 0.6);
+}

@@ -3,22 +3,9 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use skx_core::fixtures::replica_trace;
 use skx_core::*;
 
 use crate::support::*;
-
-type Points = Vec<(i64, u32)>;
-const DAY: i64 = 86_400;
-
-fn trace_from(workloads: Vec<Points>, end: i64) -> Trace {
-    let names: Vec<String> = (0..workloads.len()).map(|index| format!("w{index}")).collect();
-    replica_trace(
-        &names.iter().zip(&workloads).map(|(name, points)| (name.as_str(), points.as_slice())).collect::<Vec<_>>(),
-        end,
-    )
-    .unwrap()
-}
 
 /// Each workload's (seconds from the start, replicas) in a continuation.
 fn continued(trace: &Trace, changes: Value, seconds: i64) -> Vec<Points> {

@@ -6,6 +6,8 @@ mod conformance;
 mod context;
 mod contraction;
 mod expansion;
+mod load;
+mod rules;
 mod support;
 mod walking;
 

@@ -127,3 +127,63 @@ pub fn two_services() -> Trace {
     let objects = points.map(|(time, name, replicas)| (time, fixtures::deployment("n", name, replicas, &requests)));
     fixtures::trace_of(objects, 1000).unwrap()
 }
+
+/// One workload's (time, replicas).
+pub type Points = Vec<(i64, u32)>;
+pub const DAY: i64 = 86_400;
+
+pub fn trace_from(workloads: Vec<Points>, end: i64) -> Trace {
+    let names: Vec<String> = (0..workloads.len()).map(|index| format!("w{index}")).collect();
+    fixtures::replica_trace(
+        &names.iter().zip(&workloads).map(|(name, points)| (name.as_str(), points.as_slice())).collect::<Vec<_>>(),
+        end,
+    )
+    .unwrap()
+}
+
+/// The stages of the default generator, with some top-level keys replaced.
+pub fn driven(changes: Value) -> Arc<Config> {
+    let load = ["cycles", "trend", "bursts", "runs", "uncertainty", "budget"];
+    let mut settings = json!({
+        "scope": "workload", "arrivals": "patterns", "walker": "clocked",
+        "stats": { "type": "context", "load": load, "autoscaler_rules": true, "recency": 2 },
+        "actions": { "type": "observed", "look_ahead": true },
+    });
+    settings.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    Arc::new(config(settings))
+}
+
+pub fn samples(model: &Model, count: usize, seconds: i64) -> Vec<Trace> {
+    (0..count)
+        .map(|index| Trace::collect(&model.sample(index, Length::Duration(Seconds(seconds))).unwrap()).unwrap())
+        .collect()
+}
+
+/// The (seconds from the start, replicas) of the workload `w{index}`.
+pub fn points_of(trace: &Trace, index: usize) -> Points {
+    let own = trace.changes().iter().filter(|change| trace.catalog().key(change.object).name == format!("w{index}"));
+    own.map(|change| (change.time - trace.start(), change.to.as_ref().map_or(0, |spec| spec.replicas))).collect()
+}
+
+/// The replicas of the workload `w{index}` at every `step` seconds from the start.
+pub fn levels(trace: &Trace, index: usize, step: i64) -> Vec<f64> {
+    let points = points_of(trace, index);
+    let at = |time: i64| f64::from(points.iter().rfind(|(since, _)| *since <= time).unwrap().1);
+    (0..=trace.duration()).step_by(step as usize).map(at).collect()
+}
+
+/// A smooth random load around 1, with a value for each of `steps`.
+pub fn wandering_load(seed: u64, steps: usize) -> Vec<f64> {
+    let (mut stream, mut quick, mut slow) = (Seed(seed).stream(), 0.0, 0.0);
+    let next = |_| {
+        quick = 0.9 * quick + 0.3 * stream.normal();
+        slow += 0.2 * (quick - slow);
+        f64::exp(0.7 * slow)
+    };
+    (0..steps).map(next).collect()
+}
+
+/// A workload that has `size` replicas for each unit of a load that is measured once a minute.
+pub fn following(load: &[f64], size: f64) -> Points {
+    (0..).step_by(60).zip(load).map(|(time, load)| (time, (size * load).ceil() as u32)).collect()
+}
