@@ -6,6 +6,7 @@
 use crate::model::Origin;
 use crate::random::Stream;
 use crate::settings::Seconds;
+use crate::summary::mean;
 use crate::trace::Trace;
 use crate::traits::WalkStart;
 
@@ -42,6 +43,9 @@ pub struct Patterns {
     start: i64,
     width: i64,
     bins: Vec<Vec<Batch>>,
+    /// By bin: how many objects arrive, and how much the count before it is like the counts around it, on average.
+    counts: Vec<f64>,
+    usual_likeness: Vec<f64>,
     /// The first bin after the lead-in.
     first_busy: usize,
     /// With a bin an hour: the logarithm of the usual count by hour of the day, and by day of the week.
@@ -64,16 +68,18 @@ impl Patterns {
         batches.iter().for_each(|batch| bins[bin_of(batch)].push(*batch));
         let lead_in = bin_of(&batches[(LEAD_IN * batches.len() as f64) as usize]);
         let first_busy = lead_in.min(bins.len().saturating_sub(HOURS_A_DAY));
-        let mut patterns = Self { start, width, bins, first_busy, calendar: None };
+        let counts: Vec<f64> = bins.iter().map(|bin| bin.iter().map(|batch| batch.size as f64).sum()).collect();
+        let usual_likeness = |bin: usize| {
+            let around = &counts[bin.saturating_sub(REACH)..counts.len().min(bin + REACH + 1)];
+            mean(around.iter().map(|count| likeness(counts[bin.saturating_sub(1)], *count)))
+        };
+        let usual_likeness = (0..bins.len()).map(usual_likeness).collect();
+        let mut patterns = Self { start, width, bins, counts, usual_likeness, first_busy, calendar: None };
         if has_days {
             let by_hour = patterns.usual_counts(HOURS_A_DAY, 1);
             patterns.calendar = Some((by_hour, patterns.usual_counts(HOURS_A_WEEK, HOURS_A_DAY)));
         }
         Some(patterns)
-    }
-
-    fn count(&self, bin: usize) -> f64 {
-        self.bins[bin].iter().map(|batch| batch.size).sum::<usize>() as f64
     }
 
     /// Hours since the Unix epoch, within a week.
@@ -85,11 +91,11 @@ impl Patterns {
     /// stands for a stretch that the recording lacks.
     fn usual_counts(&self, period: usize, hours: usize) -> Vec<f64> {
         let busy = self.first_busy..self.bins.len();
-        let mean = crate::summary::mean(busy.clone().map(|bin| self.count(bin)));
-        let mut sums = vec![(mean, 1.0); period / hours];
+        let of_all = mean(busy.clone().map(|bin| self.counts[bin]));
+        let mut sums = vec![(of_all, 1.0); period / hours];
         for bin in busy {
             let (count, bins) = &mut sums[self.hour(bin as i64) % period / hours];
-            (*count, *bins) = (*count + self.count(bin), *bins + 1.0);
+            (*count, *bins) = (*count + self.counts[bin], *bins + 1.0);
         }
         sums.into_iter().map(|(count, bins)| (count / bins).ln()).collect()
     }
@@ -107,7 +113,7 @@ impl Patterns {
 
     pub fn walk(&self, start: &WalkStart, scale: f64, max_batches: usize, random: &mut Stream) -> PatternWalk<'_> {
         let bin = (start.time - self.start).div_euclid(self.width);
-        let last_count = self.count(if start.origin == Origin::LastState { self.bins.len() - 1 } else { 0 });
+        let last_count = self.counts[if start.origin == Origin::LastState { self.bins.len() - 1 } else { 0 }];
         PatternWalk {
             patterns: self,
             start: *start,
@@ -119,6 +125,11 @@ impl Patterns {
             due: Vec::new(),
         }
     }
+}
+
+/// 1 for equal counts, and a half where one is about three times the other.
+fn likeness(a: f64, b: f64) -> f64 {
+    1.0 / (1.0 + ((1.0 + a) / (1.0 + b)).ln().powi(2))
 }
 
 /// The arrivals of one sample.
@@ -146,7 +157,7 @@ impl PatternWalk<'_> {
                 return None;
             }
             let (donor, usual) = self.draw_donor(random)?;
-            let count = self.patterns.count(donor);
+            let count = self.patterns.counts[donor];
             let strayed = (count + COUNT_NOISE * (count - usual) * random.normal()).max(0.0);
             self.due = self.remake(donor, self.scale * strayed / count.max(1.0), random);
             self.due.iter_mut().for_each(|(time, _)| *time += from);
@@ -179,13 +190,18 @@ impl PatternWalk<'_> {
         for donor in usable.start.max(place.saturating_sub(reach))..usable.end.min(place + reach + 1) {
             let weight = patterns.calendar_weight(donor, self.bin);
             if weight > 0.0 {
-                let nearness = 1.0 - donor.abs_diff(place) as f64 / (reach + 1) as f64;
-                let unlike_before = patterns.count(donor.saturating_sub(1)).ln_1p() - self.last_count.ln_1p();
-                donors.push((donor, weight * nearness / (1.0 + unlike_before.powi(2))));
+                // What would reach past an end of the recording is folded back, so that its ends are drawn as often.
+                let distances =
+                    [donor.abs_diff(place), donor + place + 1 - 2 * usable.start, 2 * usable.end - 1 - donor - place];
+                let nearness: usize = distances.iter().map(|distance| (reach + 1).saturating_sub(*distance)).sum();
+                // Over its usual value, or the bins that follow a rare count would be drawn too seldom.
+                let follows = likeness(patterns.counts[donor.saturating_sub(1)], self.last_count)
+                    / patterns.usual_likeness[donor];
+                donors.push((donor, weight * nearness as f64 * follows));
             }
         }
         let total: f64 = donors.iter().map(|(_, weight)| weight).sum();
-        let usual = donors.iter().map(|&(donor, weight)| patterns.count(donor) * weight / total).sum();
+        let usual = donors.iter().map(|&(donor, weight)| patterns.counts[donor] * weight / total).sum();
         Some((donors[random.choose(donors.iter().map(|(_, weight)| *weight))?].0, usual))
     }
 

@@ -28,8 +28,8 @@ use crate::time_scales::TimeScales;
 
 /// A load's fading mean, which follows its trend and evens out its swings, reaches back over this share of a run.
 const SLOW_HORIZON: f64 = 0.15;
-/// A recording has few slow swings, so workloads easily share those by chance. A group's quick moves must correlate
-/// this much too, unless a calendar, a trend or other runs show that its load is real.
+/// A recording has few slow swings, so workloads easily share those by chance. A group is doubtful unless its
+/// quick moves correlate this much too, or a calendar, a trend or other runs show that its load is real.
 const MIN_QUICK_CORRELATION: f64 = 0.3;
 /// A workload outside all groups is a load of its own if it has this many changes, and the calendar foretells this share of
 /// its swings. Otherwise the forest, which learns from all workloads, does better than a model of its past alone.
@@ -39,6 +39,13 @@ const MIN_OWN_CYCLE_GAIN: f64 = 0.6;
 const MIN_ONLY_CHANGES: usize = 4;
 /// Any other follows the main load if that explains this share of it. The forest finds out how much to make of it.
 const MIN_EXPLAINED: f64 = 0.05;
+
+/// What to do with a group whose load may be chance.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Doubtful {
+    Keep,
+    Drop,
+}
 
 struct Load {
     model: LoadModel,
@@ -53,20 +60,30 @@ pub struct Loads {
     followers: Vec<Option<Follower>>,
     /// Whether most changes of replicas are those of workloads that keep close to a load.
     pub drive_the_cluster: bool,
+    /// Whether any group was found whose load may be chance.
+    pub has_doubtful: bool,
     /// The seconds between two values of a load.
     pub step: i64,
 }
 
 impl Loads {
-    pub fn find(observed: &Observations, runs: &[Run<'_>], scales: &TimeScales, parts: &[LoadPart]) -> Self {
+    pub fn find(
+        observed: &Observations,
+        runs: &[Run<'_>],
+        scales: &TimeScales,
+        parts: &[LoadPart],
+        doubtful: Doubtful,
+    ) -> Self {
         let grid = Grid::new(runs, scales, observed.origin);
         let movers = movers(&grid, observed.catalog.workloads().map(|(workload, _)| workload));
         let shared_load = |group: Group| {
             let load = Load::learn(&grid, &group.members, parts);
-            (group.quick_correlation >= MIN_QUICK_CORRELATION || load.model.is_foretold()).then_some((group, load))
+            (group.quick_correlation >= MIN_QUICK_CORRELATION || load.model.is_foretold(), group, load)
         };
-        let (groups, mut loads): (Vec<Group>, Vec<Load>) =
-            find_groups(&movers).into_par_iter().filter_map(shared_load).unzip();
+        let found: Vec<(bool, Group, Load)> = find_groups(&movers).into_par_iter().map(shared_load).collect();
+        let has_doubtful = found.iter().any(|(is_sure, ..)| !is_sure);
+        let kept = found.into_iter().filter(|(is_sure, ..)| *is_sure || doubtful == Doubtful::Keep);
+        let (groups, mut loads): (Vec<Group>, Vec<Load>) = kept.map(|(_, group, load)| (group, load)).unzip();
         let mut load_of = vec![None; observed.catalog.objects().len()];
         for (load, group) in groups.iter().enumerate() {
             group.members.iter().for_each(|(workload, _)| load_of[workload.index()] = Some(load));
@@ -96,7 +113,7 @@ impl Loads {
             driven += if follower.as_ref().is_some_and(Follower::is_close) { mover.changes } else { 0 };
             followers[mover.workload.index()] = follower;
         }
-        Self { loads, followers, drive_the_cluster: 2 * driven > all, step: grid.step }
+        Self { loads, followers, has_doubtful, drive_the_cluster: 2 * driven > all, step: grid.step }
     }
 
     pub fn is_empty(&self) -> bool {

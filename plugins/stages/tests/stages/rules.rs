@@ -85,7 +85,7 @@ fn a_workload_that_never_moved_while_the_load_did_stays_still() {
     let load = wandering_load(1, 60);
     let mut workloads = vec![vec![(0, 3)]; 8];
     workloads.extend([8.0, 6.0].map(|size| following(&load, size)));
-        let changes = |has_rules: bool| {
+    let changes = |has_rules: bool| {
         // So much backing off lets any workload draw the examples of any other.
         let stats = json!({ "type": "context", "load": ["bursts"], "back_off": 1000, "autoscaler_rules": has_rules });
         let made = walks(trace_from(workloads.clone(), 3600), Origin::FirstState, json!({ "stats": stats }));

@@ -12,7 +12,7 @@ const LASTS: f64 = 0.25;
 /// past. They must also differ as one stretch of the future will from another.
 const MAX_POWER: f64 = 2.5;
 /// With fewer changes than this the power is less, since eras then differ by chance, which the draws have already.
-const CHANGES_FOR_MAX_POWER: f64 = 2000.0;
+const CHANGES_FOR_MAX_POWER: f64 = 600.0;
 
 /// How much each era counts in one sample. All workloads share it, so their surprises add up.
 #[derive(Clone, Copy)]

@@ -35,6 +35,8 @@ pub struct Learned {
     pub rules: Option<Vec<Rules>>,
     /// The context-free weights, which ordering and contraction use.
     pub frequencies: Box<dyn Statistics>,
+    /// The same, learned with the loads that may be chance, if there are any. Some samples use it.
+    pub with_doubtful_loads: Option<Box<Learned>>,
 }
 
 impl Learned {

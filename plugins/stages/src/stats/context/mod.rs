@@ -30,7 +30,7 @@ use self::memory::{Memory, Scales};
 use self::rules::Rules;
 use self::split::{Growth, Training};
 use super::frequency::Frequency;
-use crate::load::{LoadPart, Loads};
+use crate::load::{Doubtful, LoadPart, Loads};
 use crate::runs::Run;
 use crate::time_scales::TimeScales;
 
@@ -116,12 +116,23 @@ skx_core::register!(StatsExtractor, Contextual);
 #[typetag::serde(name = "context")]
 impl StatsExtractor for Contextual {
     fn extract(&self, observed: &Observations) -> Result<Box<dyn Statistics>> {
+        let mut learned = self.learn(observed, Doubtful::Drop)?;
+        if learned.loads.has_doubtful && self.load.contains(&LoadPart::Uncertainty) {
+            learned.with_doubtful_loads = Some(Box::new(self.learn(observed, Doubtful::Keep)?));
+        }
+        Ok(Box::new(learned))
+    }
+}
+
+impl Contextual {
+    fn learn(&self, observed: &Observations, doubtful: Doubtful) -> Result<Learned> {
         let runs = if self.load.contains(&LoadPart::Runs) { Run::all(observed) } else { Run::inputs(observed) };
         let mut time = TimeScales::of_runs(&runs);
         let workloads = observed.catalog.workloads().count();
         let budget = self.load.contains(&LoadPart::Budget).then(|| Budget::find(&runs, workloads)).flatten();
         let has_loads = !self.load.is_empty() && budget.is_none();
-        let loads = if has_loads { Loads::find(observed, &runs, &time, &self.load) } else { Loads::default() };
+        let loads =
+            if has_loads { Loads::find(observed, &runs, &time, &self.load, doubtful) } else { Loads::default() };
         let cycle = loads.calendar_period().or_else(|| time.cycle(observed));
         if loads.drive_the_cluster {
             // A longer slot would blur the load's moves, and the edges of a working day most of all.
@@ -143,7 +154,7 @@ impl StatsExtractor for Contextual {
         let features = examples.iter().map(|example| example.features).collect();
         let owners = examples.iter().map(|example| example.owner).collect();
         let training = Training { features, labels: Label::all(&outcomes), weights, owners };
-        Ok(Box::new(Learned {
+        Ok(Learned {
             forest: Forest::grow(&training, &self.growth(examples.len(), &scales, !loads.is_empty())),
             changes: outcomes.iter().flatten().count(),
             outcomes,
@@ -157,11 +168,10 @@ impl StatsExtractor for Contextual {
             back_off: BackOff { own: self.own_weight.0, parent: self.back_off.0 },
             shared_waits: self.shared_waits.0,
             frequencies: Frequency::per_workload().extract(observed)?,
-        }))
+            with_doubtful_loads: None,
+        })
     }
-}
 
-impl Contextual {
     fn growth(&self, examples: usize, scales: &Scales, has_loads: bool) -> Growth {
         let (count, coarseness) = (examples.max(1) as f64, self.coarseness.0);
         let mut features = Vec::new();

@@ -9,6 +9,8 @@ use super::shift::{Shift, Turn};
 
 /// A still scope then hands back to the walker, which may have all the events that it needs.
 const DRAWS_AT_A_TIME: usize = 64;
+/// The share of samples that a doubtful load drives: enough for the band to hold the peaks that it would make.
+const DOUBTFUL_SHARE: f64 = 0.25;
 
 impl Statistics for Learned {
     fn weight(&self, scope: &Scope, transition: &Transition<'_>) -> f64 {
@@ -26,7 +28,9 @@ impl Statistics for Learned {
     }
 
     fn for_walk<'a>(&'a self, start: &WalkStart, seed: Seed) -> Option<Box<dyn Statistics + 'a>> {
-        Some(Box::new(InSample { learned: self, shared: Shared::draw(self, start, seed) }))
+        let believes = seed.derive("doubt", 0).stream().uniform() < DOUBTFUL_SHARE;
+        let learned = self.with_doubtful_loads.as_deref().filter(|_| believes).unwrap_or(self);
+        Some(Box::new(InSample { learned, shared: Shared::draw(learned, start, seed) }))
     }
 }
 
