@@ -51,6 +51,9 @@ pub fn read(dialect: Dialect<'_>, input: Input<'_>, jobs: &mut Vec<Job>, notes: 
             (None, Some(column)) => Ending::After(row.required(column, |text| layout.duration(text, unit))?),
             (None, None) => Ending::Unknown,
         };
+        if layout.columns[1..END].iter().flatten().any(|&column| is_no_value(&row.text(column))) {
+            notes.count("rows have a cell such as NaN or n/a, which is taken as empty", || row.place());
+        }
         let mut requests = Requests::NONE;
         for (index, resource) in Resource::ALL.into_iter().enumerate() {
             if let Some(column) = filled(layout.columns[FIRST_REQUEST + index]) {

@@ -43,7 +43,7 @@ pub struct Patterns {
     start: i64,
     width: i64,
     bins: Vec<Vec<Batch>>,
-    /// By bin: how many objects arrive, and how much the count before it is like the counts around it, on average.
+    /// By bin: how many objects arrive, and how much the count before it is like those before its peers, on average.
     counts: Vec<f64>,
     usual_likeness: Vec<f64>,
     /// The first bin after the lead-in.
@@ -70,8 +70,9 @@ impl Patterns {
         let first_busy = lead_in.min(bins.len().saturating_sub(HOURS_A_DAY));
         let counts: Vec<f64> = bins.iter().map(|bin| bin.iter().map(|batch| batch.size as f64).sum()).collect();
         let usual_likeness = |bin: usize| {
-            let around = &counts[bin.saturating_sub(REACH)..counts.len().min(bin + REACH + 1)];
-            mean(around.iter().map(|count| likeness(counts[bin.saturating_sub(1)], *count)))
+            let around = bin.saturating_sub(REACH)..counts.len().min(bin + REACH + 1);
+            let peers = around.filter(|other| !has_days || hours_apart(*other, bin) <= 1);
+            mean(peers.map(|other| likeness(counts[bin.saturating_sub(1)], counts[other.saturating_sub(1)])))
         };
         let usual_likeness = (0..bins.len()).map(usual_likeness).collect();
         let mut patterns = Self { start, width, bins, counts, usual_likeness, first_busy, calendar: None };
@@ -104,8 +105,7 @@ impl Patterns {
     fn calendar_weight(&self, donor: usize, bin: i64) -> f64 {
         let Some((by_hour, by_day)) = &self.calendar else { return 1.0 };
         let (donor, wanted) = (self.hour(donor as i64), self.hour(bin));
-        let hours_apart = donor.abs_diff(wanted) % HOURS_A_DAY;
-        let Some(weight) = HOUR_WEIGHTS.get(hours_apart.min(HOURS_A_DAY - hours_apart)) else { return 0.0 };
+        let Some(weight) = HOUR_WEIGHTS.get(hours_apart(donor, wanted)) else { return 0.0 };
         let hour_off = by_hour[donor % HOURS_A_DAY] - by_hour[wanted % HOURS_A_DAY];
         let day_off = by_day[donor / HOURS_A_DAY] - by_day[wanted / HOURS_A_DAY];
         weight * (-(hour_off.powi(2) + day_off.powi(2)) / RATE_TOLERANCE.powi(2)).exp().max(1e-9)
@@ -125,6 +125,12 @@ impl Patterns {
             due: Vec::new(),
         }
     }
+}
+
+/// On the face of a 24-hour clock.
+fn hours_apart(a: usize, b: usize) -> usize {
+    let apart = a.abs_diff(b) % HOURS_A_DAY;
+    apart.min(HOURS_A_DAY - apart)
 }
 
 /// 1 for equal counts, and a half where one is about three times the other.

@@ -6,7 +6,7 @@ use super::grid::{Grid, steps_in_share};
 use super::series::dot;
 
 /// Moves are measured over these shares of a run: a quick swing, and a slow one.
-const LAGS: [f64; 2] = [0.02, 0.08];
+pub const LAGS: [f64; 2] = [0.02, 0.08];
 /// They are compared at this many moments at most, which bounds the cost for a long input.
 const MAX_MOMENTS: usize = 512;
 /// Each try costs a pass over all workloads.

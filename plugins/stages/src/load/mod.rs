@@ -11,18 +11,20 @@ mod path;
 mod periods;
 mod series;
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 use skx_core::{ObjectId, Observations, Seed, WalkStart};
 
 pub use self::follower::Follower;
 use self::grid::{Grid, steps_in_share};
-use self::groups::{Group, Mover, find_groups, movers};
+use self::groups::{Group, LAGS, Mover, find_groups, movers};
 use self::model::LoadModel;
 pub use self::model::LoadPart;
 use self::path::RecordedPath;
 pub use self::path::{DrawnPath, LoadPath};
 use self::periods::Periods;
-use self::series::Series;
+use self::series::{Series, dot};
 use crate::runs::Run;
 use crate::time_scales::TimeScales;
 
@@ -35,7 +37,7 @@ const MIN_QUICK_CORRELATION: f64 = 0.3;
 /// its swings. Otherwise the forest, which learns from all workloads, does better than a model of its past alone.
 const MIN_OWN_CHANGES: usize = 12;
 const MIN_OWN_CYCLE_GAIN: f64 = 0.6;
-/// The only workload that moves is the cluster's load, if it has this many changes to show a shape.
+/// The only workload that moves may be the cluster's load, if it has this many changes to show a shape.
 const MIN_ONLY_CHANGES: usize = 4;
 /// Any other follows the main load if that explains this share of it. The forest finds out how much to make of it.
 const MIN_EXPLAINED: f64 = 0.05;
@@ -51,6 +53,8 @@ struct Load {
     model: LoadModel,
     /// By run.
     paths: Vec<RecordedPath>,
+    /// How far it moves with each unit of the main load. The model is then of the rest.
+    per_main: Option<f64>,
 }
 
 #[derive(Default)]
@@ -80,10 +84,21 @@ impl Loads {
             let load = Load::learn(&grid, &group.members, parts);
             (group.quick_correlation >= MIN_QUICK_CORRELATION || load.model.is_foretold(), group, load)
         };
-        let found: Vec<(bool, Group, Load)> = find_groups(&movers).into_par_iter().map(shared_load).collect();
+        let groups = match &movers[..] {
+            [only] if only.changes >= MIN_ONLY_CHANGES => {
+                vec![Group { members: vec![(only.workload, 1.0)], quick_correlation: 0.0 }]
+            }
+            _ => find_groups(&movers),
+        };
+        let mut found: Vec<(bool, Group, Load)> = groups.into_par_iter().map(shared_load).collect();
+        // A lone workload has nothing to move with, so a doubtful load would only blur its steps.
+        found.retain(|(is_sure, group, _)| *is_sure || group.members.len() > 1);
         let has_doubtful = found.iter().any(|(is_sure, ..)| !is_sure);
         let kept = found.into_iter().filter(|(is_sure, ..)| *is_sure || doubtful == Doubtful::Keep);
         let (groups, mut loads): (Vec<Group>, Vec<Load>) = kept.map(|(_, group, load)| (group, load)).unzip();
+        if let [main, others @ ..] = &mut loads[..] {
+            others.par_iter_mut().for_each(|load| load.lean_on(main, &grid, parts));
+        }
         let mut load_of = vec![None; observed.catalog.objects().len()];
         for (load, group) in groups.iter().enumerate() {
             group.members.iter().for_each(|(workload, _)| load_of[workload.index()] = Some(load));
@@ -93,8 +108,7 @@ impl Loads {
             let own = [(mover.workload, 1.0)];
             let may_have = load_of[mover.workload.index()].is_none() && mover.changes >= MIN_OWN_CHANGES;
             let has_cycle = || Periods::of_calendar(&totals(&grid, &own), &grid.weights()).gain() > MIN_OWN_CYCLE_GAIN;
-            let is_only = movers.len() == 1 && mover.changes >= MIN_ONLY_CHANGES;
-            (is_only || (may_have && has_cycle())).then(|| (mover.workload, Load::learn(&grid, &own, parts)))
+            (may_have && has_cycle()).then(|| (mover.workload, Load::learn(&grid, &own, parts)))
         };
         for (workload, load) in movers.par_iter().filter_map(own_load).collect::<Vec<_>>() {
             load_of[workload.index()] = Some(loads.len());
@@ -134,11 +148,13 @@ impl Loads {
     }
 
     /// Each load's path in one sample.
-    pub fn draw(&self, start: &WalkStart, seed: Seed) -> Vec<DrawnPath> {
-        let draw = |(index, load): (usize, &Load)| {
-            DrawnPath::new(&load.paths[start.trace], start.time, load.model.draw(start, seed, index))
-        };
-        self.loads.iter().enumerate().map(draw).collect()
+    pub fn draw(&self, start: &WalkStart, seed: Seed) -> Vec<Arc<DrawnPath>> {
+        let mut paths: Vec<Arc<DrawnPath>> = Vec::new();
+        for (index, load) in self.loads.iter().enumerate() {
+            let (future, main) = (load.model.draw(start, seed, index), paths.first().cloned().zip(load.per_main));
+            paths.push(Arc::new(DrawnPath::new(&load.paths[start.trace], start.time, future, main)));
+        }
+        paths
     }
 }
 
@@ -146,7 +162,33 @@ impl Load {
     fn learn(grid: &Grid<'_>, group: &[(ObjectId, f64)], parts: &[LoadPart]) -> Self {
         let model = LoadModel::learn(totals(grid, group), grid.weights(), parts);
         let horizon = steps_in_share(&model.recorded, SLOW_HORIZON);
-        Self { paths: model.recorded.iter().map(|run| RecordedPath::new(run, horizon)).collect(), model }
+        Self {
+            paths: model.recorded.iter().map(|run| RecordedPath::new(run, horizon)).collect(),
+            model,
+            per_main: None,
+        }
+    }
+
+    /// Lets it follow the main load as far as it did, if their moves correlate. Two kinds of request to one application
+    /// make two groups, whose bursts come together.
+    fn lean_on(&mut self, main: &Self, grid: &Grid<'_>, parts: &[LoadPart]) {
+        let (own, main) = (&self.model.recorded, &main.model.recorded);
+        let moves = |runs: &[Series], share: f64| -> Vec<f64> {
+            let lag = (steps_in_share(runs, share).round() as usize).max(1);
+            runs.iter()
+                .flat_map(|run| run.values.windows(lag + 1).map(move |stretch| stretch[lag] - stretch[0]))
+                .collect()
+        };
+        let [(own_quick, main_quick), (own_slow, main_slow)] =
+            LAGS.map(|share| (moves(own, share), moves(main, share)));
+        let correlation =
+            dot(&own_quick, &main_quick) / (dot(&own_quick, &own_quick) * dot(&main_quick, &main_quick)).sqrt();
+        if correlation.abs() >= MIN_QUICK_CORRELATION {
+            let per_main = (dot(&own_quick, &main_quick) + dot(&own_slow, &main_slow))
+                / (dot(&main_quick, &main_quick) + dot(&main_slow, &main_slow));
+            let rest = own.iter().zip(main).map(|(own, main)| own.minus(|time| per_main * main.at(time))).collect();
+            (self.model, self.per_main) = (LoadModel::learn(rest, grid.weights(), parts), Some(per_main));
+        }
     }
 }
 

@@ -21,6 +21,11 @@ const DRIFT_MEMORY: f64 = 0.5;
 /// Without a trend, a load may pass its recorded peak by this share of its range.
 const HEADROOM: f64 = 0.1;
 
+/// A period that is no day or week is beyond doubt if it foretells this share of the swings.
+const SURE_GAIN: f64 = 0.6;
+/// So is a trend with this probability.
+const SURE_TREND: f64 = 0.8;
+
 /// A part of the load model.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -48,9 +53,12 @@ impl LoadModel {
         Self { recorded, weights, periods, parts: parts.to_vec() }
     }
 
-    /// Whether it has a daily or weekly cycle, may have a trend, or is known from several runs.
+    /// Whether it has a daily, a weekly or a strong other cycle, probably has a trend, or is known from several runs.
     pub fn is_foretold(&self) -> bool {
-        !self.periods.calendar.is_empty() || self.recorded.len() > 1 || trend_probability(&self.recorded[0]) > 0.0
+        !self.periods.calendar.is_empty()
+            || self.periods.gain() > SURE_GAIN
+            || self.recorded.len() > 1
+            || trend_probability(&self.recorded[0]) > SURE_TREND
     }
 
     fn is_unsure(&self) -> bool {

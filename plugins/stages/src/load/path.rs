@@ -1,6 +1,6 @@
 //! A load over time, as it was recorded or as one sample draws it.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::model::Future;
 use super::series::Series;
@@ -47,23 +47,28 @@ impl LoadPath for RecordedPath {
 }
 
 /// It is drawn as far as it is asked for, and is the same whichever scope asks first.
-pub struct DrawnPath(Mutex<(RecordedPath, Future)>);
+pub struct DrawnPath {
+    drawn: Mutex<(RecordedPath, Future)>,
+    /// The path of the main load, and how much of it is added to this one's own future.
+    main: Option<(Arc<DrawnPath>, f64)>,
+}
 
 impl DrawnPath {
     /// It is `recorded` up to `start`.
-    pub fn new(recorded: &RecordedPath, start: i64, future: Future) -> Self {
+    pub fn new(recorded: &RecordedPath, start: i64, future: Future, main: Option<(Arc<Self>, f64)>) -> Self {
         let (mut past, known) = (recorded.clone(), (start - recorded.load.first) / recorded.load.step + 1);
         past.load.values.truncate(known as usize);
         past.slow.values.truncate(known as usize);
-        Self(Mutex::new((past, future)))
+        Self { drawn: Mutex::new((past, future)), main }
     }
 }
 
 impl LoadPath for DrawnPath {
     fn at(&self, time: i64) -> Reading {
-        let (path, future) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let (path, future) = &mut *self.drawn.lock().unwrap_or_else(PoisonError::into_inner);
         while path.load.last_time() < time {
-            path.push(future.next(path.load.last_time() + path.load.step));
+            let next = path.load.last_time() + path.load.step;
+            path.push(future.next(next) + self.main.as_ref().map_or(0.0, |(main, share)| share * main.at(next).load));
         }
         path.at(time)
     }

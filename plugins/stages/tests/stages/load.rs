@@ -47,6 +47,21 @@ fn the_services_of_one_application_move_together_and_two_applications_do_not() {
 }
 
 #[test]
+fn two_groups_whose_bursts_come_partly_together_keep_that() {
+    let [common, first, second] = [1, 2, 3].map(|seed| wandering_load(seed, 2000));
+    let mixed =
+        |own: &[f64]| common.iter().zip(own).map(|(common, own)| 0.43 * common + 0.57 * own).collect::<Vec<_>>();
+    let workloads = [mixed(&first), mixed(&second)]
+        .iter()
+        .flat_map(|load| [30.0, 20.0].map(|size| following(load, size)))
+        .collect();
+    let trace = trace_from(workloads, 119_940);
+    let between = |trace: &Trace| correlation(&levels(trace, 0, 120), &levels(trace, 2, 120));
+    let made = mean(continued(trace.clone(), json!({}), 6, 119_940).iter().map(between));
+    assert!(between(&trace) > 0.3 && (made - between(&trace)).abs() < 0.2, "{made} against {}", between(&trace));
+}
+
+#[test]
 fn workloads_that_share_nothing_are_not_tied() {
     let workloads = (0..6).map(|seed| following(&wandering_load(seed, 600), 8.0)).collect();
     let made = continued(trace_from(workloads, 36_000), json!({}), 8, 36_000);

@@ -56,7 +56,7 @@ impl<'a> Planner<'a> {
     ) -> Self {
         let follower = learned.loads.follower(workload);
         let guide =
-            follower.zip(shared).map(|(follower, shared)| Guide { follower, path: &shared.paths[follower.load] });
+            follower.zip(shared).map(|(follower, shared)| Guide { follower, path: &*shared.paths[follower.load] });
         let eras =
             shared.and_then(|shared| shared.eras).filter(|_| !follower.is_some_and(|follower| follower.is_close()));
         let ledger = shared.and_then(|shared| shared.ledger.as_ref());
@@ -104,7 +104,17 @@ impl<'a> Planner<'a> {
             Some(_) if in_episode && !is_opening => now - spent + scales.time.in_whole_ticks(wait),
             _ => self.time_at_rest(wait, clock, stream),
         };
-        Plan { time, shift: self.keep_rules(outcome.map(|outcome| outcome.shift), time) }
+        let shift = outcome.map(|outcome| outcome.shift);
+        let time = if shift.is_some_and(|shift| shift.replicas < 0) { self.put_off_scale_down(time) } else { time };
+        Plan { time, shift: self.keep_rules(shift, time) }
+    }
+
+    /// A scale-down that is too soon waits, if that is within a slot. To drop it would let the replicas creep up.
+    fn put_off_scale_down(&self, time: i64) -> i64 {
+        let (Some(rules), Some(scaled_up)) = (self.rules, self.memory.last_scale_up()) else { return time };
+        let scales = self.learned.scales.time;
+        let earliest = scaled_up.saturating_add(scales.in_whole_ticks(rules.scale_down_wait(self.start.trace, time)));
+        if earliest <= self.memory.now() + scales.slot { time.max(earliest) } else { time }
     }
 
     fn draw(&mut self, stream: &mut Stream) -> Option<Outcome> {
@@ -186,6 +196,9 @@ impl<'a> Planner<'a> {
         let is_free = self.rules.is_none() && self.ledger.is_none();
         if is_free || !self.memory.exists() || matches!(shift.turn, Turn::Create | Turn::Delete) {
             return planned;
+        }
+        if let Some(rules) = self.rules.filter(|_| replicas == 0 && shift.replicas > 0) {
+            shift.replicas = shift.replicas.max(rules.bounds(self.start.trace, time).0);
         }
         let allowed = self.allowed_replicas(time);
         shift.replicas = (replicas + shift.replicas).clamp(*allowed.start(), *allowed.end()) - replicas;

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use skx_core::{Autoscaler, AutoscalerHistory, ObjectId, Observations};
+use skx_core::{Autoscaler, AutoscalerHistory, ObjectId, Observations, Trace};
 
 use crate::runs::{Replicas, Run};
 
@@ -18,8 +18,8 @@ pub struct Rules {
     autoscalers: Vec<AutoscalerHistory>,
     /// By input trace, the time of a change of this workload, or else of any. Its ticks are counted from there.
     recorded_changes: Vec<i64>,
-    /// The least seconds from a scale-up to a scale-down.
-    scale_down_wait: i64,
+    /// The shortest time from a scale-up to a scale-down in the input.
+    shortest_wait: i64,
     /// Whether it never scaled although the load moved, as a database does not.
     never_scales: bool,
     /// 0 if it has scaled to none, and otherwise 1.
@@ -44,7 +44,7 @@ impl Rules {
             Self {
                 recorded_changes: runs.iter().filter(|run| !run.is_prior).map(last_change).collect(),
                 autoscalers: autoscalers.iter().map(|all| all.get(&workload).cloned().unwrap_or_default()).collect(),
-                scale_down_wait: own.or(shortest_of_all).unwrap_or(DEFAULT_SCALE_DOWN_WAIT),
+                shortest_wait: own.or(shortest_of_all).unwrap_or(DEFAULT_SCALE_DOWN_WAIT),
                 fewest: runs.iter().filter_map(|run| run.of(workload).fewest_since_start()).min().unwrap_or(0).min(1),
                 never_scales: load_moved && runs.iter().all(|run| run.of(workload).steps().next().is_none()),
             }
@@ -56,22 +56,31 @@ impl Rules {
         self.autoscalers.get(trace)?.iter().rfind(|(since, _)| *since <= time)?.1
     }
 
+    /// The fewest and the most replicas while it runs.
+    pub fn bounds(&self, trace: usize, time: i64) -> (i64, i64) {
+        self.autoscaler(trace, time).map_or((self.fewest, i64::MAX), |autoscaler| (autoscaler.min, autoscaler.max))
+    }
+
+    /// The least seconds from a scale-up to a scale-down.
+    pub fn scale_down_wait(&self, trace: usize, time: i64) -> i64 {
+        let window = self.autoscaler(trace, time).and_then(|autoscaler| autoscaler.scale_down_window);
+        window.unwrap_or(0).clamp(0, Trace::MAX_TIME).max(self.shortest_wait)
+    }
+
     pub fn recorded_change(&self, trace: usize) -> i64 {
         self.recorded_changes[trace]
     }
 
     /// The replicas that it may go to from `replicas` at `time`, in a walk from this input trace.
     pub fn allowed(&self, trace: usize, time: i64, replicas: i64, last_scale_up: Option<i64>) -> RangeInclusive<i64> {
-        let autoscaler = self.autoscaler(trace, time);
+        let (fewest, most) = self.bounds(trace, time);
         // An autoscaler leaves a workload that is at none alone, and so does a walk until the workload starts.
-        let (fewest, most) = autoscaler.map_or((self.fewest, i64::MAX), |autoscaler| (autoscaler.min, autoscaler.max));
         let fewest = if replicas == 0 { 0 } else { fewest };
         let held = replicas.clamp(fewest, most);
         if self.never_scales {
             return held..=held;
         }
-        let wait =
-            autoscaler.and_then(|autoscaler| autoscaler.scale_down_window).unwrap_or(0).max(self.scale_down_wait);
+        let wait = self.scale_down_wait(trace, time);
         if last_scale_up.is_some_and(|scaled_up| time - scaled_up < wait) { held..=most } else { fewest..=most }
     }
 }

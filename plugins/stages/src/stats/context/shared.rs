@@ -1,5 +1,7 @@
 //! What all workloads of one sample share.
 
+use std::sync::Arc;
+
 use skx_core::{Seed, WalkStart};
 
 use super::budget::Ledger;
@@ -9,7 +11,7 @@ use crate::load::DrawnPath;
 
 pub struct Shared {
     /// By load.
-    pub paths: Vec<DrawnPath>,
+    pub paths: Vec<Arc<DrawnPath>>,
     pub eras: Option<Eras>,
     pub ledger: Option<Ledger>,
 }
