@@ -160,6 +160,25 @@ fn the_default_generator_meets_its_targets_by_the_outside_check() {
 }
 
 #[test]
+#[ignore = "needs recorded data and the reference implementation"]
+fn the_microservice_runs_move_as_one_by_the_outside_benchmark() {
+    let sets = [
+        ("dsb", "echo", [0.135, 0.27, 0.11, 0.16, 0.15, 0.12]),
+        ("boutique", "copied", [0.155, 0.76, 0.12, 0.66, 0.15, 0.05]),
+    ];
+    for (set, copying, targets) in sets {
+        let output =
+            Command::new("python3").args(["-m", "benchmark", set, env!("CARGO_BIN_EXE_skx")]).output().unwrap();
+        let line = String::from_utf8(output.stdout).unwrap();
+        for (metric, target) in ["shape", "forecast", "coupling", "total", "outside", copying].into_iter().zip(targets)
+        {
+            let found = line.split_whitespace().find_map(|word| word.strip_prefix(metric)?.strip_prefix('='));
+            assert!(found.expect("a score").parse::<f64>().unwrap() <= target, "{set}: {line}");
+        }
+    }
+}
+
+#[test]
 #[ignore = "needs recorded data"]
 fn a_day_from_nineteen_changes_stays_sensible() {
     let sandbox = Sandbox::with_data();

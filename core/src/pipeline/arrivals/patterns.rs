@@ -1,7 +1,8 @@
 //! Times arrivals by the patterns of a recording: its time of day, day of the week, slow changes of rate, and bursts.
 //!
 //! The recording is cut into bins. Each bin of the output is made from a donor: a recorded bin that is like it in its
-//! place in the recording, its hour and day, and the count of the bin before. The donor's bursts are then shuffled.
+//! place in the recording, its hour and its day. Among those, a busy bin tends to follow a busy one. The donor's bursts
+//! are then shuffled.
 
 use crate::model::Origin;
 use crate::random::Stream;
@@ -26,6 +27,8 @@ const HOUR_WEIGHTS: [f64; 3] = [1.0, 0.4, 0.15];
 const RATE_TOLERANCE: f64 = 0.3;
 /// A count strays from its donor's by this share of the donor's distance from the usual, so that peaks can be new.
 const COUNT_NOISE: f64 = 0.2;
+/// A rank that persists still moves by up to this much, so that a busy spell is not one donor over and over.
+const RANK_STEP: f64 = 0.1;
 /// A continuation ignores the time in which this first share of the batches came, since logs often begin nearly empty.
 const LEAD_IN: f64 = 0.01;
 
@@ -43,9 +46,11 @@ pub struct Patterns {
     start: i64,
     width: i64,
     bins: Vec<Vec<Batch>>,
-    /// By bin: how many objects arrive, and how much the count before it is like those before its peers, on average.
+    /// By bin, how many objects arrive.
     counts: Vec<f64>,
-    usual_likeness: Vec<f64>,
+    /// A bin's rank is the share of its peers that have fewer. This is the correlation of one rank with the next.
+    persistence: f64,
+    last_rank: f64,
     /// The first bin after the lead-in.
     first_busy: usize,
     /// With a bin an hour: the logarithm of the usual count by hour of the day, and by day of the week.
@@ -69,13 +74,18 @@ impl Patterns {
         let lead_in = bin_of(&batches[(LEAD_IN * batches.len() as f64) as usize]);
         let first_busy = lead_in.min(bins.len().saturating_sub(HOURS_A_DAY));
         let counts: Vec<f64> = bins.iter().map(|bin| bin.iter().map(|batch| batch.size as f64).sum()).collect();
-        let usual_likeness = |bin: usize| {
-            let around = bin.saturating_sub(REACH)..counts.len().min(bin + REACH + 1);
-            let peers = around.filter(|other| !has_days || hours_apart(*other, bin) <= 1);
-            mean(peers.map(|other| likeness(counts[bin.saturating_sub(1)], counts[other.saturating_sub(1)])))
-        };
-        let usual_likeness = (0..bins.len()).map(usual_likeness).collect();
-        let mut patterns = Self { start, width, bins, counts, usual_likeness, first_busy, calendar: None };
+        let rank =
+            |bin: usize| {
+                let around = bin.saturating_sub(REACH)..counts.len().min(bin + REACH + 1);
+                let peers = around.filter(|other| !has_days || hours_apart(*other, bin) <= 1);
+                mean(peers.map(|other| {
+                    (f64::from(counts[other] < counts[bin]) + f64::from(counts[other] <= counts[bin])) / 2.0
+                }))
+            };
+        let ranks: Vec<f64> = (first_busy..counts.len()).map(rank).collect();
+        let moment = |lag: usize| ranks.iter().zip(&ranks[lag..]).map(|(a, b)| (a - 0.5) * (b - 0.5)).sum::<f64>();
+        let (persistence, last_rank) = (moment(1) / moment(0).max(f64::MIN_POSITIVE), ranks[ranks.len() - 1]);
+        let mut patterns = Self { start, width, bins, counts, persistence, last_rank, first_busy, calendar: None };
         if has_days {
             let by_hour = patterns.usual_counts(HOURS_A_DAY, 1);
             patterns.calendar = Some((by_hour, patterns.usual_counts(HOURS_A_WEEK, HOURS_A_DAY)));
@@ -113,14 +123,14 @@ impl Patterns {
 
     pub fn walk(&self, start: &WalkStart, scale: f64, max_batches: usize, random: &mut Stream) -> PatternWalk<'_> {
         let bin = (start.time - self.start).div_euclid(self.width);
-        let last_count = self.counts[if start.origin == Origin::LastState { self.bins.len() - 1 } else { 0 }];
+        let rank = if start.origin == Origin::LastState { self.last_rank } else { random.uniform() };
         PatternWalk {
             patterns: self,
             start: *start,
             scale,
             pace: random.uniform(),
             bin,
-            last_count,
+            rank,
             max_batches,
             due: Vec::new(),
         }
@@ -133,11 +143,6 @@ fn hours_apart(a: usize, b: usize) -> usize {
     apart.min(HOURS_A_DAY - apart)
 }
 
-/// 1 for equal counts, and a half where one is about three times the other.
-fn likeness(a: f64, b: f64) -> f64 {
-    1.0 / (1.0 + ((1.0 + a) / (1.0 + b)).ln().powi(2))
-}
-
 /// The arrivals of one sample.
 pub struct PatternWalk<'a> {
     patterns: &'a Patterns,
@@ -147,7 +152,8 @@ pub struct PatternWalk<'a> {
     pace: f64,
     /// The next bin to fill, counted from the recording's first.
     bin: i64,
-    last_count: f64,
+    /// That of the last donor among those that could have been drawn, from 0 for the quietest to 1.
+    rank: f64,
     /// No bin gets more, so that a trace over the limit is refused before it fills the memory.
     max_batches: usize,
     /// The times and batches that are left of the last bin, the latest first.
@@ -162,6 +168,7 @@ impl PatternWalk<'_> {
             if from > self.start.end {
                 return None;
             }
+            self.rank = self.next_rank(random);
             let (donor, usual) = self.draw_donor(random)?;
             let count = self.patterns.counts[donor];
             let strayed = (count + COUNT_NOISE * (count - usual) * random.normal()).max(0.0);
@@ -169,7 +176,7 @@ impl PatternWalk<'_> {
             self.due.iter_mut().for_each(|(time, _)| *time += from);
             self.due.retain(|(time, _)| self.start.time < *time && *time <= self.start.end);
             self.due.sort_unstable_by(|a, b| b.cmp(a));
-            (self.bin, self.last_count) = (self.bin + 1, count);
+            self.bin += 1;
         }
         self.due.pop()
     }
@@ -188,7 +195,7 @@ impl PatternWalk<'_> {
         (usable, place)
     }
 
-    /// A donor, and the mean count of those that could have been drawn.
+    /// The donor at the current rank, and the mean count of those that could have been drawn.
     fn draw_donor(&self, random: &mut Stream) -> Option<(usize, f64)> {
         let (patterns, (usable, place)) = (self.patterns, self.place());
         let reach = if patterns.calendar.is_some() { REACH } else { SHORT_BINS as usize / 3 };
@@ -200,15 +207,30 @@ impl PatternWalk<'_> {
                 let distances =
                     [donor.abs_diff(place), donor + place + 1 - 2 * usable.start, 2 * usable.end - 1 - donor - place];
                 let nearness: usize = distances.iter().map(|distance| (reach + 1).saturating_sub(*distance)).sum();
-                // Over its usual value, or the bins that follow a rare count would be drawn too seldom.
-                let follows = likeness(patterns.counts[donor.saturating_sub(1)], self.last_count)
-                    / patterns.usual_likeness[donor];
-                donors.push((donor, weight * nearness as f64 * follows));
+                donors.push((donor, weight * nearness as f64));
             }
         }
         let total: f64 = donors.iter().map(|(_, weight)| weight).sum();
         let usual = donors.iter().map(|&(donor, weight)| patterns.counts[donor] * weight / total).sum();
-        Some((donors[random.choose(donors.iter().map(|(_, weight)| *weight))?].0, usual))
+        // Shuffled first, so that any of those with one count may be drawn.
+        random.shuffle(&mut donors);
+        donors.sort_by(|a, b| patterns.counts[a.0].total_cmp(&patterns.counts[b.0]));
+        let mut below = self.rank * total;
+        let reached = donors.iter().find(|(_, weight)| {
+            below -= weight;
+            below < 0.0
+        });
+        Some((reached.or(donors.last())?.0, usual))
+    }
+
+    /// Near the last, or any. Either way all ranks stay equally likely, so persistence changes neither the mean count
+    /// nor its variance.
+    fn next_rank(&self, random: &mut Stream) -> f64 {
+        if random.uniform() >= self.patterns.persistence {
+            return random.uniform();
+        }
+        let moved = (self.rank + RANK_STEP * (2.0 * random.uniform() - 1.0)).abs();
+        moved.min(2.0 - moved)
     }
 
     /// `factor` times as many batches as the donor has, each with its seconds into the bin.
