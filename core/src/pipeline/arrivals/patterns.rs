@@ -25,8 +25,9 @@ const HOUR_WEIGHTS: [f64; 3] = [1.0, 0.4, 0.15];
 /// A donor's weight falls to 1/e when its hour's or its weekday's usual rate is off by this much, as a logarithm.
 /// That keeps the edges of a working day and of a weekend sharp.
 const RATE_TOLERANCE: f64 = 0.3;
-/// A count strays from its donor's by this share of the donor's distance from the usual, so that peaks can be new.
-const COUNT_NOISE: f64 = 0.2;
+/// A busy bin's count strays from its donor's by this share of the donor's excess over the usual. Peaks can then be new,
+/// and it makes up for the recorded bursts that the edge of a bin cuts in two.
+const COUNT_NOISE: f64 = 0.4;
 /// A rank that persists still moves by up to this much, so that a busy spell is not one donor over and over.
 const RANK_STEP: f64 = 0.1;
 /// A continuation ignores the time in which this first share of the batches came, since logs often begin nearly empty.
@@ -171,7 +172,7 @@ impl PatternWalk<'_> {
             self.rank = self.next_rank(random);
             let (donor, usual) = self.draw_donor(random)?;
             let count = self.patterns.counts[donor];
-            let strayed = (count + COUNT_NOISE * (count - usual) * random.normal()).max(0.0);
+            let strayed = (count + COUNT_NOISE * (count - usual).max(0.0) * random.normal()).max(0.0);
             self.due = self.remake(donor, self.scale * strayed / count.max(1.0), random);
             self.due.iter_mut().for_each(|(time, _)| *time += from);
             self.due.retain(|(time, _)| self.start.time < *time && *time <= self.start.end);

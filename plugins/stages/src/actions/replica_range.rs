@@ -75,12 +75,13 @@ fn recorded_levels(observed: &Observations, runs: &[Run<'_>]) -> Vec<Vec<i64>> {
     levels
 }
 
-/// The replicas gained from the first quarter of a run to its end, at the pace of the whole run. That leaves out a
-/// warm-up.
+/// By how much a workload's peak grew over a run, judged by its two halves. Swings alone give none.
 fn growth(run: &Run<'_>, workload: ObjectId) -> f64 {
     let (trace, replicas) = (run.trace(), run.of(workload));
-    let gained = replicas.settled_at(trace.end()).zip(replicas.settled_at(trace.start() + trace.duration() / 4));
-    gained.map_or(0.0, |(last, early)| (last - early) as f64 * 4.0 / 3.0)
+    let middle = trace.start() + trace.duration() / 2;
+    let early = replicas.0.iter().filter(|(time, _)| *time <= middle).map(|(_, count)| *count);
+    let peaks = early.chain(replicas.settled_at(middle)).max().zip(replicas.values().max());
+    peaks.map_or(0.0, |(early, highest)| 2.0 * (highest - early) as f64)
 }
 
 /// A number of replicas that several workloads scale up to and none passes looks like an autoscaler's maximum.

@@ -9,6 +9,7 @@ mod groups;
 mod model;
 mod path;
 mod periods;
+mod recorded;
 mod series;
 
 use std::sync::Arc;
@@ -17,45 +18,23 @@ use rayon::prelude::*;
 use skx_core::{ObjectId, Observations, Seed, WalkStart};
 
 pub use self::follower::Follower;
-use self::grid::{Grid, steps_in_share};
-use self::groups::{Group, LAGS, Mover, find_groups, movers};
-use self::model::LoadModel;
+use self::grid::Grid;
+use self::groups::{Mover, movers};
 pub use self::model::LoadPart;
-use self::path::RecordedPath;
 pub use self::path::{DrawnPath, LoadPath};
 use self::periods::Periods;
-use self::series::{Series, dot};
+pub use self::recorded::Doubtful;
+use self::recorded::{Load, SharedLoads, totals};
 use crate::runs::Run;
 use crate::time_scales::TimeScales;
 
-/// A load's fading mean, which follows its trend and evens out its swings, reaches back over this share of a run.
-const SLOW_HORIZON: f64 = 0.15;
-/// A recording has few slow swings, so workloads easily share those by chance. A group is doubtful unless its
-/// quick moves correlate this much too, or a calendar, a trend or other runs show that its load is real.
-const MIN_QUICK_CORRELATION: f64 = 0.3;
-/// A workload outside all groups is a load of its own if it has this many changes, and the calendar foretells this share of
-/// its swings. Otherwise the forest, which learns from all workloads, does better than a model of its past alone.
-const MIN_OWN_CHANGES: usize = 12;
+/// A workload outside all groups is a load of its own if the calendar foretells this share of its swings. Otherwise the
+/// forest, which learns from all workloads, does better than a model of its past alone.
 const MIN_OWN_CYCLE_GAIN: f64 = 0.6;
-/// The only workload that moves may be the cluster's load, if it has this many changes to show a shape.
-const MIN_ONLY_CHANGES: usize = 4;
+/// Up and down on each of three days. With fewer, the days may agree by chance.
+const MIN_CYCLE_CHANGES: usize = 6;
 /// Any other follows the main load if that explains this share of it. The forest finds out how much to make of it.
 const MIN_EXPLAINED: f64 = 0.05;
-
-/// What to do with a group whose load may be chance.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Doubtful {
-    Keep,
-    Drop,
-}
-
-struct Load {
-    model: LoadModel,
-    /// By run.
-    paths: Vec<RecordedPath>,
-    /// How far it moves with each unit of the main load. The model is then of the rest.
-    per_main: Option<f64>,
-}
 
 #[derive(Default)]
 pub struct Loads {
@@ -80,25 +59,7 @@ impl Loads {
     ) -> Self {
         let grid = Grid::new(runs, scales, observed.origin);
         let movers = movers(&grid, observed.catalog.workloads().map(|(workload, _)| workload));
-        let shared_load = |group: Group| {
-            let load = Load::learn(&grid, &group.members, parts);
-            (group.quick_correlation >= MIN_QUICK_CORRELATION || load.model.is_foretold(), group, load)
-        };
-        let groups = match &movers[..] {
-            [only] if only.changes >= MIN_ONLY_CHANGES => {
-                vec![Group { members: vec![(only.workload, 1.0)], quick_correlation: 0.0 }]
-            }
-            _ => find_groups(&movers),
-        };
-        let mut found: Vec<(bool, Group, Load)> = groups.into_par_iter().map(shared_load).collect();
-        // A lone workload has nothing to move with, so a doubtful load would only blur its steps.
-        found.retain(|(is_sure, group, _)| *is_sure || group.members.len() > 1);
-        let has_doubtful = found.iter().any(|(is_sure, ..)| !is_sure);
-        let kept = found.into_iter().filter(|(is_sure, ..)| *is_sure || doubtful == Doubtful::Keep);
-        let (groups, mut loads): (Vec<Group>, Vec<Load>) = kept.map(|(_, group, load)| (group, load)).unzip();
-        if let [main, others @ ..] = &mut loads[..] {
-            others.par_iter_mut().for_each(|load| load.lean_on(main, &grid, parts));
-        }
+        let SharedLoads { groups, mut loads, has_doubtful } = SharedLoads::find(&grid, &movers, parts, doubtful);
         let mut load_of = vec![None; observed.catalog.objects().len()];
         for (load, group) in groups.iter().enumerate() {
             group.members.iter().for_each(|(workload, _)| load_of[workload.index()] = Some(load));
@@ -106,7 +67,7 @@ impl Loads {
 
         let own_load = |mover: &Mover| {
             let own = [(mover.workload, 1.0)];
-            let may_have = load_of[mover.workload.index()].is_none() && mover.changes >= MIN_OWN_CHANGES;
+            let may_have = load_of[mover.workload.index()].is_none() && mover.changes >= MIN_CYCLE_CHANGES;
             let has_cycle = || Periods::of_calendar(&totals(&grid, &own), &grid.weights()).gain() > MIN_OWN_CYCLE_GAIN;
             (may_have && has_cycle()).then(|| (mover.workload, Load::learn(&grid, &own, parts)))
         };
@@ -156,43 +117,4 @@ impl Loads {
         }
         paths
     }
-}
-
-impl Load {
-    fn learn(grid: &Grid<'_>, group: &[(ObjectId, f64)], parts: &[LoadPart]) -> Self {
-        let model = LoadModel::learn(totals(grid, group), grid.weights(), parts);
-        let horizon = steps_in_share(&model.recorded, SLOW_HORIZON);
-        Self {
-            paths: model.recorded.iter().map(|run| RecordedPath::new(run, horizon)).collect(),
-            model,
-            per_main: None,
-        }
-    }
-
-    /// Lets it follow the main load as far as it did, if their moves correlate. Two kinds of request to one application
-    /// make two groups, whose bursts come together.
-    fn lean_on(&mut self, main: &Self, grid: &Grid<'_>, parts: &[LoadPart]) {
-        let (own, main) = (&self.model.recorded, &main.model.recorded);
-        let moves = |runs: &[Series], share: f64| -> Vec<f64> {
-            let lag = (steps_in_share(runs, share).round() as usize).max(1);
-            runs.iter()
-                .flat_map(|run| run.values.windows(lag + 1).map(move |stretch| stretch[lag] - stretch[0]))
-                .collect()
-        };
-        let [(own_quick, main_quick), (own_slow, main_slow)] =
-            LAGS.map(|share| (moves(own, share), moves(main, share)));
-        let correlation =
-            dot(&own_quick, &main_quick) / (dot(&own_quick, &own_quick) * dot(&main_quick, &main_quick)).sqrt();
-        if correlation.abs() >= MIN_QUICK_CORRELATION {
-            let per_main = (dot(&own_quick, &main_quick) + dot(&own_slow, &main_slow))
-                / (dot(&main_quick, &main_quick) + dot(&main_slow, &main_slow));
-            let rest = own.iter().zip(main).map(|(own, main)| own.minus(|time| per_main * main.at(time))).collect();
-            (self.model, self.per_main) = (LoadModel::learn(rest, grid.weights(), parts), Some(per_main));
-        }
-    }
-}
-
-/// By run, the sum of the replicas of a group's members, each with its sign.
-fn totals(grid: &Grid<'_>, group: &[(ObjectId, f64)]) -> Vec<Series> {
-    grid.measure(|run, time| group.iter().map(|&(workload, sign)| sign * grid.replicas_at(run, workload, time)).sum())
 }
