@@ -158,5 +158,6 @@ fn the_published_verdicts_have_not_moved_and_foretell_the_rest() {
     insta::with_settings!({ snapshot_path => folder, prepend_module_to_snapshot => false, omit_expression => true }, {
         insta::assert_binary_snapshot!("table.md", table.into_bytes());
     });
-    assert!(2 * failed_again > failed && 2 * failed_anew < passed, "{counts:?}");
+    // A test that was failed is failed on the rest at least twice as often as one that was passed.
+    assert!(failed_again * passed > 2 * failed_anew * failed && 2 * failed_anew < passed, "{counts:?}");
 }

@@ -103,6 +103,7 @@ fn the_readme_s_table_is_that_of_the_results() {
     for dataset in ["dsb-runs", "boutique", "alibaba", "flink"] {
         for (label, variant) in [
             ("skx's default", "default"),
+            ("Each workload alone", "independent"),
             ("The paper's, by workload", "paper-by-workload"),
             ("Block bootstrap", "block-bootstrap"),
             ("Last window", "last-window"),

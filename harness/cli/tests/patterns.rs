@@ -136,7 +136,8 @@ fn no_recorded_moment_comes_back_more_often_than_chance_allows() {
     sandbox.ok(&format!("generate {input} --samples 100 --out out"));
     let made: Vec<_> = sandbox.files("out").iter().map(|file| events(file)).collect();
     let real = events(&sandbox.path(input));
-    for moment in real[1..real.len() - 1].iter().map(|event| event.ts) {
+    let (start, end) = (real[0].ts, real[real.len() - 1].ts);
+    for moment in real.iter().map(|event| event.ts).filter(|moment| start < *moment && *moment < end) {
         // A sample changes in about 2% of its seconds, and in twice that where the recording is busiest.
         let repeats = made.iter().filter(|made| made.iter().any(|event| event.ts == moment)).count();
         assert!(repeats <= 8, "{} s is in {repeats} samples", moment - real[0].ts);

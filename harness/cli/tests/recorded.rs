@@ -185,14 +185,15 @@ fn a_day_from_nineteen_changes_stays_sensible() {
     let recorded = events(&sandbox.path("data/simkube/dsb-scaling.sktrace"));
     let scaled: Vec<&Value> =
         recorded[2..].iter().flat_map(|event| &event.applied_objs).map(|object| &object["metadata"]["name"]).collect();
-    for origin in ["", "--continue"] {
+    // The recording rises to 10 replicas, and a continuation may carry that trend on for as long again.
+    for (origin, most) in [("", 12), ("--continue", 30)] {
         sandbox
             .ok(&format!("generate data/simkube/dsb-scaling.sktrace --duration 24h --samples 10 --out out {origin}"));
         let (mut of_still, mut of_scaled) = (0.0, 0.0);
         for made in sandbox.files("out").iter().map(|file| events(file)) {
             assert!(made.iter().filter(|event| event.ts - made[0].ts > 23 * 3600).count() > 5, "it froze");
             for object in made[1..].iter().flat_map(|event| &event.applied_objs) {
-                assert!((1..=12).contains(&object["spec"]["replicas"].as_u64().unwrap()), "it drifted");
+                assert!((1..=most).contains(&object["spec"]["replicas"].as_u64().unwrap()), "it drifted");
                 *(if scaled.contains(&&object["metadata"]["name"]) { &mut of_scaled } else { &mut of_still }) += 1.0;
             }
         }
