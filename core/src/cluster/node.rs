@@ -26,6 +26,15 @@ impl Amounts {
         Self { cpu: amount(Resource::Cpu), memory: amount(Resource::Memory), gpu: amount(Resource::Gpu) }
     }
 
+    /// What kube-scheduler scores a container as asking for, where it names no CPU or no memory.
+    pub const ASSUMED: Self = Self { cpu: 100, memory: 200 << 20, gpu: 0 };
+
+    /// What kube-scheduler adds to this size when it scores nodes, if the pod has one container.
+    #[inline]
+    pub fn assumed_for_one_container(self) -> Self {
+        Self::from_fn(|resource| if self[resource] == 0 { Self::ASSUMED[resource] } else { 0 })
+    }
+
     /// Whether a pod of this size shares a GPU.
     #[inline]
     pub fn shares_gpu(self) -> bool {
@@ -118,6 +127,8 @@ pub struct ClusterNode {
     max_pods: u32,
     /// The pods that request no CPU, and those that request no memory.
     unsized_pods: [u32; 2],
+    #[serde(default)]
+    assumed: Amounts,
 }
 
 const WHOLE: u16 = Resource::WHOLE_GPU as u16;
@@ -128,7 +139,8 @@ impl ClusterNode {
         let NodeSpec { capacity, max_pods, .. } = *spec;
         let free_gpus = SmallVec::from_elem(WHOLE, capacity.whole_gpus());
         let is_exclusive = SmallVec::from_elem(false, free_gpus.len());
-        Self { capacity, free: capacity, free_gpus, is_exclusive, pods: 0, max_pods, unsized_pods: [0; 2] }
+        let assumed = Amounts::default();
+        Self { capacity, free: capacity, free_gpus, is_exclusive, pods: 0, max_pods, unsized_pods: [0; 2], assumed }
     }
 
     /// What it has in all.
@@ -164,6 +176,12 @@ impl ClusterNode {
     /// How many of them request no CPU, and how many no memory.
     pub fn pods_without_request(&self) -> [u32; 2] {
         self.unsized_pods
+    }
+
+    /// What kube-scheduler adds to its pods' requests when it scores it: see [`Amounts::ASSUMED`].
+    #[inline]
+    pub fn assumed(&self) -> Amounts {
+        self.assumed
     }
 
     /// Whether it has room for `pod`.
@@ -207,6 +225,12 @@ impl ClusterNode {
 
     /// Adds `pod`, which fits there. Its CPU and memory may be more than is free.
     pub fn bind(&mut self, pod: Amounts, gpu: Option<usize>) {
+        self.bind_assuming(pod, pod.assumed_for_one_container(), gpu);
+    }
+
+    /// The same for a pod of any containers, to whose size kube-scheduler adds `assumed`.
+    pub fn bind_assuming(&mut self, pod: Amounts, assumed: Amounts, gpu: Option<usize>) {
+        self.assumed = self.assumed + assumed;
         if let Some(gpu) = gpu {
             self.free_gpus[gpu] -= pod.gpu as u16;
         }
@@ -219,6 +243,12 @@ impl ClusterNode {
 
     /// Removes a pod that was bound there.
     pub fn release(&mut self, pod: Amounts, gpu: Option<usize>) {
+        self.release_assuming(pod, pod.assumed_for_one_container(), gpu);
+    }
+
+    /// Undoes [`ClusterNode::bind_assuming`].
+    pub fn release_assuming(&mut self, pod: Amounts, assumed: Amounts, gpu: Option<usize>) {
+        self.assumed = self.assumed - assumed;
         if let Some(gpu) = gpu {
             self.free_gpus[gpu] += pod.gpu as u16;
         }

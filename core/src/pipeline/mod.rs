@@ -72,6 +72,7 @@ pub struct Model {
 impl Model {
     /// Learns from `traces`, and builds the graph of each scope, in parallel.
     pub fn build(traces: Vec<Trace>, config: Arc<Config>, options: BuildOptions<'_>) -> Result<Self> {
+        let traces = traces.into_iter().map(Trace::with_late_objects_in_opening).collect();
         let mut observed = Observations::new(traces, config.scope)?;
         observed.origin = options.origin;
         if !options.prior.is_empty() {

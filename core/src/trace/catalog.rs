@@ -33,7 +33,8 @@ impl Catalog {
     }
 
     /// A key like `original` that no object has yet, whose name ends in `-suffix`.
-    pub(crate) fn unused_key(&self, original: &ObjectKey, suffix: &str) -> ObjectKey {
+    #[doc(hidden)]
+    pub fn unused_key(&self, original: &ObjectKey, suffix: &str) -> ObjectKey {
         // The longest name that a CronJob or a StatefulSet may have.
         const MAX_NAME: usize = 52;
         let mut attempt = 1;
@@ -75,7 +76,8 @@ impl Catalog {
     }
 
     /// Every manifest that an object ever has.
-    pub(crate) fn manifests_of(&self, object: ObjectId) -> impl Iterator<Item = ManifestId> {
+    #[doc(hidden)]
+    pub fn manifests_of(&self, object: ObjectId) -> impl Iterator<Item = ManifestId> {
         self.uses.range((object, ManifestId(0))..=(object, ManifestId(u32::MAX))).map(|(_, manifest)| *manifest)
     }
 

@@ -42,6 +42,9 @@ enum Limit {
 struct ContainerLimits {
     limits: [Limit; 3],
     gpu_name: Option<String>,
+    /// The CPU and memory that the pod has as a whole, if it states them. No container may ask for more.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    of_pod: Option<Requests>,
 }
 
 impl ContainerLimits {
@@ -69,6 +72,7 @@ impl Manifest {
         let (mut containers, mut requests) = (Vec::new(), ContainerRequests::new());
         if let Some(template) = key.template_path().and_then(|path| object.pointer_mut(path)) {
             let shares = take_gpu_shares(template);
+            let of_pod = pod_level_amounts(&template["spec"]["resources"])?;
             for container in containers_of(template) {
                 let name = container["name"].as_str().unwrap_or_default().to_owned();
                 let (limits, mut own) =
@@ -77,7 +81,7 @@ impl Manifest {
                 if let Some(share) = share.filter(|share| whole_gpus(*share) == own[Resource::Gpu]) {
                     own[Resource::Gpu] = share;
                 }
-                containers.push(limits);
+                containers.push(ContainerLimits { of_pod, ..limits });
                 requests.push(own);
             }
         }
@@ -129,14 +133,27 @@ impl Manifest {
         self.containers.len()
     }
 
-    /// The limit that a request must stay within. `None` if there is no limit, or if it follows the request.
+    /// What a request must stay within: its limit, unless that follows it, and what its pod has as a whole.
     #[inline]
     pub fn ceiling(&self, container: usize, resource: Resource) -> Option<i64> {
-        match self.containers.get(container)?.limits[resource as usize] {
-            Limit::Fixed(limit) => Some(limit),
-            _ => None,
+        let own = self.containers.get(container)?;
+        let of_pod = own.of_pod.map(|amounts| amounts[resource]).filter(|amount| *amount != ABSENT);
+        match own.limits[resource as usize] {
+            Limit::Fixed(limit) => Some(limit.min(of_pod.unwrap_or(limit))),
+            _ => of_pod,
         }
     }
+}
+
+/// A pod's own requests, or else its own limits.
+fn pod_level_amounts(resources: &Value) -> Result<Option<Requests>, String> {
+    let mut amounts = Requests::NONE;
+    for (resource, name) in [(Resource::Cpu, "cpu"), (Resource::Memory, "memory")] {
+        if let Some(value) = resources["requests"].get(name).or(resources["limits"].get(name)) {
+            amounts[resource] = resource.parse_value(value).map_err(|cause| format!("the pod's {name}: {cause}"))?;
+        }
+    }
+    Ok((amounts != Requests::NONE).then_some(amounts))
 }
 
 fn strip_server_fields(key: &ObjectKey, object: &mut Value) {

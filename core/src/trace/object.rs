@@ -58,6 +58,11 @@ impl ObjectKey {
         matches!((self.api_version.as_str(), self.kind.as_str()), ("batch/v1", "Job") | ("v1", "Pod"))
     }
 
+    /// Whether it is a HorizontalPodAutoscaler.
+    pub fn is_autoscaler(&self) -> bool {
+        self.kind == "HorizontalPodAutoscaler"
+    }
+
     /// The JSON pointer to the pod template, for the kinds that are built into Kubernetes.
     pub fn template_path(&self) -> Option<&'static str> {
         match (self.api_version.as_str(), self.kind.as_str()) {

@@ -44,6 +44,20 @@ impl Trace {
         Ok(edited)
     }
 
+    /// Whether it opens empty, and all its objects then come in one second and stay as they are.
+    fn has_only_late_objects(&self) -> bool {
+        self.opening().is_empty() && self.events().take(2).count() == 1
+    }
+
+    /// Such a trace shows what exists but no change, and so a generator takes its objects to be there from the start.
+    pub(crate) fn with_late_objects_in_opening(mut self) -> Self {
+        if self.has_only_late_objects() {
+            let start = self.start;
+            self.changes.iter_mut().for_each(|change| change.time = start);
+        }
+        self
+    }
+
     /// The same traces, with ids that mean the same in all of them.
     pub(crate) fn with_shared_catalog(mut traces: Vec<Self>) -> Result<Vec<Self>> {
         if traces.len() > 1 {

@@ -18,7 +18,7 @@ pub use self::clock::{Clock, SteadyClock};
 pub use self::contractor::{Contraction, Contractor, Fill};
 pub use self::metric::{Comparison, Goal, Metric, Score, ScoreValue, score_all, score_with_goals};
 pub use self::ordering::{FixedOrder, OrderingHeuristic, RemovalQueue};
-pub use self::placement::{Placement, PlacementTask, Placer, place_checked};
+pub use self::placement::{Placement, PlacementTask, Placer, place_checked, place_checked_assuming};
 pub use self::resampler::Resampler;
 pub use self::source::{Recordings, Source, SourceRequest};
 pub use self::stats::{Context, Move, Statistics, StatsExtractor, Transition};

@@ -5,14 +5,10 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use serde::Serialize;
 use skx_core::{Ending, EventSource, ObjectId, Progress, Result};
-use skx_formats::simkube;
+use skx_formats::simkube::{self, Provision};
 use skx_lab::{Draft, FolderLock, OutputFile};
 
 use crate::terminal::Terminal;
-
-pub fn write_trace(file: &OutputFile, trace: &dyn EventSource) -> Result<Ending> {
-    file.write(|out| simkube::write_file(trace, out))
-}
 
 /// Writes all the files, or none if one exists. Gives their paths.
 pub fn write_new_files(folder: &Path, files: &[(impl AsRef<Path>, impl AsRef<str>)]) -> Result<Vec<String>> {
@@ -55,6 +51,7 @@ impl TraceFolder {
     /// Makes and writes each trace, in parallel. Earlier ones are replaced only once all are written.
     pub fn write<S: EventSource>(
         &self,
+        provided: &[Provision],
         terminal: &Terminal,
         make: impl Fn(usize) -> Result<S> + Sync,
     ) -> Result<Vec<WrittenTrace>> {
@@ -63,7 +60,7 @@ impl TraceFolder {
         let write = |(index, file): (usize, &OutputFile)| {
             let trace = make(index)?;
             let (draft, Ending { events, held_scopes, end, at_ceiling, .. }) =
-                file.draft(|out| simkube::write_file(&trace, out))?;
+                file.draft(|out| simkube::write_file_for(provided, &trace, out))?;
             terminal.advance(1);
             Ok((draft, WrittenTrace { file: file.path().display().to_string(), events, held_scopes, end, at_ceiling }))
         };

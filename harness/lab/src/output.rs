@@ -46,7 +46,8 @@ impl OutputFile {
             Ok(_) if inputs.iter().any(|input| input.canonicalize().ok() == path.canonicalize().ok()) => {
                 refuse(&"this is also an input; choose another --out")
             }
-            Ok(_) if start != signature => {
+            // A crash of the machine may leave a file empty, and then there is nothing to lose.
+            Ok(length) if length > 0 && start != signature => {
                 refuse(&"skx did not write this file as such an output, and will not replace it; choose another --out")
             }
             Ok(_) => Ok(Self { path }),
@@ -74,22 +75,27 @@ impl OutputFile {
 
     /// Writes the whole file.
     pub fn write_text(&self, text: &str) -> Result<()> {
-        Draft::finish_all(vec![self.draft_text(text)?])
+        self.write(|out| write_all(out, text))
     }
 
     /// Has `fill` write a temporary file, and renames that if all went well.
     pub fn write<T>(&self, fill: impl FnOnce(&mut BufWriter<&File>) -> Result<T>) -> Result<T> {
-        let (draft, result) = self.draft(fill)?;
+        let (draft, _still_locked, result) = self.locked_draft(fill)?;
         Draft::finish_all(vec![draft]).map(|()| result)
     }
 
     /// Writes `text` under a temporary name.
     pub fn draft_text(&self, text: &str) -> Result<Draft> {
-        Ok(self.draft(|out| out.write_all(text.as_bytes()).map_err(|error| Error::Input(error.to_string())))?.0)
+        Ok(self.draft(|out| write_all(out, text))?.0)
     }
 
     /// Has `fill` write under a temporary name.
     pub fn draft<T>(&self, fill: impl FnOnce(&mut BufWriter<&File>) -> Result<T>) -> Result<(Draft, T)> {
+        self.locked_draft(fill).map(|(draft, _, result)| (draft, result))
+    }
+
+    /// The lock on the open file tells a [`FolderLock`] that it is no leftover.
+    fn locked_draft<T>(&self, fill: impl FnOnce(&mut BufWriter<&File>) -> Result<T>) -> Result<(Draft, File, T)> {
         let failed = |error: io::Error| Error::input(self.path.display(), error);
         fs::create_dir_all(folder_of(&self.path)).map_err(failed)?;
         // Made like any other file, because a temporary one would be readable by its owner alone.
@@ -102,12 +108,18 @@ impl OutputFile {
             .make_in(folder_of(&self.path), create)
             .map_err(failed)?
             .into_parts();
+        _ = file.try_lock();
         // The kernel takes large writes several times as fast as small ones.
         let mut out = BufWriter::with_capacity(1 << 20, &file);
         let result = fill(&mut out).map_err(|error| error.within(self.path.display()))?;
         out.flush().map_err(failed)?;
-        Ok((Draft { temporary, path: self.path.clone() }, result))
+        drop(out);
+        Ok((Draft { temporary, path: self.path.clone() }, file, result))
     }
+}
+
+fn write_all(out: &mut impl Write, text: &str) -> Result<()> {
+    out.write_all(text.as_bytes()).map_err(|error| Error::Input(error.to_string()))
 }
 
 fn folder_of(file: &Path) -> &Path {
@@ -139,7 +151,9 @@ pub struct FolderLock {
 }
 
 impl FolderLock {
-    /// Makes the folder if need be. Some file systems have no locks, and files are still written whole there.
+    /// Makes the folder if need be, and removes the temporary files that a killed skx left there.
+    ///
+    /// Some file systems have no locks, and files are still written whole there.
     pub fn new(path: &Path) -> Result<Self> {
         fs::create_dir_all(path).map_err(|error| Error::input(path.display(), error))?;
         let folder = File::open(path).ok();
@@ -147,7 +161,22 @@ impl FolderLock {
             Some(Err(TryLockError::WouldBlock)) => {
                 Err(Error::input(path.display(), "another skx is using this folder"))
             }
-            _ => Ok(Self { _folder: folder }),
+            _ => {
+                [path, &path.join("figures")].into_iter().for_each(remove_leftovers);
+                Ok(Self { _folder: folder })
+            }
+        }
+    }
+}
+
+/// One that cannot be removed harms nothing.
+pub(crate) fn remove_leftovers(folder: &Path) {
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let is_in_use =
+            || matches!(File::open(entry.path()).map(|file| file.try_lock()), Ok(Err(TryLockError::WouldBlock)));
+        let is_file = entry.file_type().is_ok_and(|kind| kind.is_file());
+        if is_file && is_temporary(&entry.file_name().to_string_lossy()) && !is_in_use() {
+            _ = fs::remove_file(entry.path());
         }
     }
 }

@@ -1,8 +1,10 @@
 //! Gives containers the requests of their profiles: in a new pod, in a running one, or in a trace.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use serde_json::{Value, json};
-use skx_core::{Error, Measure, Resource, Result, Trace};
+use skx_core::{Error, Measure, ObjectKey, Resource, Result, Trace};
 
 use crate::profiles::Profiles;
 
@@ -14,6 +16,8 @@ pub struct Rewritten {
     pub trace: Trace,
     /// How many of its objects have other requests now.
     pub changed: usize,
+    /// The objects of custom kinds that keep their requests, because SimKube would lose their pods' lifecycles.
+    pub left_alone: Vec<ObjectKey>,
 }
 
 /// An in-place resize of a running pod.
@@ -74,16 +78,24 @@ impl Profiles {
 
     /// The same trace with advised requests. Limits stay as they are.
     pub fn apply(&self, trace: &Trace) -> Result<Rewritten> {
-        let mut changed = std::collections::HashSet::new();
+        let (catalog, mut changed, mut left_alone) = (trace.catalog(), BTreeSet::new(), BTreeSet::new());
         let rewritten = trace.with_objects_edited(|key, object| {
-            for path in trace.catalog().template_paths(key) {
-                let spec = object.pointer_mut(&format!("{path}/spec"));
-                if spec.is_some_and(|spec| !self.set_requests(spec).is_empty()) {
+            let has_lifecycles = catalog.find(key).is_some_and(|object| trace.lifecycles().contains_key(&object));
+            let is_found_by_hash = has_lifecycles && key.template_path().is_none();
+            for path in catalog.template_paths(key) {
+                let Some(spec) = object.pointer_mut(&format!("{path}/spec")) else { continue };
+                if is_found_by_hash {
+                    left_alone.extend((!self.set_requests(&mut spec.clone()).is_empty()).then(|| key.clone()));
+                } else if !self.set_requests(spec).is_empty() {
                     changed.insert(key.clone());
                 }
             }
         });
-        Ok(Rewritten { trace: rewritten.map_err(Error::Input)?, changed: changed.len() })
+        Ok(Rewritten {
+            trace: rewritten.map_err(Error::Input)?,
+            changed: changed.len(),
+            left_alone: Vec::from_iter(left_alone),
+        })
     }
 
     /// What would give a running pod its advised requests, if it lacks them.
@@ -98,13 +110,24 @@ impl Profiles {
                 ["cpu", "memory"].into_iter().filter_map(|name| Some((name, requests.get(name)?.clone()))).collect();
             json!({ "name": container["name"], "resources": { "requests": resizable } })
         };
-        let (before, after) = (quality_class(&pod["spec"]), quality_class(&spec));
         Some(Resize {
             namespace: pod["metadata"]["namespace"].as_str().unwrap_or("default").to_owned(),
             pod: pod["metadata"]["name"].as_str()?.to_owned(),
             patch: json!({ "spec": { "containers": changed.into_iter().map(entry).collect::<Value>() } }),
-            refused: (before != after).then(|| format!("a resize cannot turn a {before} pod into a {after} one")),
+            refused: why_refused(pod, &spec),
         })
+    }
+}
+
+/// Why the API server would not resize `pod` to `spec`.
+fn why_refused(pod: &Value, spec: &Value) -> Option<String> {
+    let (before, after) = (quality_class(&pod["spec"]), quality_class(spec));
+    if !pod["metadata"]["annotations"]["kubernetes.io/config.mirror"].is_null() {
+        Some("a static pod cannot be resized; change its file on the node".to_owned())
+    } else if spec["os"]["name"] == "windows" {
+        Some("a Windows pod cannot be resized".to_owned())
+    } else {
+        (before != after).then(|| format!("a resize cannot turn a {before} pod into a {after} one"))
     }
 }
 

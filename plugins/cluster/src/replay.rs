@@ -7,7 +7,7 @@ use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use skx_core::{
     Amounts, Cluster, ClusterNode, NodeSpec, NonNegative, Placement, PlacementTask, Placer, Result, Seed, Slot,
-    catching, place_checked,
+    catching, place_checked_assuming,
 };
 
 use crate::outcome::{Fate, Moment, Outcome, Stay};
@@ -177,7 +177,8 @@ impl Run<'_> {
         self.waiting.begin_round(&self.cluster);
         while let Some(pod) = self.waiting.next_that_fits(&self.cluster) {
             let (name, size) = (self.replay.placement.typetag_name(), self.workload.pods[pod].size);
-            let slot = place_checked(name, &mut *self.placer, size, &self.cluster)?;
+            let assumed = self.workload.pods[pod].assumed(size);
+            let slot = place_checked_assuming(name, &mut *self.placer, size, assumed, &self.cluster)?;
             self.bind(pod, slot);
         }
         self.now.waiting = self.waiting.count();
@@ -194,11 +195,11 @@ impl Run<'_> {
         state.held = samples_begun.checked_sub(1).map_or(pod.size, |sample| pod.usage[sample].1);
         (state.origin, state.stay) = (time + delay - state.progress, Some(self.outcome.stays.len()));
         self.outcome.stays.push(Stay { pod: index, slot, from: time, until: None });
-        let held = state.held;
+        let (held, assumed) = (state.held, pod.assumed(state.held));
         self.plan(index, pod.run_time, Event::Finish);
         self.plan(index, pod.usage.get(samples_begun).map(|sample| sample.0), Event::Resize(samples_begun));
         self.tenants[slot.node].push(index);
-        self.change(slot.node, |node| node.bind(held, slot.gpu));
+        self.change(slot.node, |node| node.bind_assuming(held, assumed, slot.gpu));
     }
 
     /// Plans an event at a point of a pod's run time.
@@ -216,7 +217,8 @@ impl Run<'_> {
         if let Some(place) = tenants.iter().rposition(|tenant| *tenant == pod) {
             tenants.remove(place);
         }
-        self.change(slot.node, |node| node.release(held, slot.gpu));
+        let assumed = self.workload.pods[pod].assumed(held);
+        self.change(slot.node, |node| node.release_assuming(held, assumed, slot.gpu));
         self.waiting.note_freed(slot.node);
     }
 

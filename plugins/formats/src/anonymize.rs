@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Map, Value, json};
-use skx_core::{Error, Manifest, ObjectId, ObjectKey, Result, Trace, TraceBuilder};
+use skx_core::{Autoscaler, Error, Manifest, ObjectId, ObjectKey, Result, Trace, TraceBuilder};
 
 /// Fields whose values are numbers, flags, or words of Kubernetes' own.
 const WORKLOAD_FIELDS: [&str; 18] = [
@@ -72,18 +72,34 @@ impl Anonymizer {
         }
     }
 
+    /// Of a container, or of a pod as a whole.
+    fn resources(&mut self, owner: &Value) -> Value {
+        let mut resources = json!({});
+        for section in ["requests", "limits"] {
+            for (name, amount) in owner["resources"][section].as_object().into_iter().flatten() {
+                resources[section][self.resource_name(name)] = amount.clone();
+            }
+        }
+        resources
+    }
+
     fn trace(&mut self, trace: &Trace) -> Result<Trace, String> {
         let (catalog, simulated) = (trace.catalog(), trace.is_simulated());
         let (mut builder, mut objects) = (TraceBuilder::default(), HashMap::<ObjectId, ObjectId>::new());
         // Rebuilding is slow and scaling is common, so each manifest is rebuilt once.
         let mut rebuilt = HashMap::new();
+        let has_bounds = |object: ObjectId| {
+            let bounds = |manifest| Autoscaler::of(catalog.key(object), catalog.manifest(manifest).body());
+            catalog.manifests_of(object).all(|manifest| bounds(manifest).is_some())
+        };
         builder.advance(trace.start())?;
         for change in trace.changes() {
             let key = catalog.key(change.object);
             builder.advance(change.time)?;
             match &change.to {
                 _ if key.template_path().is_none()
-                    && !(key.api_version == "v1" && REFERRED_KINDS.contains(&&*key.kind)) =>
+                    && !(key.api_version == "v1" && REFERRED_KINDS.contains(&&*key.kind))
+                    && !has_bounds(change.object) =>
                 {
                     self.left_out.insert(key.kind.clone());
                 }
@@ -102,7 +118,7 @@ impl Anonymizer {
                             &catalog.references(change.object, spec.manifest),
                         );
                         if simulated {
-                            object["metadata"]["annotations"] = json!({ Trace::SIMULATED_ANNOTATION: "true" });
+                            object["metadata"]["annotations"][Trace::SIMULATED_ANNOTATION] = "true".into();
                         }
                         rebuilt.insert(known.clone(), builder.apply(object)?);
                     }
@@ -129,11 +145,19 @@ impl Anonymizer {
         references: &BTreeSet<ObjectKey>,
     ) -> Value {
         let name = self.name(key);
-        let metadata = json!({ "name": name, "namespace": self.token("n", &key.namespace) });
+        let namespace = self.token("n", &key.namespace);
+        if let Some((target, bounds)) = Autoscaler::of(key, whole) {
+            return bounds.to_config_map(&name, &ObjectKey { name: self.name(&target), namespace, ..target });
+        }
+        let metadata = json!({ "name": name, "namespace": namespace });
         let mut object = json!({ "apiVersion": key.api_version, "kind": key.kind, "metadata": metadata });
         let Some(path) = key.template_path() else { return object };
-        // The image stands for all that is hidden in the template, so that a rollout is still a change.
-        let hidden = manifest.body().pointer(path).unwrap_or(&Value::Null).to_string();
+        // The image stands for all that is hidden in the template, so that a rollout is still a change. A Job may change
+        // its node selector and not its image, so there it stands for the images alone.
+        let template = manifest.body().pointer(path).unwrap_or(&Value::Null);
+        let images =
+            template["spec"]["containers"].as_array().into_iter().flatten().map(|own| own["image"].to_string());
+        let hidden = if key.is_job_or_pod() { images.collect() } else { template.to_string() };
         let pod = self.pod_spec(whole.pointer(&format!("{path}/spec")).unwrap_or(&Value::Null), &hidden, references);
         let mut spec = allowed(&whole["spec"], &WORKLOAD_FIELDS);
         match key.kind.as_str() {
@@ -160,17 +184,15 @@ impl Anonymizer {
             let container = |(index, source): (usize, &Value)| {
                 let mut container = allowed(source, &["restartPolicy"]);
                 (container["name"], container["image"]) = (json!(format!("anon-{prefix}{index}")), json!(image));
-                container["resources"] = json!({});
-                for section in ["requests", "limits"] {
-                    for (name, amount) in source["resources"][section].as_object().into_iter().flatten() {
-                        container["resources"][section][self.resource_name(name)] = amount.clone();
-                    }
-                }
+                container["resources"] = self.resources(source);
                 container
             };
             if let Some(containers) = source[list].as_array() {
                 pod[list] = containers.iter().enumerate().map(container).collect();
             }
+        }
+        if source["resources"].is_object() {
+            pod["resources"] = self.resources(source);
         }
         let mut volumes = Vec::new();
         for reference in references {

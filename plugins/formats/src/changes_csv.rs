@@ -33,6 +33,10 @@ pub fn read(
     if !options.has_runs {
         ignored.push("run".to_owned());
     }
+    // In a wide table these may be the names of workloads.
+    if !options.dialect.wide.is_empty() {
+        ignored.extend(["workload"].iter().chain(&COLUMNS[FIRST_VALUE..]).map(|name| name.to_string()));
+    }
     let dialect = Dialect { ignored: &ignored, ..options.dialect };
     let (table, layout) = Layout::open(input, dialect, COLUMNS, FIRST_VALUE, notes)?;
     let [_, workload_column, namespace_column, run_column, ..] = layout.columns;
@@ -42,40 +46,54 @@ pub fn read(
     let suffixes = [layout.suffix(5)?, layout.suffix(6)?, layout.suffix(7)?];
     let (mut times, mut rows, mut count) = (TimeColumn::default(), BTreeMap::<String, Rows>::new(), 0);
     table.each_row(notes, |row, notes| {
-        let own = facts_of(row, &layout, suffixes, notes)?;
-        if options.zero_is_missing && own.contains(&Fact::Replicas(0)) {
-            notes.count("rows have 0 replicas, and are skipped as missing samples", || row.place());
+        let text = |column: Option<usize>| column.map(|column| row.required(column, |text| Ok(text.to_owned())));
+        let mut workloads = Vec::new();
+        for (name, column) in &layout.wide {
+            workloads.push((
+                Some(name),
+                Vec::from_iter(fact_in(row, *column, notes, |text| layout.replicas(text).map(Fact::Replicas))?),
+            ));
+        }
+        if layout.wide.is_empty() {
+            workloads.push((None, facts_of(row, &layout, suffixes, notes)?));
+        }
+        workloads.retain(|(_, own)| {
+            let is_missing = options.zero_is_missing && own.contains(&Fact::Replicas(0));
+            if is_missing {
+                notes.count("rows have 0 replicas, and are skipped as missing samples", || row.place());
+            }
+            !is_missing
+        });
+        if workloads.is_empty() {
             return Ok(());
         }
-        layout.push_time(row, &mut times)?;
-        let text = |column: Option<usize>| column.map(|column| row.required(column, |text| Ok(text.to_owned())));
-        let (name, run) = (text(workload_column).transpose()?, text(run_column).transpose()?.unwrap_or_default());
-        let namespace = namespace_column.map(|column| row.text(column)).filter(|namespace| !namespace.is_empty());
-        let timeline = runs.entry(run.clone()).or_default();
-        let object = timeline.object(
-            Kind::Deployment,
-            namespace.as_deref().unwrap_or("default"),
-            name.as_deref().unwrap_or(stem),
-            notes,
-        );
-        timeline.container(object, MAIN_CONTAINER);
-        if own.iter().any(|fact| matches!(fact, Fact::Request(_, Resource::Memory, 1..=0xf_ffff))) {
-            notes.count("rows have under 1Mi of memory, since a bare number is bytes", || row.place());
-        }
-        if own.is_empty() {
+        if workloads.iter().all(|(_, own)| own.is_empty()) {
             notes.count("rows have no value, and change nothing", || row.place());
         }
-        let rows = rows.entry(run).or_default();
+        layout.push_time(row, &mut times)?;
+        let (name, run) = (text(workload_column).transpose()?, text(run_column).transpose()?.unwrap_or_default());
+        let namespace = namespace_column.map(|column| row.text(column)).filter(|namespace| !namespace.is_empty());
+        let (timeline, rows) = (runs.entry(run.clone()).or_default(), rows.entry(run).or_default());
+        for (header, own) in workloads {
+            let name = header.or(name.as_ref()).map_or(stem, String::as_str);
+            let object = timeline.object(Kind::Deployment, namespace.as_deref().unwrap_or("default"), name);
+            timeline.container(object, MAIN_CONTAINER);
+            if own.iter().any(|fact| matches!(fact, Fact::Request(_, Resource::Memory, 1..=0xf_ffff))) {
+                notes.count("rows have under 1Mi of memory, since a bare number is bytes", || row.place());
+            }
+            rows.facts.extend(own.into_iter().map(|fact| (count, object, fact)));
+        }
         rows.numbers.push(count);
-        rows.facts.extend(own.into_iter().map(|fact| (count, object, fact)));
         count += 1;
         Ok(())
     })?;
     let times = layout.resolve_times(times, notes)?;
     for (run, Rows { numbers, facts }) in rows {
         let timeline = runs.entry(run).or_default();
-        numbers.into_iter().for_each(|row| timeline.cover(times[row as usize]));
-        facts.into_iter().for_each(|(row, object, fact)| timeline.add(times[row as usize], object, fact));
+        numbers.into_iter().for_each(|row| timeline.cover(times.seconds[row as usize]));
+        for (row, object, fact) in facts {
+            timeline.add_within_second(times.seconds[row as usize], times.nanoseconds[row as usize], object, fact);
+        }
     }
     Ok(())
 }
@@ -105,11 +123,20 @@ fn facts_of(
                 Ok(Fact::Request(0, resource, resource.parse(&(number + &suffix))?))
             }
         };
-        if is_no_value(&row.text(column)) {
-            notes.count("cells such as NaN or n/a leave their value as it was", || row.place());
-        } else {
-            facts.extend(row.optional(column, read)?);
-        }
+        facts.extend(fact_in(row, column, notes, read)?);
     }
     Ok(facts)
+}
+
+fn fact_in(
+    row: &Row<'_>,
+    column: usize,
+    notes: &mut Notes,
+    read: impl FnOnce(&str) -> Result<Fact, String>,
+) -> Result<Option<Fact>, String> {
+    if is_no_value(&row.text(column)) {
+        notes.count("cells such as NaN or n/a leave their value as it was", || row.place());
+        return Ok(None);
+    }
+    row.optional(column, read)
 }

@@ -202,7 +202,7 @@ fn timeline_of(samples: &[Sample], run: &str, notes: &mut Notes) -> Option<Timel
         } else if last < end {
             notes.count("HPAs are gone before the end, and keep their last count", || format!("`{name}` in {run}"));
         }
-        let object = timeline.object(*kind, namespace, name, notes);
+        let object = timeline.object(*kind, namespace, name);
         counts.into_iter().for_each(|(time, replicas)| timeline.add(time, object, Fact::Replicas(replicas)));
         is_empty = false;
     }

@@ -73,6 +73,9 @@ pub struct Import {
     pub assume: BTreeMap<String, String>,
     /// For `csv` and `jobs`: the header of each column that has another name, such as `replicas = "taskmanager"`.
     pub columns: BTreeMap<String, String>,
+    /// For `csv`: the headers of columns that each hold one workload's replicas, or `["*"]` for all but the time.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub workload_columns: Vec<String>,
     /// For `csv` and `jobs`: columns to leave out, such as a `cpu` that holds usage and not requests.
     pub ignore: Vec<String>,
     /// For `csv`: whether a row with 0 replicas is a missing sample, and is skipped.
@@ -162,8 +165,8 @@ impl Import {
     }
 
     fn dialect(&self) -> Dialect<'_> {
-        let Self { columns, ignore, decimal, date_order, time_unit, .. } = self;
-        Dialect { columns, ignored: ignore, decimal: *decimal, date_order: *date_order, time_unit: *time_unit }
+        let Self { columns, ignore, workload_columns: wide, decimal, date_order, time_unit, .. } = self;
+        Dialect { columns, ignored: ignore, wide, decimal: *decimal, date_order: *date_order, time_unit: *time_unit }
     }
 
     fn check_options(&self) -> Result<(), String> {
@@ -172,9 +175,14 @@ impl Import {
             return Err("there is no file to import".to_owned());
         }
         self.dialect().check(if self.format == Format::Jobs { &jobs::COLUMNS } else { &changes_csv::COLUMNS })?;
+        let is_of_one_workload = |column: &String| !["time", "namespace", "run"].contains(&column.as_str());
         let mistake = match self.format {
             Format::Csv if self.columns.contains_key("run") && !by_run => "the column `run` needs `each` to be `run`",
+            Format::Csv if !self.workload_columns.is_empty() && self.columns.keys().any(is_of_one_workload) => {
+                "where each column is a workload, only the columns time, namespace and run can be mapped"
+            }
             Format::Csv => return Ok(()),
+            _ if !self.workload_columns.is_empty() => "only the csv format can have a column for each workload",
             _ if self.zero_is_missing => "only the csv format has samples that may be missing",
             _ if !self.dialect().is_plain() && self.format != Format::Jobs => {
                 "only the csv and jobs formats take options for columns, numbers and times"

@@ -98,6 +98,11 @@ impl<'a> Input<'a> {
         })
     }
 
+    /// Whether it comes out of a gzip file.
+    pub fn is_unpacked(&self) -> bool {
+        self.packed.is_some()
+    }
+
     /// The same as UTF-8, if it is UTF-16. What is no text at all is refused.
     pub fn into_text(mut self) -> Result<Self, String> {
         match self.peek().map_err(|error| error.to_string())? {

@@ -74,7 +74,7 @@ pub fn read(dialect: Dialect<'_>, input: Input<'_>, jobs: &mut Vec<Job>, notes: 
         rows.push((row.line(), ending, Job { start: 0, end: None, group, pods, requests: requests.0 }));
         Ok(())
     })?;
-    let mut times = layout.resolve_times(times, notes)?.into_iter();
+    let mut times = layout.resolve_times(times, notes)?.seconds.into_iter();
     for (line, ending, job) in rows {
         let start = times.next().unwrap_or_default();
         let end = match ending {
@@ -105,7 +105,7 @@ pub fn add(mut jobs: Vec<Job>, timeline: &mut Timeline, notes: &mut Notes) {
     let last_start = jobs.last().map(|job| job.start).filter(|_| jobs.len() >= LONG_LOG);
     for (number, Job { start, end, group, pods, requests }) in (1..).zip(jobs) {
         let name = format!("job-{number}");
-        let job = timeline.object(Kind::Job(pods), &group, &name, notes);
+        let job = timeline.object(Kind::Job(pods), &group, &name);
         timeline.add_requests(start, job, Requests(requests));
         timeline.add_pod(job, Lifecycle { start, end });
         match end {

@@ -1,12 +1,13 @@
 //! Builds a trace from facts about workloads that come in any order and have no manifests of their own.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use serde_json::{Value, json};
 use skx_core::{ABSENT, Lifecycle, Notes, ObjectId, Requests, Resource, Spec, Trace, TraceBuilder};
 
-/// The longest name that every kind, and SimKube's prefixed namespace, can have.
-const MAX_NAME: usize = 52;
+use crate::names::kubernetes_names;
+use crate::table::is_night_of_clock_change;
+
 pub const MAIN_CONTAINER: &str = "main";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -18,8 +19,8 @@ pub enum Kind {
     Pod,
 }
 
-/// What becomes true of an object.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// What becomes true of an object. Those of one moment take effect in this order, so the highest value counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fact {
     /// It exists, as it last was.
     Exists,
@@ -27,6 +28,14 @@ pub enum Fact {
     /// Of the container with this number.
     Request(usize, Resource, i64),
     Deleted,
+}
+
+struct Dated {
+    time: i64,
+    /// The fraction of a second, which only orders facts.
+    nanoseconds: u32,
+    object: usize,
+    fact: Fact,
 }
 
 struct Object {
@@ -41,59 +50,23 @@ struct Object {
     applied: Option<(ObjectId, Spec)>,
 }
 
-/// Gives each distinct text a distinct name that Kubernetes accepts.
-#[derive(Default)]
-struct Names {
-    given: HashMap<String, String>,
-    taken: HashSet<String>,
-}
-
-impl Names {
-    fn of(&mut self, text: &str, notes: &mut Notes) -> String {
-        let Self { given, taken } = self;
-        let fresh = || {
-            let lower = text.to_lowercase();
-            let stem: String =
-                lower.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).take(MAX_NAME).collect();
-            let stem = Some(stem.trim_matches('-')).filter(|stem| !stem.is_empty()).unwrap_or("unnamed");
-            let numbered =
-                (2..).map(|number| format!("{}-{number}", stem[..stem.len().min(MAX_NAME - 8)].trim_end_matches('-')));
-            let name =
-                std::iter::once(stem.to_owned()).chain(numbered).find(|name| !taken.contains(name)).unwrap_or_default();
-            if name != stem {
-                notes.count("names that Kubernetes would spell alike are numbered and kept apart", || {
-                    format!("`{text}` as `{name}`")
-                });
-            } else if name != text {
-                notes.count("names are respelled for Kubernetes", || format!("`{text}` as `{name}`"));
-            }
-            taken.insert(name.clone());
-            name
-        };
-        given.entry(text.to_owned()).or_insert_with(fresh).clone()
-    }
-}
-
 #[derive(Default)]
 pub struct Timeline {
     objects: Vec<Object>,
     numbers: HashMap<(Kind, String, String), usize>,
-    namespaces: Names,
-    names: Names,
-    facts: Vec<(i64, usize, Fact)>,
+    facts: Vec<Dated>,
     pods: Vec<(usize, Lifecycle)>,
     span: Option<(i64, i64)>,
 }
 
 impl Timeline {
     /// The number of the object with this kind and name.
-    pub fn object(&mut self, kind: Kind, namespace: &str, name: &str, notes: &mut Notes) -> usize {
+    pub fn object(&mut self, kind: Kind, namespace: &str, name: &str) -> usize {
         *self.numbers.entry((kind, namespace.to_owned(), name.to_owned())).or_insert_with(|| {
-            let (namespace, name) = (self.namespaces.of(namespace, notes), self.names.of(name, notes));
             self.objects.push(Object {
                 kind,
-                namespace,
-                name,
+                namespace: namespace.to_owned(),
+                name: name.to_owned(),
                 containers: Vec::new(),
                 replicas: 1,
                 requests: Vec::new(),
@@ -114,10 +87,14 @@ impl Timeline {
         })
     }
 
-    /// Any fact but a deletion also makes the object exist. Of two at one time, the later added counts.
+    /// Any fact but a deletion also makes the object exist.
     pub fn add(&mut self, time: i64, object: usize, fact: Fact) {
+        self.add_within_second(time, 0, object, fact);
+    }
+
+    pub fn add_within_second(&mut self, time: i64, nanoseconds: u32, object: usize, fact: Fact) {
         self.cover(time);
-        self.facts.push((time, object, fact));
+        self.facts.push(Dated { time, nanoseconds, object, fact });
     }
 
     /// Sets the requests of an object's only container. [`ABSENT`] leaves one unset.
@@ -132,7 +109,7 @@ impl Timeline {
     /// Gives these requests to each object that never has one.
     pub fn assume_requests(&mut self, requests: Requests, notes: &mut Notes) {
         let mut has_request = vec![false; self.objects.len()];
-        for (_, object, fact) in &self.facts {
+        for Dated { object, fact, .. } in &self.facts {
             has_request[*object] |= matches!(fact, Fact::Request(.., amount) if *amount != ABSENT);
         }
         for object in (0..has_request.len()).filter(|&object| !has_request[object]) {
@@ -157,21 +134,26 @@ impl Timeline {
         let (start, end) = self.span.ok_or("there is no row of data")?;
         let mut builder = TraceBuilder::default();
         builder.advance(start)?;
+        let namespaces = kubernetes_names(self.objects.iter().map(|object| &object.namespace), notes);
+        let names = kubernetes_names(self.objects.iter().map(|object| &object.name), notes);
+        for object in &mut self.objects {
+            (object.namespace, object.name) = (namespaces[&object.namespace].clone(), names[&object.name].clone());
+        }
         // By name, so that the order of the rows does not show in the trace.
         let mut by_name: Vec<usize> = (0..self.objects.len()).collect();
-        by_name.sort_by_key(|&number| (&self.objects[number].namespace, &self.objects[number].name));
+        by_name.sort_by_key(|&number| {
+            (&self.objects[number].namespace, &self.objects[number].name, self.objects[number].kind)
+        });
         let mut ranks = vec![0; by_name.len()];
         by_name.into_iter().enumerate().for_each(|(rank, number)| ranks[number] = rank);
-        self.facts.sort_by_key(|&(time, object, _)| (time, ranks[object]));
-        for facts in self.facts.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-            let (time, object) = (facts[0].0, &mut self.objects[facts[0].1]);
+        self.facts.sort_by_key(|dated| (dated.time, ranks[dated.object], dated.nanoseconds, dated.fact));
+        for facts in self.facts.chunk_by(|a, b| (a.time, a.object) == (b.time, b.object)) {
+            let (time, object) = (facts[0].time, &mut self.objects[facts[0].object]);
             builder.advance(time)?;
-            if contradict(facts) {
-                notes.count("times have two values for one workload, of which the later in the file counts", || {
-                    format!("{} at {time}", object.name)
-                });
+            if let Some(what) = contradiction(facts) {
+                notes.count(what, || format!("{} at {time}", object.name));
             }
-            facts.iter().for_each(|(_, _, fact)| object.take(*fact));
+            facts.iter().for_each(|dated| object.take(dated.fact));
             object.apply(&mut builder)?;
         }
         builder.advance(end)?;
@@ -185,15 +167,27 @@ impl Timeline {
     }
 }
 
-fn contradict(facts: &[(i64, usize, Fact)]) -> bool {
-    let mut seen = HashMap::new();
-    facts.iter().any(|(_, _, fact)| match *fact {
-        Fact::Replicas(count) => *seen.entry(None).or_insert(count.into()) != i64::from(count),
-        Fact::Request(container, resource, amount) => {
-            *seen.entry(Some((container, resource))).or_insert(amount) != amount
-        }
-        Fact::Exists | Fact::Deleted => false,
-    })
+/// What to say if the facts of one object in one second give something two values.
+fn contradiction(facts: &[Dated]) -> Option<&'static str> {
+    let has_two_values = |facts: &[Dated]| {
+        let mut seen = HashMap::new();
+        facts.iter().any(|dated| match dated.fact {
+            Fact::Replicas(count) => *seen.entry(None).or_insert(count.into()) != i64::from(count),
+            Fact::Request(container, resource, amount) => {
+                *seen.entry(Some((container, resource))).or_insert(amount) != amount
+            }
+            Fact::Exists | Fact::Deleted => false,
+        })
+    };
+    if facts.len() == 1 || !has_two_values(facts) {
+        None
+    } else if !facts.chunk_by(|a, b| a.nanoseconds == b.nanoseconds).any(has_two_values) {
+        Some("seconds have several values for one workload, of which the latest counts")
+    } else if is_night_of_clock_change(facts[0].time) {
+        Some("times have two values for one workload, as at a clock change that repeats an hour, and the higher counts")
+    } else {
+        Some("times have two values for one workload, of which the higher counts")
+    }
 }
 
 impl Object {

@@ -15,12 +15,13 @@ use crate::table::{
     DateOrder, DecimalMark, Dialect, Layout, TimeColumn, TimeUnit, is_no_value, name_from_file, with_remedy,
 };
 
-const COLUMNS: [&str; 6] = ["time", "container", "image", "cpu", "memory", "disk"];
-const FIRST_VALUE: usize = 3;
+const COLUMNS: [&str; 8] = ["time", "namespace", "pod", "container", "image", "cpu", "memory", "disk"];
+const IMAGE: usize = 4;
+const FIRST_VALUE: usize = 5;
 
 /// Samples of what containers used, in CSV files or saved Prometheus replies.
 ///
-/// A table has the columns time, container, and any of cpu, memory, disk and image. Only a study can take this source.
+/// A table has the columns time, container, and any of cpu, memory, disk, namespace, pod and image. Only a study can take this source.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -43,7 +44,7 @@ skx_core::register!(Source, UsageFiles);
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct UsageReading {
-    /// One for each container and image.
+    /// One for each container and image, by name.
     pub series: Vec<UsageSeries>,
     /// Everything that was skipped, assumed or changed.
     pub notes: Vec<String>,
@@ -56,21 +57,35 @@ impl UsageFiles {
     pub fn read(&self) -> Result<UsageReading> {
         let Self { files, columns, decimal, date_order, time_unit } = self;
         let first = files.first().ok_or(Error::Input("there is no file of usage".into()))?;
-        let dialect =
-            Dialect { columns, ignored: &[], decimal: *decimal, date_order: *date_order, time_unit: *time_unit };
+        let dialect = Dialect {
+            columns,
+            ignored: &[],
+            wide: &[],
+            decimal: *decimal,
+            date_order: *date_order,
+            time_unit: *time_unit,
+        };
         dialect.check(&COLUMNS).map_err(Error::Input)?;
         let (mut notes, mut stems) = (Notes::default(), HashSet::new());
-        let (mut from_tables, mut from_replies) = (Containers::new(), prometheus::usage::Collected::default());
+        let (mut containers, mut from_replies) = (Containers::new(), Vec::new());
         each_file(files, |name, input| {
             let mut input = input.into_text()?;
             if input.is_json() {
-                from_replies.read(input, &mut notes)
+                prometheus::read_series(name, input, &mut notes).map(|own| from_replies.extend(own))
             } else {
-                read_table(dialect, name_from_file(name, &mut stems), input, &mut from_tables, &mut notes)
+                read_table(dialect, name_from_file(name, &mut stems), input, &mut containers, &mut notes)
                     .map_err(with_remedy)
             }
         })?;
-        let mut series: Vec<_> = from_tables.into_values().chain(from_replies.finish(&mut notes)).collect();
+        // One container may be in a table and in a reply.
+        for own in prometheus::usage::of_series(from_replies, &mut notes) {
+            let known = containers.entry((own.container.clone(), own.image.clone()));
+            let known = known.or_insert_with(|| UsageSeries::new(own.container, own.image));
+            known.cpu.extend(own.cpu);
+            known.memory.extend(own.memory);
+        }
+        containers.sort_keys();
+        let mut series: Vec<_> = containers.into_values().collect();
         for own in &mut series {
             for samples in [&mut own.cpu, &mut own.memory, &mut own.disk] {
                 samples.sort_by(|a, b| a.time.cmp(&b.time).then(b.value.total_cmp(&a.value)));
@@ -98,13 +113,21 @@ fn read_table(
     notes: &mut Notes,
 ) -> Result<(), String> {
     let (table, layout) = Layout::open(input, dialect, COLUMNS, FIRST_VALUE, notes)?;
-    let suffixes = [layout.suffix(3)?, layout.suffix(4)?, layout.suffix(5)?];
+    let suffixes = [layout.suffix(FIRST_VALUE)?, layout.suffix(FIRST_VALUE + 1)?, layout.suffix(FIRST_VALUE + 2)?];
+    // A user may have mapped `container` to the column of pods.
+    let [_, namespace, pod, container, ..] = layout.columns;
+    let prefixes = [namespace, pod].map(|column| column.filter(|_| column != container));
     let (mut times, mut rows) = (TimeColumn::default(), Vec::new());
     table.each_row(notes, |row, notes| {
         layout.push_time(row, &mut times)?;
-        let name = layout.columns[1].map(|column| row.required(column, |name| Ok(name.to_owned()))).transpose()?;
-        let image = layout.columns[2].map(|column| row.text(column)).filter(|image| !image.is_empty());
-        let entry = containers.entry((name.or(image.clone()).unwrap_or_else(|| stem.to_owned()), image));
+        let name = container.map(|column| row.required(column, |name| Ok(name.to_owned()))).transpose()?;
+        let image = layout.columns[IMAGE].map(|column| row.text(column)).filter(|image| !image.is_empty());
+        let mut parts: Vec<String> = prefixes.iter().flatten().map(|&column| row.text(column)).collect();
+        if name.is_some() || pod.is_none() {
+            parts.push(name.or(image.clone()).unwrap_or_else(|| stem.to_owned()));
+        }
+        parts.retain(|part| !part.is_empty());
+        let entry = containers.entry((parts.join("/"), image));
         let container = entry.index();
         entry.or_insert_with_key(|(name, image)| UsageSeries::new(name, image.clone()));
         let mut values = [None; 3];
@@ -125,7 +148,7 @@ fn read_table(
         rows.push((container, values));
         Ok(())
     })?;
-    for (time, (container, values)) in layout.resolve_times(times, notes)?.into_iter().zip(rows) {
+    for (time, (container, values)) in layout.resolve_times(times, notes)?.seconds.into_iter().zip(rows) {
         if time.unsigned_abs() > Trace::MAX_TIME as u64 {
             return Err(format!("the time {time} is out of range; times are in seconds"));
         }

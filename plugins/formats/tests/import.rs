@@ -110,7 +110,7 @@ fn no_row_is_passed_over_in_silence() {
         "two values",
         "NaN",
         "no value, and change nothing: 1, the first being line 5",
-        "`web` as `web-2`",
+        "`Web` as `web-2`",
     ] {
         assert!(notes.contains(note), "{note}: {notes}");
     }
@@ -158,7 +158,7 @@ fn prometheus_joins_pods_to_their_workloads() {
         changes(&imported),
         ["0 web 2 250 0 0", "0 web-old 1 0 0 0", "120 web 3 1000 0 0", "120 web-old deleted"]
     );
-    assert_eq!(imported.notes.len(), 2, "the NaN, and the pod with no workload");
+    assert_eq!(imported.notes.len(), 4, "the NaN, a pod with no workload, owners guessed by name, and the mixed pods");
     assert!(
         one("prometheus", r#"{"status":"error","error":"timeout"}"#)
             .unwrap_err()
@@ -242,7 +242,7 @@ fn prometheus_follows_a_renamed_container_holds_through_a_last_nan_and_refuses_t
     ]);
     assert_eq!(changes(&imported.unwrap()), ["0 web 2 1000 0 0", "0 z 1 0 0 0", "600 web 2 1000 0 0"]);
     let error = read(&[replicas("a", &[(0, "2")]), replicas("b", &[(0, "50")])]).unwrap_err().to_string();
-    assert!(error.contains("series 1: web has both 2 and 50 replicas"), "{error}");
+    assert!(error.contains("in.csv: web has both 2 and 50 replicas"), "{error}");
 }
 
 #[test]

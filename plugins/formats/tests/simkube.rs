@@ -195,9 +195,8 @@ fn a_first_timestamp_of_zero_does_not_make_a_trace_of_decades() {
 fn an_immutable_change_is_written_as_a_deletion_and_a_creation() {
     let mut relabelled = web(1);
     relabelled["spec"]["selector"]["matchLabels"]["app"] = json!("other");
-    let (job, gone) = (stub("batch/v1", "Job", "j"), stub("apps/v1", "Deployment", "x"));
-    let again = [relabelled, job.clone()];
-    let events = [event(1, &[web(1), job.clone()], &[]), event(5, &[], &[gone, job]), event(5, &again, &[])];
+    let gone = stub("apps/v1", "Deployment", "x");
+    let events = [event(1, &[web(1)], &[]), event(5, &[], &[gone]), event(5, &[relabelled], &[])];
     assert_eq!(rewritten(&document(&events))["events"].as_array().unwrap()[..3], events);
 }
 

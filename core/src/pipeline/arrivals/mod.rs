@@ -215,7 +215,9 @@ impl<'a> Sampler<'a> {
     /// Gives an object that was created at `created` its updates, its deletion and its pods.
     fn add_lifetime(&mut self, object: ObjectId, own: &'a RecordedObject, created: i64) {
         let (now, age) = (created.max(self.start.time), (self.start.time - created).max(0));
-        let donor = if self.stream.is_cron { own } else { self.draw_life(own, age) };
+        // What was left of a life at the input's start is known, and how long it had already lasted is not.
+        let has_known_rest = own.is_of_opening && own.is_over() && age == 0;
+        let donor = if self.stream.is_cron || has_known_rest { own } else { self.draw_life(own, age) };
         let moved = |time: i64| (time - donor.created + created).max(now);
         // A CronJob that is there from the start stays, and starts its own Jobs for as long as the trace lasts.
         let stays = self.stream.is_cron && created <= self.start.time;
@@ -226,7 +228,7 @@ impl<'a> Sampler<'a> {
             .later
             .extend(updates.filter(|update| now < update.time && deleted.is_none_or(|deleted| update.time < deleted)));
         self.background.later.extend(deleted.map(|time| Change { time, object, to: None }));
-        let finished: Vec<i64> = donor.pods.iter().filter_map(|(_, pod)| Some(pod.end? - pod.start)).collect();
+        let finished = donor.run_times();
         for &(hash, pod) in &donor.pods {
             let mut pod = Lifecycle { start: moved(pod.start), end: pod.end.map(moved) };
             if self.stream.is_cron {
@@ -236,8 +238,8 @@ impl<'a> Sampler<'a> {
         }
     }
 
-    /// A life that lasted beyond `age`. One that was cut short by the end of its trace hands on to a longer one, as in
-    /// the Kaplan-Meier estimate, and the longest such never ends.
+    /// A life that lasted beyond `age`. One that was cut short by the start or the end of its trace hands on to a longer
+    /// one, as in the Kaplan-Meier estimate. The longest is taken as it is, and may never end.
     fn draw_life(&mut self, own: &'a RecordedObject, age: i64) -> &'a RecordedObject {
         let stream = self.stream;
         let alike = Some(&stream.alike[&own.spec.requests])
@@ -250,7 +252,7 @@ impl<'a> Sampler<'a> {
             let reach = (2.0 * NEAR_RANKS * rank.min(alike.len() - rank) as f64).ceil() as usize;
             let near = &alike[rank.saturating_sub(reach)..alike.len().min(rank + reach + 1)];
             chosen = &stream.lives[near[self.random.below(near.len())]];
-            if chosen.is_over() {
+            if chosen.is_whole() {
                 return chosen;
             }
             outlived = chosen.lasted();
@@ -259,7 +261,7 @@ impl<'a> Sampler<'a> {
             let longer = &alike[alike.partition_point(|&life| stream.lives[life].lasted() <= outlived)..];
             let Some(&next) = longer.get(self.random.below(longer.len())) else { return chosen };
             chosen = &stream.lives[next];
-            if chosen.is_over() {
+            if chosen.is_whole() {
                 return chosen;
             }
             outlived = chosen.lasted();

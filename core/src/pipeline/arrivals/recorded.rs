@@ -14,6 +14,8 @@ pub struct RecordedObject {
     pub trace: usize,
     pub created: i64,
     pub deleted: Option<i64>,
+    /// Whether it was there when its trace began, so that it lived for longer than was seen.
+    pub is_of_opening: bool,
     /// Until its deletion, or the end of its trace.
     watched: i64,
     pub pods: Vec<(u64, Lifecycle)>,
@@ -23,6 +25,19 @@ impl RecordedObject {
     /// Whether its deletion, or the end of all its pods, was seen.
     pub fn is_over(&self) -> bool {
         self.deleted.is_some() || (!self.pods.is_empty() && self.pods.iter().all(|(_, pod)| pod.end.is_some()))
+    }
+
+    /// Whether both its beginning and its end were seen.
+    pub fn is_whole(&self) -> bool {
+        !self.is_of_opening && self.is_over()
+    }
+
+    /// How long its finished pods ran. One that the trace's start cut short counts only if there is no other.
+    pub fn run_times(&self) -> Vec<i64> {
+        let finished = self.pods.iter().filter_map(|(_, pod)| Some((pod.start, pod.end? - pod.start)));
+        let (cut_short, whole): (Vec<_>, Vec<_>) =
+            finished.partition(|(start, _)| self.is_of_opening && *start <= self.created);
+        if whole.is_empty() { cut_short } else { whole }.into_iter().map(|(_, seconds)| seconds).collect()
     }
 
     /// Until it was over, or else for as long as it was watched.
@@ -54,6 +69,7 @@ pub fn recorded_objects(trace: &Trace, index: usize, mode: ArrivalMode) -> Vec<R
                     trace: index,
                     created: time,
                     deleted: None,
+                    is_of_opening: time == trace.start(),
                     watched,
                     pods,
                 });

@@ -10,15 +10,17 @@ use skx_usage::{Advice, Judgement, Profiles, Resize, Stationarity};
 
 use super::arguments::TableArguments;
 use super::inputs::read_trace;
-use crate::output::write_trace;
+use super::simulated_cluster::SimulatedCluster;
 use crate::status::Status;
 use crate::terminal::{Terminal, counted, pretty_json};
 
 /// Advise CPU and memory requests from what containers used
 #[derive(Args)]
-#[command(after_help = "The columns of a CSV file are time, container, cpu, memory, and optionally image.\n\
+#[command(
+    after_help = "The columns of a CSV file are time, container, cpu, memory, and optionally namespace, pod and image.\n\
                         docs/advice.md has the method.\n\n\
-                        Example:\n  skx advise usage.csv --apply shop.sktrace --out right-sized.sktrace")]
+                        Example:\n  skx advise usage.csv --apply shop.sktrace --out right-sized.sktrace"
+)]
 pub struct Advise {
     /// CSV files or saved Prometheus replies
     #[arg(required = true, value_name = "USAGE")]
@@ -40,6 +42,8 @@ pub struct Advise {
     pods: Vec<PathBuf>,
     #[command(flatten)]
     table: TableArguments,
+    #[command(flatten)]
+    cluster: SimulatedCluster,
 }
 
 #[derive(Serialize)]
@@ -64,7 +68,7 @@ impl Advise {
         let mut printed = Printed { advice: &advice, objects_changed: None, patches };
         let ending = match (&file, &self.apply) {
             (Some(file), Some(trace)) => {
-                let changed = *printed.objects_changed.insert(apply(&profiles, trace, file, terminal)?);
+                let changed = *printed.objects_changed.insert(self.rewrite(&profiles, trace, file, terminal)?);
                 format!(
                     "\nWrote {}, in which {} other requests.\n",
                     file.path().display(),
@@ -85,18 +89,26 @@ impl Advise {
         })?;
         Ok(Status::Done)
     }
-}
 
-/// Gives how many objects changed.
-fn apply(profiles: &Profiles, path: &Path, file: &OutputFile, terminal: &Terminal) -> Result<usize> {
-    let rewritten = profiles.apply(&read_trace(path, terminal)?).map_err(|error| error.within(path.display()))?;
-    if rewritten.changed == 0 {
-        terminal.warn(format!(
-            "{}: no request changed; a container needs the image of a confident profile",
-            path.display()
-        ));
+    /// Gives how many objects changed.
+    fn rewrite(&self, profiles: &Profiles, path: &Path, file: &OutputFile, terminal: &Terminal) -> Result<usize> {
+        let rewritten = profiles.apply(&read_trace(path, terminal)?).map_err(|error| error.within(path.display()))?;
+        if let Some(first) = rewritten.left_alone.first() {
+            terminal.note(format!(
+                "{} of a custom kind, such as {first}, left alone: SimKube finds their pods' lifecycles by a hash that \
+                 covers the requests",
+                counted(rewritten.left_alone.len(), "object")
+            ));
+        } else if rewritten.changed == 0 {
+            terminal.warn(format!(
+                "{}: no request changed; a container needs the image of a confident profile",
+                path.display()
+            ));
+        }
+        self.cluster.warn_about_removals(rewritten.trace.catalog(), terminal);
+        file.write(|out| simkube::write_file_for(&self.cluster.provided, &rewritten.trace, out))?;
+        Ok(rewritten.changed)
     }
-    write_trace(file, &rewritten.trace).map(|_| rewritten.changed)
 }
 
 /// A line for a shell, which is a comment if Kubernetes would refuse it.

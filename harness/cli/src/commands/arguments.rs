@@ -1,5 +1,6 @@
 //! Arguments that several commands take.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -51,6 +52,17 @@ pub fn pair(text: &str) -> Result<(String, String), String> {
     Ok((name.trim().to_lowercase(), header.trim().to_owned()))
 }
 
+/// The values of a `flag` by their names, each of which may have only one.
+pub fn by_unique_name(flag: &str, pairs: &[(String, String)]) -> Result<BTreeMap<String, String>> {
+    let mut all = BTreeMap::new();
+    for (name, value) in pairs {
+        if let Some(other) = all.insert(name.clone(), value.clone()).filter(|other| other != value) {
+            return Err(Error::input(flag, format!("`{name}` is given as both `{other}` and `{value}`")));
+        }
+    }
+    Ok(all)
+}
+
 impl TableArguments {
     /// An error if any is given.
     pub fn refuse(&self, cause: &str) -> Result<()> {
@@ -63,7 +75,7 @@ impl TableArguments {
 
     pub fn read_usage(&self, files: &[PathBuf], terminal: &Terminal) -> Result<Vec<UsageSeries>> {
         let mut usage = UsageFiles::default();
-        (usage.files, usage.columns) = (files.to_vec(), self.column.iter().cloned().collect());
+        (usage.files, usage.columns) = (files.to_vec(), by_unique_name("--column", &self.column)?);
         (usage.decimal, usage.date_order, usage.time_unit) = (self.decimal, self.date_order, self.time_unit);
         let reading = usage.read()?;
         reading.notes.iter().for_each(|note| terminal.note(note));

@@ -41,7 +41,7 @@ impl Dsb {
         let whole_cycle = (self.profile == LoadProfile::Daily).then_some(Seconds(86_400));
         simulation.duration = self.duration.or(whole_cycle).unwrap_or(simulation.duration);
         let written =
-            TraceFolder::claim(&self.out, self.samples, &[])?.write(terminal, |index| simulation.run(index))?;
+            TraceFolder::claim(&self.out, self.samples, &[])?.write(&[], terminal, |index| simulation.run(index))?;
         terminal.show(&json!({ "simulated": true, "traces": written }), || {
             format!(
                 "Wrote {} of {} to {}.\n",

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use clap::{Args, value_parser};
 use serde_json::json;
 use skx_core::{BuildOptions, ExpansionStop, Length, Model, Origin, Phase, Result, Seconds, Seed, Trace};
-use skx_formats::simkube;
 
 use super::arguments::{ConfigArguments, MAX_SAMPLES, trace_files};
 use super::inputs::read_trace;
+use super::simulated_cluster::SimulatedCluster;
 use crate::output::{TraceFolder, WrittenTrace};
 use crate::status::Status;
 use crate::terminal::{Terminal, counted};
@@ -53,6 +53,8 @@ pub struct Generate {
     /// Also learn from this trace, or folder: another run of the same workloads, or any other. None of its objects appear in the output
     #[arg(long, value_name = "TRACE")]
     prior: Vec<PathBuf>,
+    #[command(flatten)]
+    cluster: SimulatedCluster,
 }
 
 impl Generate {
@@ -83,12 +85,13 @@ impl Generate {
         (options.prior, options.scale, options.progress) = (&prior, self.scale, terminal);
         let model = Model::build(traces, config.clone(), options)?;
         warn_about_input(&model, terminal);
+        self.cluster.warn_about_removals(&model.observed().catalog, terminal);
 
         let length = self.duration.map(Length::Duration).or(self.events.map(Length::Events)).unwrap_or(Length::AsInput);
         if length == Length::AsInput && model.observed().duration() == 0 {
             terminal.warn("the input lasts 0 s, and so will the output; pass --duration");
         }
-        let written = folder.write(terminal, |index| model.sample(index, length))?;
+        let written = folder.write(&self.cluster.provided, terminal, |index| model.sample(index, length))?;
         self.warn_about_output(&written, terminal);
         warn_about_reach(&model, &written, terminal);
         let scopes: Vec<_> = model
@@ -145,13 +148,6 @@ fn warn_about_input(model: &Model, terminal: &Terminal) {
     let observed = model.observed();
     if observed.traces.iter().all(|trace| trace.later_changes().is_empty()) {
         terminal.warn("nothing changes in the input, so there is no change to learn from");
-    }
-    let missing = simkube::missing_references(&observed.catalog);
-    if let Some(first) = missing.first() {
-        let count = counted(missing.len(), "object");
-        terminal.warn(format!(
-            "pods refer to {count} that the input lacks, such as {first}; the output leaves those references out"
-        ));
     }
     let cut_short = |phase: &Phase| phase.expansion.stop == ExpansionStop::MaxStates;
     let count = model.graphs().iter().filter(|graph| graph.phases().iter().any(cut_short)).count();

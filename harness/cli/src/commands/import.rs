@@ -1,20 +1,21 @@
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde::Serialize;
 use serde_json::json;
 use skx_core::{Error, Progress, Result, Trace};
-use skx_formats::{Each, Format, ImportedRecordings, simkube};
+use skx_formats::{ALL_COLUMNS, Each, Format, ImportedRecordings, simkube};
 use skx_lab::{Draft, OutputFile};
 
-use super::arguments::{TableArguments, by_name, pair};
+use super::arguments::{TableArguments, by_name, by_unique_name, pair};
 use crate::status::Status;
 use crate::terminal::{Terminal, counted};
 
 /// Make SimKube traces from CSV, Prometheus, kubectl or Alibaba files
 #[derive(Args)]
 #[command(after_help = "The columns of `csv` are time, workload, namespace, replicas, cpu, memory, gpu and run.\n\
+                        If each column is a workload, give --column replicas=HEADER for each, or --column 'replicas=*'.\n\
                         Those of `jobs` are start, end or duration, group, pods, cpu, memory and gpu.\n\
                         docs/formats.md describes each format.\n\n\
                         Examples:\n  skx import csv run.csv --column replicas=taskmanager --out run.sktrace\n  \
@@ -66,7 +67,7 @@ impl Import {
             OutputFile::claim(self.out.clone(), simkube::SIGNATURE, &self.files)?;
         }
         terminal.begin("importing", 1);
-        let ImportedRecordings { traces, files, notes, .. } = self.options().read_recordings()?;
+        let ImportedRecordings { traces, files, notes, .. } = self.options()?.read_recordings()?;
         notes.iter().for_each(|note| terminal.note(note));
         let (mut drafts, mut written) = (Vec::new(), Vec::new());
         for (path, (_, trace)) in self.paths_of(&traces)?.into_iter().zip(&traces) {
@@ -82,16 +83,23 @@ impl Import {
         Ok(Status::Done)
     }
 
-    fn options(&self) -> skx_formats::Import {
+    fn options(&self) -> Result<skx_formats::Import> {
         let mut import = skx_formats::Import::default();
         (import.format, import.files) = (self.format, self.files.clone());
         (import.each, import.min_workloads) = (self.each, self.min_workloads);
-        import.assume = self.assume.iter().cloned().collect();
+        import.assume = by_unique_name("--assume", &self.assume)?;
         import.ignore = self.ignore.iter().map(|name| name.trim().to_lowercase()).collect();
-        (import.zero_is_missing, import.columns) = (self.zero_is_missing, self.table.column.iter().cloned().collect());
+        let mut columns = self.table.column.clone();
+        let replicas: BTreeSet<_> =
+            columns.iter().filter(|(name, _)| name == "replicas").map(|(_, header)| header.clone()).collect();
+        if replicas.len() > 1 || replicas.contains(ALL_COLUMNS) {
+            columns.retain(|(name, _)| name != "replicas");
+            import.workload_columns = Vec::from_iter(replicas);
+        }
+        (import.zero_is_missing, import.columns) = (self.zero_is_missing, by_unique_name("--column", &columns)?);
         (import.decimal, import.date_order, import.time_unit) =
             (self.table.decimal, self.table.date_order, self.table.time_unit);
-        import
+        Ok(import)
     }
 
     /// `--out` itself for one trace. In a folder, each has its recording's name.

@@ -19,6 +19,7 @@ mod replay;
 mod report;
 mod run;
 mod score;
+mod simulated_cluster;
 mod train;
 mod validate;
 mod webhook;

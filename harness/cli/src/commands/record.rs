@@ -10,6 +10,7 @@ use skx_formats::simkube;
 use skx_lab::OutputFile;
 use skx_live::Recorder;
 
+use super::simulated_cluster::SimulatedCluster;
 use crate::status::Status;
 use crate::terminal::{Terminal, counted};
 
@@ -36,6 +37,8 @@ pub struct Record {
     /// [default: KUBECONFIG, or ~/.kube/config]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
+    #[command(flatten)]
+    cluster: SimulatedCluster,
 }
 
 /// It becomes part of an address, so it must be what Kubernetes allows.
@@ -57,7 +60,7 @@ impl Record {
         let files: Vec<_> = paths.into_iter().map(OutputFile::claim_new).collect::<Result<_>>()?;
         let save = |context: usize, trace: &Trace| {
             files[context].write(|out| {
-                simkube::write_file(trace, out)?;
+                simkube::write_file_for(&self.cluster.provided, trace, out)?;
                 out.flush().and_then(|()| out.get_ref().sync_data()).map_err(|error| Error::Input(error.to_string()))
             })
         };
@@ -81,6 +84,7 @@ impl Record {
                     "{file}: watches lost their place, so some changes are recorded late, and in their last state only"
                 ));
             }
+            self.cluster.warn_about_removals(trace.catalog(), terminal);
             let [objects_text, changes_text, pods_text] =
                 [counted(objects, "object"), counted(changes, "change"), counted(pods, "pod lifecycle")];
             lines += &format!(

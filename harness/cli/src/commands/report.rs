@@ -25,6 +25,7 @@ impl Report {
     pub fn run(self, terminal: &Terminal) -> Result<Status> {
         let manifest = Manifest::read(&self.folder)?;
         let (folder, store) = (ReportFolder::for_run(&self.folder)?, Store::lock(&self.folder)?);
+        store.warning().iter().for_each(|warning| terminal.warn(warning));
         let outcome = manifest.outcome(&store)?;
         folder.write_reports(&manifest, &outcome)?;
         terminal.show(&outcome.results, || {

@@ -77,6 +77,11 @@ impl Run {
         let plan = Plan::new(&experiment, data_sets::folder().as_deref(), &PROGRAM)?;
         let store = if self.check || self.dry_run { Store::read_only(&out)? } else { Store::lock(&out)? };
         let mut pending = Pending::new(&plan, &store, self.fresh);
+        store.warning().iter().for_each(|warning| terminal.warn(warning));
+        if let [first, ..] = pending.damaged() {
+            let count = counted(pending.damaged().len(), "stored trial");
+            terminal.warn(format!("{} is damaged; that makes {count} to run again", first.display()));
+        }
         let (stored, missing) = pending.counts();
         let status = if self.dry_run {
             list_trials(&pending, terminal)

@@ -6,6 +6,7 @@ use skx_core::Result;
 use skx_formats::simkube::{self, Severity};
 use skx_report::printable;
 
+use super::simulated_cluster::SimulatedCluster;
 use crate::status::Status;
 use crate::terminal::{Terminal, counted};
 
@@ -16,13 +17,16 @@ pub struct Validate {
     /// SimKube traces
     #[arg(required = true, value_name = "TRACE")]
     traces: Vec<PathBuf>,
+    #[command(flatten)]
+    cluster: SimulatedCluster,
 }
 
 impl Validate {
     pub fn run(self, terminal: &Terminal) -> Result<Status> {
         let (mut files, mut lines, mut status) = (Vec::new(), Vec::new(), Status::Done);
         for path in &self.traces {
-            let (file, findings) = (path.display().to_string(), simkube::read(path)?.findings);
+            let (file, findings) =
+                (path.display().to_string(), simkube::read_for(&self.cluster.provided, path)?.findings);
             for finding in &findings {
                 lines.push(format!("{file}: {}: {finding}", format!("{:?}", finding.severity).to_lowercase()));
             }

@@ -133,10 +133,13 @@ impl Manifest {
             return Err(failed(&"there is no such file; `skx run` writes it when it ends"));
         }
         let bytes = &File::open(&path).and_then(|file| read_text(file, MAX_BYTES)).map_err(|error| failed(&error))?;
-        let tree: Value = serde_json::from_slice(bytes).map_err(|error| failed(&error))?;
+        let damaged = |cause: &dyn std::fmt::Display| {
+            failed(&format!("it is damaged ({cause}); `skx run` writes it again, and takes the trials from the store"))
+        };
+        let tree: Value = serde_json::from_slice(bytes).map_err(|error| damaged(&error))?;
         let format = tree.get("skx_store_format").ok_or_else(|| failed(&"this is no manifest of skx"))?;
         check_format(&path, &format.to_string())?;
-        let manifest: Self = serde_json::from_slice(bytes).map_err(|error| failed(&error))?;
+        let manifest: Self = serde_json::from_slice(bytes).map_err(|error| damaged(&error))?;
         let is_whole = |table: &TableEntry| {
             table
                 .variants

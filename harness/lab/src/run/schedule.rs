@@ -1,6 +1,7 @@
 //! Hands the missing trials to an executor, and stores each as it ends.
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 
 use serde::Serialize;
 use skx_core::{Error, PluginInfo, Progress, Result, Seconds};
@@ -20,6 +21,7 @@ pub struct Pending<'a> {
     plan: &'a Plan,
     store: &'a Store,
     records: HashMap<&'a str, Record>,
+    damaged: Vec<PathBuf>,
 }
 
 /// How far one variant is on one data set.
@@ -44,9 +46,20 @@ impl<'a> Pending<'a> {
         let stands = |record: &Record| {
             record.outcome.is_ok() && plan.manifest.limits.check(record.seconds, record.peak_bytes).is_ok()
         };
-        let stored = |key: &'a str| Some((key, store.get(key).filter(stands)?));
-        let records = if fresh { HashMap::new() } else { keys(plan).into_iter().filter_map(stored).collect() };
-        Self { plan, store, records }
+        let (mut records, mut damaged) = (HashMap::new(), Vec::new());
+        for key in keys(plan).into_iter().filter(|_| !fresh) {
+            match store.get(key) {
+                Some(record) => records.extend(stands(&record).then_some((key, record))),
+                None => damaged.extend(Some(store.path(key)).filter(|path| path.exists())),
+            }
+        }
+        damaged.sort();
+        Self { plan, store, records, damaged }
+    }
+
+    /// The files of the stored trials that are not as they were written. Those trials count as missing.
+    pub fn damaged(&self) -> &[PathBuf] {
+        &self.damaged
     }
 
     /// How many different trials have ended, and how many are missing.

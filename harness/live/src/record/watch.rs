@@ -16,14 +16,15 @@ use super::{Recorder, Summary};
 use crate::Log;
 use crate::runtime::stop_signal;
 
-/// All that is ever asked for, by group and kind. Secrets and ConfigMaps are not among it.
-const KINDS: [(&str, &str); 6] = [
-    ("apps", "Deployment"),
-    ("apps", "StatefulSet"),
-    ("apps", "DaemonSet"),
-    ("batch", "CronJob"),
-    ("batch", "Job"),
-    ("", "Pod"),
+/// All that is ever asked for, by group, version and kind. Secrets and ConfigMaps are not among it.
+const KINDS: [(&str, &str, &str); 7] = [
+    ("apps", "v1", "Deployment"),
+    ("apps", "v1", "StatefulSet"),
+    ("apps", "v1", "DaemonSet"),
+    ("batch", "v1", "CronJob"),
+    ("batch", "v1", "Job"),
+    ("", "v1", "Pod"),
+    ("autoscaling", "v2", "HorizontalPodAutoscaler"),
 ];
 /// The server ends each watch after this long, so a connection that is silent for longer is dead.
 const WATCH_SECONDS: u32 = 30;
@@ -147,8 +148,10 @@ async fn connect(recorder: &Recorder, context: usize, log: &Log) -> Result<Vec<W
     };
     let (server, client) = (config.cluster_url.clone(), Client::try_from(config).map_err(|error| error.to_string())?);
     let (mut watches, mut refusals) = (Vec::new(), Vec::new());
-    for (namespace, (group, kind)) in namespaces.iter().flat_map(|namespace| KINDS.map(|kind| (namespace, kind))) {
-        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, "v1", kind));
+    for (namespace, (group, version, kind)) in
+        namespaces.iter().flat_map(|namespace| KINDS.map(|kind| (namespace, kind)))
+    {
+        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind));
         let api: Api<DynamicObject> = Api::namespaced_with(client.clone(), namespace, &resource);
         match timeout(CONNECT_LIMIT, api.list(&ListParams::default().limit(1))).await {
             Ok(Ok(_)) => watches.push(Watch {

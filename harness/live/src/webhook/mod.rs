@@ -5,6 +5,7 @@ mod reloading;
 use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,7 +19,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use skx_core::{Error, Result};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
@@ -51,7 +52,9 @@ pub struct Webhook {
 }
 
 impl Webhook {
-    /// Serves until a signal stops it. While there is no file of profiles it is not ready, and `fallback` answers.
+    /// Serves until a signal stops it, and then answers the requests that have begun.
+    ///
+    /// While there is no file of profiles it is not ready, and `fallback` answers.
     pub fn serve(self, load: fn(&Path) -> Result<Reviewer>, fallback: Reviewer, log: &Log) -> Result<()> {
         let Self { address, certificate, key, profiles, time_limit } = self;
         let mut tls = Reloading::new(vec![certificate.clone(), key.clone()], move || acceptor(&certificate, &key));
@@ -64,8 +67,9 @@ impl Webhook {
             }
             log(&format!("{name} is not there; pods pass unchanged until it is"));
         }
+        let (stop, stopping) = watch::channel(());
         let (acceptors, routes) =
-            (tls.current.clone(), Routes { reviewer: reviewer.current.clone(), fallback, time_limit });
+            (tls.current.clone(), Routes { reviewer: reviewer.current.clone(), fallback, time_limit, stopping });
         let reload_log = log.clone();
         std::thread::spawn(move || {
             loop {
@@ -84,6 +88,9 @@ impl Webhook {
             let listener = TcpListener::bind(address).await.map_err(failed)?;
             log(&format!("listening on https://{}", listener.local_addr().map_err(failed)?));
             tokio::select! { () = stopped => {}, () = accept(listener, acceptors, routes) => {} }
+            // Each connection has a receiver, and its time limits see to it that it ends.
+            stop.send_replace(());
+            _ = timeout(3 * time_limit, stop.closed()).await;
             Ok(())
         })
     }
@@ -125,6 +132,7 @@ struct Routes {
     reviewer: Current<Reviewer>,
     fallback: Reviewer,
     time_limit: Duration,
+    stopping: watch::Receiver<()>,
 }
 
 impl Routes {
@@ -141,11 +149,13 @@ impl Routes {
             Ok::<_, Infallible>(response)
         });
         let mut server = http1::Builder::new();
-        _ = server
-            .timer(TokioTimer::new())
-            .header_read_timeout(self.time_limit)
-            .serve_connection(TokioIo::new(stream), service)
-            .await;
+        server.timer(TokioTimer::new()).header_read_timeout(self.time_limit);
+        let (mut connection, mut stopping) =
+            (pin!(server.serve_connection(TokioIo::new(stream), service)), self.stopping.clone());
+        // What has arrived already is read first, so that its request counts as begun.
+        tokio::select! { biased; _ = &mut connection => return, _ = stopping.changed() => {} }
+        connection.as_mut().graceful_shutdown();
+        _ = connection.await;
     }
 
     async fn answer(&self, request: Request<Incoming>) -> (StatusCode, String) {

@@ -20,6 +20,9 @@ use crate::profiles::{FORMAT, Profile, Profiles, plain_name};
 
 /// The share of an image's tested containers that must be steady. The test misses some that are.
 const STEADY_SHARE: f64 = 0.75;
+/// CPU above a request only slows a container. Memory above it makes its pod the first to be evicted, so a peak this
+/// many times the request is a reason for a person to look.
+const MOST_MEMORY_PEAK: f64 = 1.5;
 
 /// What usage says about requests. As JSON it is a file of [`Profiles`].
 #[derive(Debug, Clone, Serialize)]
@@ -197,6 +200,8 @@ fn doubt(sizing: &Sizing, usage: &Summary, containers: &[&[UsageSample]]) -> Opt
         Some("always under 100 kB, which no running container is")
     } else if tested().any(|samples| mean_of(samples) > request) {
         Some("its containers differ, and one uses more than this on average")
+    } else if sizing.name == "memory" && usage.peak > MOST_MEMORY_PEAK * request {
+        Some("its peaks are over 1.5 times this, and could get its pods evicted")
     } else if share(|test| test.gap_share <= 0.5) < STEADY_SHARE {
         Some("mostly gaps")
     } else {

@@ -3,12 +3,13 @@
 mod events;
 mod pod;
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 use serde_json::Value;
 use skx_core::summary::{mean, mean_if_any, median, quantile, sorted};
-use skx_core::unix_seconds;
+use skx_core::{Notes, unix_seconds};
 
 use self::events::Event;
 pub use self::events::Pull;
@@ -41,6 +42,8 @@ pub struct Startups {
     pub fit: Option<Fit>,
     /// A pod that took longer than this is slow.
     pub slow_after_seconds: f64,
+    /// What was left out or merged.
+    pub notes: Vec<String>,
 }
 
 /// The latencies from one second up to, but not with, another.
@@ -73,19 +76,41 @@ fn identity(metadata: &Value) -> [Option<&str>; 2] {
     [metadata["namespace"].as_str().or(Some("default")), metadata["name"].as_str()]
 }
 
+/// Several dumps may each have a state of one object. Its text settles what its version leaves open.
+fn newest_first(objects: &[Value]) -> Vec<&Value> {
+    let mut sorted: Vec<&Value> = objects.iter().collect();
+    sorted.sort_by_cached_key(|object| {
+        let version = object["metadata"]["resourceVersion"].as_str().and_then(|text| text.parse::<u64>().ok());
+        Reverse((
+            unix_seconds(&object["metadata"]["creationTimestamp"]),
+            version,
+            object["count"].as_u64(),
+            object.to_string(),
+        ))
+    });
+    sorted
+}
+
 impl Startups {
     /// `objects` are pods and events, and anything else is passed over. `slow_after` replaces the usual threshold.
     pub fn new(objects: &[Value], slow_after: Option<f64>) -> Self {
         let is_pod = |object: &&Value| {
             object["kind"].as_str().map_or(object["spec"]["containers"].is_array(), |kind| kind == "Pod")
         };
-        let by_name: BTreeMap<_, &Value> =
-            objects.iter().filter(is_pod).map(|pod| (identity(&pod["metadata"]), pod)).collect();
+        let (mut notes, mut by_name) = (Notes::default(), BTreeMap::<_, &Value>::new());
+        let objects = newest_first(objects);
+        for pod in objects.iter().copied().filter(is_pod) {
+            if *by_name.entry(identity(&pod["metadata"])).or_insert(pod) != pod {
+                notes.count("pods are there in several states, of which the newest counts", || {
+                    pod["metadata"]["name"].to_string()
+                });
+            }
+        }
         // A StatefulSet's pod takes the name of the one that it replaces, so events also go by uid.
         let mut events = BTreeMap::<_, Vec<Event<'_>>>::new();
         let mut seen = std::collections::HashSet::new();
         let is_new = |object: &&Value| object["metadata"]["uid"].as_str().is_none_or(|uid| seen.insert(uid.to_owned()));
-        for event in objects.iter().filter(is_new).filter_map(Event::of) {
+        for event in objects.iter().copied().filter(is_new).filter_map(Event::of) {
             let (name, uid) = (identity(event.subject), event.subject["uid"].as_str());
             let is_of_live = by_name
                 .get(&name)
@@ -109,6 +134,10 @@ impl Startups {
             each(times.chain(each(i64::MIN).iter().map(|pod| pod.created + pod.seconds())).max().unwrap_or(0));
         all.sort_by_key(|pod| pod.created);
         note_overlaps(&mut all);
+        for pod in all.iter().filter(|pod| pod.started_before_creation) {
+            let what = "pods started before their creation, so their node's clock is behind or they are static, and their latency is unknown";
+            notes.count(what, || format!("{}/{}", pod.namespace, pod.name));
+        }
 
         let latencies = sorted(all.iter().filter_map(|pod| pod.latency_seconds).map(|seconds| seconds as f64));
         let median_seconds = median(latencies.iter().copied());
@@ -119,7 +148,8 @@ impl Startups {
         let (deleted_pods, pods) = all.into_iter().partition(|pod| pod.standing == Standing::Deleted);
         let [mean_seconds, p95_seconds] =
             [mean_if_any(latencies.iter().copied()), (!latencies.is_empty()).then(|| quantile(&latencies, 0.95))];
-        Self { pods, deleted_pods, median_seconds, mean_seconds, p95_seconds, density, fit, slow_after_seconds }
+        let notes = notes.into_lines();
+        Self { pods, deleted_pods, median_seconds, mean_seconds, p95_seconds, density, fit, slow_after_seconds, notes }
     }
 }
 

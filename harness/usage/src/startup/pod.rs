@@ -47,7 +47,8 @@ pub enum Standing {
     Finished,
     /// It is not ready. Its phases run to the latest time in the dump.
     NotReady,
-    /// It has restarted, or turned ready again, and the times of its first start are lost.
+    /// It has restarted, or turned ready again, and the times of its first start are lost. Or its times contradict
+    /// each other.
     Unknown,
     /// Only its events are left, so its phases begin with the first of them.
     Deleted,
@@ -98,6 +99,8 @@ pub struct PodStartup {
     pub back_offs: u64,
     /// Why a container waits, such as `CrashLoopBackOff`.
     pub waiting: Option<String>,
+    /// Whether it started or turned ready before its creation: its node's clock is behind, or it is a static pod.
+    pub started_before_creation: bool,
     /// Whether it took too long, or has.
     pub slow: bool,
 }
@@ -130,8 +133,10 @@ impl PodStartup {
             started.map_or(restarts == 0, |started| !events.is_empty() || ready - started <= LONGEST_FIRST_READINESS)
         };
         let has_ended = matches!(object["status"]["phase"].as_str(), Some("Succeeded" | "Failed"));
+        let started_before_creation = pod.is_some() && started.into_iter().chain(ready).any(|time| time < created);
         let (standing, done) = match (pod, ready, started) {
             (None, ..) => (Standing::Deleted, None),
+            _ if started_before_creation && (ready.is_some() || has_ended) => (Standing::Unknown, None),
             // A pod from long ago may have fresh events too, but not that of its scheduling.
             (_, Some(ready), _)
                 if is_first_readiness(ready) && (restarts == 0 || of_reason("Scheduled").next().is_some()) =>
@@ -161,8 +166,14 @@ impl PodStartup {
             .filter_map(|status| status["state"]["waiting"]["reason"].as_str())
             .min_by_key(|reason| *reason == "PodInitializing");
         let is_backing_off = waiting.is_some_and(|reason| reason.ends_with("BackOff"));
-        let back_offs: Vec<_> =
+        let mut back_offs: Vec<_> =
             of_reason("BackOff").map(|event| (event.first, if is_backing_off { end } else { event.last })).collect();
+        // Events last an hour. Without those of its first start, the status alone shows that the pod is stuck.
+        let has_first_events = of_reason("Scheduled").next().is_some();
+        let is_crashing = restarts > 0 && started.is_none() && !has_first_events;
+        if standing == Standing::NotReady && (is_crashing || (is_backing_off && back_offs.is_empty())) {
+            back_offs.push((started.unwrap_or(created), end));
+        }
         let timeline = timeline(created..end, scheduled, started, &pulls, &back_offs);
         Some(Self {
             namespace: metadata["namespace"].as_str().unwrap_or("default").to_owned(),
@@ -181,6 +192,7 @@ impl PodStartup {
             restarts,
             back_offs: of_reason("BackOff").map(|event| event.count).fold(0, u64::saturating_add),
             waiting: waiting.map(str::to_owned),
+            started_before_creation,
             slow: false,
         })
     }

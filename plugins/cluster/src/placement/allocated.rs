@@ -1,13 +1,11 @@
 //! The two scoring strategies of kube-scheduler's NodeResourcesFit, with its default resources and weights.
 
+use hashbrown::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::{Amounts, BestScore, ClusterNode, Placement, PlacementTask, Placer, Result};
+use skx_core::{Amounts, BestScore, Cluster, ClusterNode, Placement, PlacementTask, Placer, Resource, Result, Slot};
 
 use super::left_on_gpu;
-
-/// What kube-scheduler scores a pod as asking for, if it asks for no CPU or no memory.
-const ASSUMED: [i64; 2] = [100, 200 << 20];
 
 /// kube-scheduler's LeastAllocated, its default, which spreads pods.
 ///
@@ -42,15 +40,35 @@ impl Placement for MostAllocated {
     }
 }
 
-/// `counted` gives the part of a resource's capacity that scores.
-fn placer(counted: impl Fn(i64, i64) -> i64 + 'static) -> Box<dyn Placer> {
-    BestScore::placer(move |pod: Amounts, node: &ClusterNode, gpu| {
-        let (capacity, held) = (node.capacity(), node.capacity() - node.free());
-        let percent = |index: usize, own: i64, held: i64, capacity: i64| {
-            let without_request = i64::from(node.pods_without_request()[index]) + i64::from(own == 0);
-            counted((held + own + without_request * ASSUMED[index]).min(capacity), capacity) * 100 / capacity.max(1)
+/// The part of a resource's capacity that scores, from what is requested and the capacity.
+type Counted = fn(i64, i64) -> i64;
+
+fn placer(counted: Counted) -> Box<dyn Placer> {
+    Box::new(Scorer { counted, by_assumed: HashMap::new() })
+}
+
+struct Scorer {
+    counted: Counted,
+    /// Pods of one size score differently if more of their containers lack requests.
+    by_assumed: HashMap<Amounts, Box<dyn Placer>>,
+}
+
+impl Placer for Scorer {
+    fn place(&mut self, pod: Amounts, cluster: &Cluster) -> Slot {
+        self.place_assuming(pod, pod.assumed_for_one_container(), cluster)
+    }
+
+    fn place_assuming(&mut self, pod: Amounts, assumed: Amounts, cluster: &Cluster) -> Slot {
+        let counted = self.counted;
+        let score = move |pod: Amounts, node: &ClusterNode, gpu| {
+            let (capacity, requested) =
+                (node.capacity(), node.capacity() - node.free() + node.assumed() + pod + assumed);
+            let percent = |resource: Resource| {
+                counted(requested[resource].min(capacity[resource]), capacity[resource]) * 100
+                    / capacity[resource].max(1)
+            };
+            ((percent(Resource::Cpu) + percent(Resource::Memory)) / 2) as f64 - 0.5 * left_on_gpu(pod, node, gpu)
         };
-        let sum = percent(0, pod.cpu, held.cpu, capacity.cpu) + percent(1, pod.memory, held.memory, capacity.memory);
-        (sum / 2) as f64 - 0.5 * left_on_gpu(pod, node, gpu)
-    })
+        self.by_assumed.entry(assumed).or_insert_with(|| BestScore::placer(score)).place(pod, cluster)
+    }
 }

@@ -4,7 +4,9 @@ use hashbrown::HashMap;
 use serde_json::Value;
 use skx_core::{Amounts, Change, Error, Lifecycle, ManifestId, Notes, ObjectId, ObjectKey, Result, Spec, Trace};
 
+use super::jobs::{further_pods, pods_at_once};
 use super::pod_size::pod_size;
+use super::schedule::Schedule;
 use super::{Millis, Pod, Workload};
 
 impl Workload {
@@ -36,7 +38,7 @@ impl Workload {
 struct PodMaker<'a> {
     trace: &'a Trace,
     pods: Vec<Pod>,
-    sizes: HashMap<(ManifestId, skx_core::ContainerRequests), Amounts>,
+    sizes: HashMap<(ManifestId, skx_core::ContainerRequests), Pod>,
     notes: Notes,
 }
 
@@ -59,14 +61,16 @@ impl<'a> PodMaker<'a> {
         paths.into_iter().find_map(|path| self.body(spec).pointer(path)).unwrap_or(&Value::Null)
     }
 
-    fn size(&mut self, key: &ObjectKey, spec: &Spec) -> Result<Amounts> {
+    /// A pod of `object` under `spec` that is created at `time`, and stays.
+    fn pod(&mut self, object: ObjectId, spec: &Spec, time: i64) -> Result<Pod> {
         let id = (spec.manifest, spec.requests.clone());
-        if let Some(size) = self.sizes.get(&id) {
-            return Ok(*size);
+        if !self.sizes.contains_key(&id) {
+            let template = self.template(self.trace.catalog().key(object), spec);
+            let size = |if_missing| pod_size(template, &spec.requests, if_missing).map_err(Error::Input);
+            let (requested, scored) = (size(Amounts::default())?, size(Amounts::ASSUMED)?);
+            self.sizes.insert(id.clone(), Pod { assumed: Some(scored - requested), ..Pod::new(0, requested, 0) });
         }
-        let size = pod_size(self.template(key, spec), &spec.requests).map_err(Error::Input)?;
-        self.sizes.insert(id, size);
-        Ok(size)
+        Ok(Pod { owner: object.index(), arrival: self.since_start(time), ..self.sizes[&id].clone() })
     }
 
     fn add(&mut self, pod: &Pod, count: u64) -> Result<()> {
@@ -93,8 +97,8 @@ impl<'a> PodMaker<'a> {
             let kept = if is_same_template { wanted.min(live.len() as u64) } else { 0 };
             live.drain(kept as usize..).for_each(|pod| self.pods[pod].deletion = Some(time));
             if let Some(spec) = after {
-                let (first, size) = (self.pods.len(), self.size(key, spec)?);
-                self.add(&Pod::new(change.object.index(), size, time), wanted - kept)?;
+                let (first, pod) = (self.pods.len(), self.pod(change.object, spec, change.time)?);
+                self.add(&pod, wanted - kept)?;
                 live.extend(first..self.pods.len());
             }
             before = after;
@@ -113,45 +117,142 @@ impl<'a> PodMaker<'a> {
             .collect();
         recorded.sort_by_key(|lifecycle| lifecycle.start);
         let lives: Vec<_> = history.split_inclusive(|change| change.to.is_none()).collect();
-        let (mut recorded, is_bare) = (&recorded[..], key.template_path() == Some(""));
+        let mut recorded = &recorded[..];
         for (index, life) in lives.iter().enumerate() {
             let next = lives.get(index + 1).map_or(i64::MAX, |next| next[0].time);
             let own;
             (own, recorded) = recorded.split_at(recorded.partition_point(|lifecycle| lifecycle.start < next));
             let Some(first) = &life[0].to else { continue };
             let deleted = life.last().filter(|last| last.to.is_none()).map(|last| last.time);
-            let mut pod = Pod::new(object.index(), self.size(key, first)?, self.since_start(life[0].time));
-            pod.deletion = deleted.map(|time| self.since_start(time));
-            if own.is_empty() {
-                match key.gvk().as_str() {
-                    "v1.Pod" => self.add(&pod, 1)?,
-                    "batch/v1.Job" => {
-                        self.note("Jobs have no lifecycles, and run until they are deleted", key);
-                        let count = |field: &str| self.body(first)["spec"][field].as_u64();
-                        self.add(
-                            &pod,
-                            count("parallelism").unwrap_or(1).min(count("completions").unwrap_or(u64::MAX)),
-                        )?;
-                    }
-                    _ => self.note("CronJobs and custom objects have no lifecycles, and make no pod", key),
+            let life = Life { object, changes: life, first, deleted };
+            match key.gvk().as_str() {
+                "v1.Pod" => self.add_bare_pod(&life, own.first())?,
+                "batch/v1.Job" => self.add_job(&life, key, own)?,
+                _ if own.is_empty() => {
+                    self.note("CronJobs and custom objects have no lifecycles, and make no pod", key)
                 }
-            }
-            for lifecycle in if is_bare { &own[..own.len().min(1)] } else { own } {
-                let mut pod = pod.clone();
-                if !is_bare {
-                    let applied = life.iter().take_while(|change| change.time <= lifecycle.start);
-                    pod.size =
-                        self.size(key, applied.filter_map(|change| change.to.as_ref()).last().unwrap_or(first))?;
-                    pod.arrival = pod.arrival.max(self.since_start(lifecycle.start));
-                }
-                // A deletion after the pod's end only cleared it away, and must not cut short a pod that had to wait.
-                if let Some(end) = lifecycle.end.filter(|end| deleted.is_none_or(|deleted| *end <= deleted)) {
-                    (pod.run_time, pod.deletion) =
-                        (Some(self.since_start(end) - self.since_start(lifecycle.start)), None);
-                }
-                self.add(&pod, pod.deletion.is_none_or(|deletion| pod.arrival < deletion).into())?;
+                "batch/v1.CronJob" => self.add_cron_job(&life, key, own)?,
+                _ => own.iter().try_for_each(|pod| self.add_run(&life, *pod))?,
             }
         }
         Ok(())
     }
+
+    /// It is created with its object, however late it started in the recording.
+    fn add_bare_pod(&mut self, life: &Life<'_>, recorded: Option<&Lifecycle>) -> Result<()> {
+        let pod = self.pod(life.object, life.first, life.created())?;
+        self.add_ending(pod, life, recorded.copied().unwrap_or(Lifecycle { start: life.created(), end: None }))
+    }
+
+    fn add_run(&mut self, life: &Life<'_>, run: Lifecycle) -> Result<()> {
+        let pod = self.pod(life.object, life.spec_at(run.start), run.start.max(life.created()))?;
+        self.add_ending(pod, life, run)
+    }
+
+    fn add_ending(&mut self, mut pod: Pod, life: &Life<'_>, run: Lifecycle) -> Result<()> {
+        match run.end {
+            // A deletion after the pod's end only cleared it away, and must not cut short a pod that had to wait.
+            Some(end) if life.deleted.is_none_or(|deleted| end <= deleted) => {
+                pod.run_time = Some(self.since_start(end) - self.since_start(run.start));
+            }
+            _ => pod.deletion = life.deleted.map(|time| self.since_start(time)),
+        }
+        self.add(&pod, pod.deletion.is_none_or(|deletion| pod.arrival < deletion).into())
+    }
+
+    /// It has as many pods as its spec asks for, even if fewer were recorded.
+    fn add_job(&mut self, life: &Life<'_>, key: &ObjectKey, recorded: &[Lifecycle]) -> Result<()> {
+        recorded.iter().try_for_each(|pod| self.add_run(life, *pod))?;
+        let mut applied = life.changes.iter().filter_map(|change| Some((change.time, change.to.as_ref()?)));
+        let Some((resumed, spec)) = applied.find(|(_, spec)| self.body(spec)["spec"]["suspend"] != true) else {
+            return Ok(());
+        };
+        let job = &self.body(spec)["spec"];
+        let Some(first) = recorded.first() else {
+            self.note("Jobs have no lifecycles, and run until they are deleted", key);
+            let mut pod = self.pod(life.object, spec, resumed)?;
+            pod.deletion = life.deleted.map(|time| self.since_start(time));
+            return self.add(&pod, pods_at_once(job));
+        };
+        let last_start = life.deleted.map_or(self.trace.end(), |deleted| deleted - 1).max(first.start);
+        let mut lifetimes = lifetimes(recorded);
+        let further = further_pods(job, first.start, recorded, &mut lifetimes);
+        further.take_while(|pod| pod.start <= last_start).try_for_each(|pod| self.add_run(life, pod))
+    }
+
+    /// It fires by its schedule for as long as it exists, and uses the recorded lifetimes again and again.
+    fn add_cron_job(&mut self, life: &Life<'_>, key: &ObjectKey, recorded: &[Lifecycle]) -> Result<()> {
+        if life
+            .changes
+            .iter()
+            .flat_map(|change| &change.to)
+            .any(|spec| Schedule::of(&self.body(spec)["spec"]).is_none())
+        {
+            self.note("CronJobs have a schedule that skx cannot read, and make only their recorded pods", key);
+            return recorded.iter().try_for_each(|pod| self.add_run(life, *pod));
+        }
+        let (mut lifetimes, mut busy_until) = (lifetimes(recorded), i64::MIN);
+        let (mut latest_job, mut now) = (self.pods.len(), life.created());
+        let ends = life.changes[1..].iter().map(|change| change.time).chain([self.trace.end()]);
+        for (change, end) in life.changes.iter().zip(ends) {
+            let Some(cron) = change.to.as_ref().map(|spec| &self.body(spec)["spec"]) else { continue };
+            let Some(schedule) = Schedule::of(cron).filter(|_| cron["suspend"] != true) else { continue };
+            if !matches!(cron["timeZone"].as_str(), None | Some("UTC" | "Etc/UTC")) {
+                self.note("CronJobs have a time zone, and fire as if it were UTC", key);
+            }
+            now = now.max(change.time - 1);
+            while let Some(due) = schedule.next_after(now) {
+                // A run that is forbidden begins when the one before it has ended.
+                let start = if cron["concurrencyPolicy"] == "Forbid" { due.max(busy_until) } else { due };
+                if start >= end {
+                    break;
+                }
+                if cron["concurrencyPolicy"] == "Replace" && busy_until > start {
+                    self.delete_from(latest_job, start);
+                }
+                (now, latest_job, busy_until) = (start, self.pods.len(), start);
+                let job = further_pods(&cron["jobTemplate"]["spec"], start, &[], &mut lifetimes);
+                for pod in job.take_while(|pod| pod.start < end) {
+                    busy_until = busy_until.max(pod.end.unwrap_or(i64::MAX));
+                    self.add_run(life, pod)?;
+                }
+                if self.pods.len() == latest_job {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Deletes the pods from the one with this index on, at `time`.
+    fn delete_from(&mut self, first: usize, time: i64) {
+        let time = self.since_start(time);
+        let mut pods = self.pods.split_off(first);
+        pods.retain(|pod| pod.arrival < time);
+        self.pods.extend(pods.into_iter().map(|pod| Pod { deletion: Some(time), ..pod }));
+    }
+}
+
+/// One object from a creation to the next deletion.
+struct Life<'a> {
+    object: ObjectId,
+    changes: &'a [&'a Change],
+    first: &'a Spec,
+    deleted: Option<i64>,
+}
+
+impl<'a> Life<'a> {
+    fn created(&self) -> i64 {
+        self.changes[0].time
+    }
+
+    fn spec_at(&self, time: i64) -> &'a Spec {
+        let applied = self.changes.iter().take_while(|change| change.time <= time);
+        applied.filter_map(|change| change.to.as_ref()).last().unwrap_or(self.first)
+    }
+}
+
+/// SimKube gives an owner's pods the recorded lifetimes in turn. `None` is that of a pod that never ends.
+fn lifetimes(recorded: &[Lifecycle]) -> impl Iterator<Item = Option<i64>> {
+    recorded.iter().map(|pod| Some(pod.end? - pod.start)).cycle()
 }

@@ -2,7 +2,9 @@
 
 mod from_trace;
 mod from_usage;
+mod jobs;
 mod pod_size;
+mod schedule;
 
 use skx_core::Amounts;
 
@@ -52,11 +54,17 @@ pub struct Pod {
     pub deletion: Option<Millis>,
     /// What it uses from each point of its run time on. If there is none, it holds its request.
     pub usage: Vec<(Millis, Amounts)>,
+    /// What kube-scheduler adds to its size when it scores nodes, if that is not as for one container.
+    pub(crate) assumed: Option<Amounts>,
 }
 
 impl Pod {
     /// A pod that stays.
     pub fn new(owner: usize, size: Amounts, arrival: Millis) -> Self {
-        Self { owner, size, arrival, run_time: None, deletion: None, usage: Vec::new() }
+        Self { owner, size, arrival, run_time: None, deletion: None, usage: Vec::new(), assumed: None }
+    }
+
+    pub(crate) fn assumed(&self, held: Amounts) -> Amounts {
+        self.assumed.unwrap_or_else(|| held.assumed_for_one_container())
     }
 }

@@ -61,7 +61,32 @@ fn lifecycles_give_run_times_and_what_makes_no_pod_is_noted() {
         pods(&workload),
         [(1000, 0, Some(25), None), until_deleted, until_deleted, (1000, 10, Some(5), None), (1000, 40, None, None)]
     );
-    assert!(workload.notes.len() == 2 && workload.notes[0].contains("DaemonSet n/agent"), "{:?}", workload.notes);
+    assert!(workload.notes.len() == 3 && workload.notes[1].contains("DaemonSet n/agent"), "{:?}", workload.notes);
+}
+
+/// The seconds from Friday, 1 March 2024, at which the pods of one object start within a week.
+fn starts(kind: &str, mut spec: Value, lifetime: i64) -> Vec<i64> {
+    const START: i64 = 1_709_251_200;
+    let job = if kind == "Job" { &mut spec } else { &mut spec["jobTemplate"]["spec"] };
+    job["template"] = deployment(1, "1")["spec"]["template"].take();
+    let mut builder = TraceBuilder::default();
+    builder.advance(START).unwrap();
+    let object =
+        json!({ "apiVersion": "batch/v1", "kind": kind, "metadata": { "name": "x", "namespace": "n" }, "spec": spec });
+    let owner = builder.apply(object).unwrap().0;
+    builder.add_lifecycle(owner, 0, Lifecycle { start: START, end: Some(START + lifetime) }).unwrap();
+    builder.advance(START + 7 * 86_400).unwrap();
+    pods(&Workload::of_trace(&builder.finish().unwrap()).unwrap()).into_iter().map(|pod| pod.1).collect()
+}
+
+#[test]
+fn a_job_makes_all_its_completions_and_a_cron_job_fires_by_its_schedule() {
+    const HOUR: i64 = 3600;
+    assert_eq!(starts("Job", json!({ "parallelism": 2, "completions": 5 }), 10), [0, 0, 10, 10, 20]);
+    assert_eq!(starts("CronJob", json!({ "schedule": "30 2 * * SUN,2" }), 10), [50 * HOUR + 1800, 98 * HOUR + 1800]);
+    assert_eq!(starts("CronJob", json!({ "schedule": "@daily", "suspend": true }), 10), [0; 0]);
+    let never_two_at_once = json!({ "schedule": "@daily", "concurrencyPolicy": "Forbid" });
+    assert_eq!(starts("CronJob", never_two_at_once, 60 * HOUR), [0, 60 * HOUR, 120 * HOUR]);
 }
 
 #[test]

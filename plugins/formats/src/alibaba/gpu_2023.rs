@@ -21,7 +21,7 @@ pub fn read(paths: &[PathBuf], timeline: &mut Timeline, notes: &mut Notes) -> Re
             notes.add("there is no `creation_time`, so every pod exists from the start".to_owned());
         }
         table.each_row(notes, |row, notes| {
-            let pod = row.required(name, |name| Ok(timeline.object(Kind::Pod, NAMESPACE, name, notes)))?;
+            let pod = row.required(name, |name| Ok(timeline.object(Kind::Pod, NAMESPACE, name)))?;
             if !seen.insert(pod) {
                 return Err(format!("the pod `{}` is there twice", row.text(name)));
             }

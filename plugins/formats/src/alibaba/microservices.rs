@@ -41,7 +41,7 @@ pub fn read(paths: &[PathBuf], timeline: &mut Timeline, notes: &mut Notes) -> Re
         })
     })?;
     for (name, service) in services {
-        let (object, mut last) = (timeline.object(Kind::Deployment, NAMESPACE, &name, notes), None);
+        let (object, mut last) = (timeline.object(Kind::Deployment, NAMESPACE, &name), None);
         for &tick in &ticks {
             let count = service.counts.get(&tick).copied().unwrap_or(0);
             timeline.cover(tick * TICK);

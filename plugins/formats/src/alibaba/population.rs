@@ -35,7 +35,7 @@ impl Population {
             let Some(&first) = steps.keys().next() else { continue };
             let at_first = |lives: &[(i64, Option<i64>)]| lives.iter().filter(|(start, _)| *start == first).count();
             let Some((commonest, _)) = sizes.iter().max_by_key(|(_, lives)| at_first(lives)) else { continue };
-            let object = timeline.object(Kind::Deployment, NAMESPACE, &name, notes);
+            let object = timeline.object(Kind::Deployment, NAMESPACE, &name);
             timeline.cover(0);
             timeline.add_requests(first, object, Requests(*commonest));
             let mut replicas = 0;

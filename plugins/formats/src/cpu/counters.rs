@@ -7,7 +7,7 @@ use skx_core::{Error, Notes, Result};
 
 use super::report::{CpuReport, CpuUse};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Counter {
     CpuSeconds,
     Periods,

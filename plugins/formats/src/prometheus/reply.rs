@@ -7,10 +7,17 @@ use skx_core::{Notes, Trace};
 
 use crate::input::Input;
 
+/// Prometheus answers with a series' last sample for this long, by default, and then takes the series as gone.
+pub(super) const LOOKBACK_SECONDS: i64 = 300;
+
+type Labels = BTreeMap<String, String>;
+
 #[derive(Deserialize)]
 struct Reply {
     data: Option<Data>,
     error: Option<String>,
+    #[serde(default)]
+    warnings: Option<Vec<String>>,
     /// Prometheus leaves it out, but some tools that save its replies add it.
     query: Option<String>,
 }
@@ -19,22 +26,20 @@ struct Reply {
 #[serde(rename_all = "camelCase")]
 struct Data {
     result_type: String,
-    result: Vec<Series>,
+    result: Vec<Written>,
 }
 
+/// A series as a reply has it.
 #[derive(Deserialize)]
-pub struct Series {
-    metric: BTreeMap<String, String>,
+struct Written {
+    metric: Labels,
     #[serde(default)]
-    pub values: Vec<(f64, Sample)>,
-    /// What was asked, if the file says so.
-    #[serde(skip)]
-    pub query: Option<String>,
+    values: Vec<(f64, Sample)>,
 }
 
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
-pub struct Sample(f64);
+struct Sample(f64);
 
 impl TryFrom<String> for Sample {
     type Error = String;
@@ -44,14 +49,19 @@ impl TryFrom<String> for Sample {
     }
 }
 
-pub struct Step {
-    pub end: i64,
-    pub seconds: f64,
-    pub rate: f64,
+pub struct Series {
+    pub labels: Labels,
+    /// What was asked, if the file says so.
+    pub query: Option<String>,
+    pub file: String,
+    /// Finite, and in time order, with one for a second at the most.
+    pub samples: Vec<(i64, f64)>,
+    /// The time of its last sample, even if that is NaN.
+    pub last_seen: i64,
 }
 
-/// Calls `read` with each series. Its errors are given the series' number.
-pub fn each_series(input: Input<'_>, mut read: impl FnMut(Series) -> Result<(), String>) -> Result<(), String> {
+/// The series in the reply of `file`.
+pub fn read_series(file: &str, input: Input<'_>, notes: &mut Notes) -> Result<Vec<Series>, String> {
     let reply: Reply = serde_json::from_reader(input.into_text()?).map_err(|error| error.to_string())?;
     let data = reply.data.ok_or(
         reply.error.map_or("there is no `data`, so this is no query_range reply".to_owned(), |error| {
@@ -61,30 +71,48 @@ pub fn each_series(input: Input<'_>, mut read: impl FnMut(Series) -> Result<(), 
     if data.result_type != "matrix" {
         return Err(format!("the result is a {}, not the matrix of a query_range reply", data.result_type));
     }
-    let query = reply.query.as_deref();
-    without_cpu_label(data.result).into_iter().enumerate().try_for_each(|(index, series)| {
-        read(Series { query: query.map(str::to_owned), ..series }).map_err(|cause| format!("series {index}: {cause}"))
-    })
+    for warning in reply.warnings.into_iter().flatten() {
+        notes.add(format!("{file}: the server warned that its reply may be wrong or partial: {warning}"));
+    }
+    let mut all = Vec::new();
+    for (index, Written { metric, values }) in data.result.into_iter().enumerate() {
+        let mut series = Series {
+            labels: metric,
+            query: reply.query.clone(),
+            file: file.to_owned(),
+            samples: Vec::new(),
+            last_seen: 0,
+        };
+        series.take_samples(values, notes).map_err(|cause| format!("series {index}: {cause}"))?;
+        all.push(series);
+    }
+    sort_series(&mut all);
+    Ok(without_cpu_label(all, notes))
+}
+
+/// Puts them in an order that does not depend on the one that they came in.
+pub fn sort_series(all: &mut [Series]) {
+    let bits = |&(time, value): &(i64, f64)| (time, value.to_bits());
+    all.sort_by(|a, b| {
+        let by_samples = || a.samples.iter().map(bits).cmp(b.samples.iter().map(bits));
+        (&a.labels, &a.query).cmp(&(&b.labels, &b.query)).then_with(by_samples)
+    });
 }
 
 /// cAdvisor may count a container's use of each core apart. Those series are added up, unless their total is there too.
-fn without_cpu_label(all: Vec<Series>) -> Vec<Series> {
+fn without_cpu_label(all: Vec<Series>, notes: &mut Notes) -> Vec<Series> {
     let (by_core, mut others): (Vec<_>, Vec<_>) =
         all.into_iter().partition(|series| series.label("cpu").is_some_and(|core| core != "total"));
-    let mut sums = BTreeMap::<_, BTreeMap<i64, f64>>::new();
+    let mut sums = BTreeMap::<Labels, (BTreeMap<i64, f64>, Series)>::new();
     for mut series in by_core {
-        series.metric.insert("cpu".to_owned(), "total".to_owned());
-        let sum = sums.entry(series.metric).or_default();
-        series.values.iter().for_each(|(time, value)| *sum.entry(time.floor() as i64).or_default() += value.0);
+        notes.count("series are of one core, and count through their container's total", || series.describe());
+        series.labels.insert("cpu".to_owned(), "total".to_owned());
+        let samples = std::mem::take(&mut series.samples);
+        let (sum, _) = sums.entry(series.labels.clone()).or_insert((BTreeMap::new(), series));
+        samples.into_iter().for_each(|(time, value)| *sum.entry(time).or_default() += value);
     }
-    others.iter().for_each(|series| _ = sums.remove(&series.metric));
-    for (metric, sum) in sums {
-        others.push(Series {
-            metric,
-            values: sum.into_iter().map(|(time, value)| (time as f64, Sample(value))).collect(),
-            query: None,
-        });
-    }
+    others.iter().for_each(|series| _ = sums.remove(&series.labels));
+    others.extend(sums.into_values().map(|(sum, series)| Series { samples: Vec::from_iter(sum), ..series }));
     others
 }
 
@@ -93,9 +121,38 @@ pub fn names_a_rate(text: &str) -> bool {
     text.split(|c: char| !c.is_ascii_alphabetic()).any(|word| word == "rate" || word == "irate")
 }
 
+/// Gives what to put before the name of a series' pod: its cluster, if the series are of several.
+pub fn cluster_prefix(all: &[Series]) -> impl Fn(&Series) -> String + use<> {
+    let mut clusters = all.iter().filter_map(|series| series.label("cluster"));
+    let are_several = clusters.next().is_some_and(|first| clusters.any(|other| other != first));
+    move |series| {
+        series.label("cluster").filter(|_| are_several).map(|cluster| format!("{cluster}/")).unwrap_or_default()
+    }
+}
+
 impl Series {
+    fn take_samples(&mut self, mut values: Vec<(f64, Sample)>, notes: &mut Notes) -> Result<(), String> {
+        values.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.0.total_cmp(&b.1.0)));
+        for (time, Sample(value)) in values {
+            let time = time.floor() as i64;
+            if !(0..Trace::MAX_TIME).contains(&time) || (value.is_finite() && !(0.0..1e30).contains(&value)) {
+                return Err(format!("the sample {value} at {time} is out of range"));
+            }
+            self.last_seen = time;
+            if !value.is_finite() {
+                notes.count("samples are NaN or infinite, and are left out", || self.describe());
+                continue;
+            }
+            if self.samples.pop_if(|last| last.0 == time).is_some() {
+                notes.count("samples share their second with a later one, which counts", || self.describe());
+            }
+            self.samples.push((time, value));
+        }
+        Ok(())
+    }
+
     pub fn label(&self, name: &str) -> Option<&str> {
-        self.metric.get(name).map(String::as_str).filter(|value| !value.is_empty())
+        self.labels.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
 
     /// A label of the thing measured. Prometheus renames it where the exporter's own pod has one of that name.
@@ -108,6 +165,11 @@ impl Series {
         self.label("__name__").is_none_or(|own| own == name)
     }
 
+    /// Its name, or else the query that gave it.
+    pub fn name(&self) -> Option<&str> {
+        self.label("__name__").or(self.query.as_deref())
+    }
+
     pub fn namespace(&self) -> &str {
         self.own_label("namespace").unwrap_or("default")
     }
@@ -118,38 +180,7 @@ impl Series {
             .map_or(self.label("image").is_some_and(|image| image.contains("pause")), |name| name == "POD")
     }
 
-    /// The rate between each two samples: of a counter, or of a series that is a rate already. The step in which a counter
-    /// was reset is left out, since it is not known when in that step the count began again.
-    pub fn steps(&self, samples: &[(i64, f64)], is_counter: bool, notes: &mut Notes) -> Vec<Step> {
-        let pairs = || samples.windows(2).filter(|pair| pair[0].0 < pair[1].0);
-        // A rate says nothing about a gap before it.
-        let shortest = pairs().map(|pair| pair[1].0 - pair[0].0).min().unwrap_or(1) as f64;
-        if !is_counter {
-            return samples.iter().map(|&(end, rate)| Step { end, seconds: shortest, rate }).collect();
-        }
-        let step = |pair: &[(i64, f64)]| {
-            let (rise, seconds) = (pair[1].1 - pair[0].1, (pair[1].0 - pair[0].0) as f64);
-            if rise < 0.0 {
-                notes.count("counters are reset, and that step is left out", || self.describe());
-            }
-            (rise >= 0.0).then_some(Step { end: pair[1].0, seconds, rate: rise / seconds })
-        };
-        pairs().filter_map(step).collect()
-    }
-
     pub fn describe(&self) -> String {
-        serde_json::json!(self.metric).to_string()
-    }
-
-    /// The finite samples, at whole seconds. The others are counted under `dropped`.
-    pub fn samples(&self, dropped: &'static str, notes: &mut Notes) -> Result<Vec<(i64, f64)>, String> {
-        let all = self.values.iter().map(|(time, value)| (time.floor() as i64, value.0));
-        let (samples, unusable): (Vec<_>, Vec<_>) = all.partition(|sample| sample.1.is_finite());
-        unusable.iter().for_each(|_| notes.count(dropped, || self.describe()));
-        match samples.iter().find(|(time, value)| !(0.0..1e30).contains(value) || !(0..Trace::MAX_TIME).contains(time))
-        {
-            Some((time, value)) => Err(format!("the sample {value} at {time} is out of range")),
-            None => Ok(samples),
-        }
+        serde_json::json!(self.labels).to_string()
     }
 }

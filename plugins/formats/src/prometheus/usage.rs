@@ -1,15 +1,15 @@
 //! cAdvisor's series of what containers used.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use skx_core::{Notes, UsageSample, UsageSeries};
 
-use super::reply::{Series, each_series, names_a_rate};
-use crate::input::Input;
+use super::rates::{drop_held_samples, steps};
+use super::reply::{Series, cluster_prefix, names_a_rate, sort_series};
 
 /// What a series measures.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Measured {
+enum Measured {
     Cpu,
     Memory,
 }
@@ -19,84 +19,93 @@ const NAMES: [(&str, Measured); 2] =
 /// No container uses this many cores, or this few bytes.
 const CORES_OR_BYTES: f64 = 1e5;
 
-/// The series of all replies, by pod and then by container. One of a whole pod has an empty name.
-#[derive(Default)]
-pub struct Collected(BTreeMap<String, BTreeMap<String, Container>>);
+/// By image, since a container keeps its name when its image is changed in place.
+type Container = BTreeMap<(Measured, Option<String>), Vec<UsageSample>>;
+/// By pod and then by container. The series of a whole pod have an empty name.
+type Pods = BTreeMap<String, BTreeMap<String, Container>>;
 
-#[derive(Default)]
-struct Container {
-    namespace: Option<String>,
-    /// By image, since a container keeps its name when its image is changed in place.
-    samples: BTreeMap<(Measured, Option<String>), Vec<UsageSample>>,
+/// The usage in the series of all replies.
+pub fn of_series(mut all: Vec<Series>, notes: &mut Notes) -> Vec<UsageSeries> {
+    sort_series(&mut all);
+    let is_counter = |series: &Series| identify(series, &mut Notes::default()) == Some((Measured::Cpu, true));
+    drop_held_samples(&mut all, is_counter, notes);
+    let (name_of_pod, mut pods) = (pod_names(&all), Pods::new());
+    // cAdvisor gives only an id to the cgroups that hold pods or system services.
+    let has_names = all.iter().any(|series| !has_only_an_id(series));
+    let ids: BTreeSet<&str> = all.iter().filter_map(|series| series.label("id")).collect();
+    let is_parent = |id: &str| {
+        let inside = format!("{}/", id.trim_end_matches('/'));
+        ids.range(inside.as_str()..).find(|other| **other != id).is_some_and(|other| other.starts_with(&inside))
+    };
+    for series in &all {
+        let is_no_container = has_only_an_id(series) && series.label("id").is_some_and(|id| has_names || is_parent(id));
+        let Some((measured, is_counter)) = identify(series, notes).filter(|_| !series.is_sandbox() && !is_no_container)
+        else {
+            notes.count("series are no container's CPU or memory, and are not used", || series.describe());
+            continue;
+        };
+        let container = series.own_label("container").unwrap_or_default().to_owned();
+        let own = pods.entry(name_of_pod(series)).or_default().entry(container).or_default();
+        let list = own.entry((measured, series.label("image").map(str::to_owned))).or_default();
+        list.extend(
+            steps(series, is_counter, notes).into_iter().map(|step| UsageSample { time: step.end, value: step.rate }),
+        );
+    }
+    by_container(pods, notes)
 }
 
-impl Collected {
-    pub fn read(&mut self, input: Input<'_>, notes: &mut Notes) -> Result<(), String> {
-        each_series(input, |series| {
-            let mut samples = series.samples("samples are NaN, and are left out", notes)?;
-            samples.sort_by_key(|sample| sample.0);
-            samples.dedup_by_key(|sample| sample.0);
-            let (container, image) = (series.own_label("container").unwrap_or_default(), series.label("image"));
-            let (Some((measured, is_counter)), false) = (identify(&series, &samples, notes), series.is_sandbox())
-            else {
-                notes.count("series are no container's CPU or memory, and are not used", || series.describe());
-                return Ok(());
-            };
-            let pod =
-                series.own_label("pod").or(series.label("name")).or(series.label("id")).or(image).unwrap_or("unnamed");
-            // Two namespaces may each have a pod of one name. An aggregated series may name no namespace.
-            let namespace = series.own_label("namespace");
-            let is_other = |known: &BTreeMap<String, Container>| {
-                known.values().any(|own| own.namespace.as_deref().zip(namespace).is_some_and(|(a, b)| a != b))
-            };
-            let key = if self.0.get(pod).is_some_and(is_other) {
-                format!("{}/{pod}", series.namespace())
-            } else {
-                pod.to_owned()
-            };
-            let own = self.0.entry(key).or_default().entry(container.to_owned()).or_default();
-            own.namespace = own.namespace.take().or(namespace.map(str::to_owned));
-            let steps = series.steps(&samples, is_counter, notes);
-            let list = own.samples.entry((measured, image.map(str::to_owned))).or_default();
-            list.extend(steps.into_iter().map(|step| UsageSample { time: step.end, value: step.rate }));
-            Ok(())
-        })
+fn has_only_an_id(series: &Series) -> bool {
+    ["pod", "container", "name", "image"].iter().all(|label| series.own_label(label).is_none())
+}
+
+/// Gives the name of a series' pod, after its namespace if another has a pod of that name too.
+fn pod_names(all: &[Series]) -> impl Fn(&Series) -> String {
+    fn plain(series: &Series) -> &str {
+        let labels = [series.own_label("pod"), series.label("name"), series.label("id"), series.label("image")];
+        labels.into_iter().flatten().next().unwrap_or("unnamed")
     }
 
-    pub fn finish(self, notes: &mut Notes) -> Vec<UsageSeries> {
-        let mut all = Vec::new();
-        for (pod, mut containers) in self.0 {
-            let whole = if containers.len() > 1 { containers.remove("") } else { None };
-            let is_alone = containers.len() == 1;
-            for ((measured, _), samples) in whole.into_iter().flat_map(|whole| whole.samples) {
-                let lacks = |own: &&mut Container| own.samples.keys().all(|(known, _)| *known != measured);
-                match containers.values_mut().find(lacks) {
-                    Some(only) if is_alone => _ = only.samples.insert((measured, None), samples),
-                    _ => notes.count("series are totals of a pod whose containers are given, and are not used", || {
-                        pod.clone()
-                    }),
-                }
-            }
-            for (name, container) in containers {
-                let name = if name.is_empty() { pod.clone() } else { format!("{pod}/{name}") };
-                let first_image = container.samples.keys().find_map(|(_, image)| image.clone());
-                let mut by_image = BTreeMap::new();
-                for ((measured, image), samples) in container.samples {
-                    let image = image.or(first_image.clone());
-                    let series = by_image.entry(image.clone()).or_insert_with(|| UsageSeries::new(&name, image));
-                    if measured == Measured::Cpu { &mut series.cpu } else { &mut series.memory }.extend(samples);
-                }
-                all.extend(by_image.into_values());
+    let (cluster, mut namespaces) = (cluster_prefix(all), BTreeMap::<&str, BTreeSet<&str>>::new());
+    all.iter().for_each(|series| namespaces.entry(plain(series)).or_default().extend(series.own_label("namespace")));
+    move |series| match series.own_label("namespace").filter(|_| namespaces[plain(series)].len() > 1) {
+        Some(namespace) => format!("{}{namespace}/{}", cluster(series), plain(series)),
+        None => format!("{}{}", cluster(series), plain(series)),
+    }
+}
+
+fn by_container(pods: Pods, notes: &mut Notes) -> Vec<UsageSeries> {
+    let mut all = Vec::new();
+    for (pod, mut containers) in pods {
+        let whole = if containers.len() > 1 { containers.remove("") } else { None };
+        let is_alone = containers.len() == 1;
+        for ((measured, _), samples) in whole.into_iter().flatten() {
+            let lacks = |own: &&mut Container| own.keys().all(|(known, _)| *known != measured);
+            match containers.values_mut().find(lacks) {
+                Some(only) if is_alone => _ = only.insert((measured, None), samples),
+                _ => notes
+                    .count("series are totals of a pod whose containers are given, and are not used", || pod.clone()),
             }
         }
-        all
+        for (name, container) in containers {
+            let name = if name.is_empty() { pod.clone() } else { format!("{pod}/{name}") };
+            let first_image = container.keys().find_map(|(_, image)| image.clone());
+            let mut by_image = BTreeMap::new();
+            for ((measured, image), samples) in container {
+                let image = image.or(first_image.clone());
+                let series = by_image.entry(image.clone()).or_insert_with(|| UsageSeries::new(&name, image));
+                if measured == Measured::Cpu { &mut series.cpu } else { &mut series.memory }.extend(samples);
+            }
+            all.extend(by_image.into_values());
+        }
     }
+    all
 }
 
 /// What a series measures, and whether it is a counter. `rate` and `sum` drop the name, and then the saved query or
 /// the values must tell.
-fn identify(series: &Series, samples: &[(i64, f64)], notes: &mut Notes) -> Option<(Measured, bool)> {
-    if let Some(text) = series.label("__name__").or(series.query.as_deref()) {
+fn identify(series: &Series, notes: &mut Notes) -> Option<(Measured, bool)> {
+    let samples = &series.samples;
+    if let Some(text) = series.name() {
         // A recording rule keeps the name inside its own, which ends in `rate` or the like.
         let (_, measured) = NAMES.into_iter().find(|(name, _)| text.contains(name))?;
         return Some((measured, measured == Measured::Cpu && !names_a_rate(text)));

@@ -4,20 +4,25 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::{Display, Write};
 
 use serde::de::IgnoredAny;
-use skx_core::{Lifecycle, ManifestId, ObjectId, ObjectKey, Spec, TraceBuilder};
+use skx_core::{ContainerRequests, Lifecycle, ManifestId, ObjectId, ObjectKey, Spec, TraceBuilder};
 
 use super::Reading;
-use super::findings::{Findings, Severity, invalid_fields, server_set_fields};
-use super::schema::{Event, Owner, PodHash, PodLife, PodLifecycles, TracerConfig};
+use super::findings::{Findings, Severity, has_long_namespace, invalid_fields, needs_node_labels, server_set_fields};
+use super::obstacles::Provision;
+use super::schema::{Event, KindSettings, Owner, PodHash, PodLife, PodLifecycles, TracerConfig};
+use super::sequences::check_sequences;
 
 /// A trace that starts at 0 and goes on after this time, in 2001, has a wrong start.
 const RECENT: i64 = 1_000_000_000;
+const REPLICA_SET: &str = "apps/v1.ReplicaSet";
 
 #[derive(Default)]
 pub(super) struct Assembler {
     /// The part of the file that is being read.
     pub place: String,
     pub lifecycles: Option<PodLifecycles>,
+    /// What the simulated cluster has.
+    pub provided: Vec<Provision>,
     builder: TraceBuilder,
     findings: Findings,
     /// The events stamped 0 at the start, until the next time shows whether that is true.
@@ -26,11 +31,30 @@ pub(super) struct Assembler {
     configured: BTreeSet<String>,
     indexed: Option<BTreeSet<(String, String)>>,
     references: HashMap<(ObjectId, ManifestId), BTreeSet<ObjectKey>>,
+    /// The trace takes a workload that is deleted and made again in one second as changed.
+    deleted_workloads: BTreeSet<(ObjectId, i64)>,
+    /// Many objects are alike, and are judged once.
+    faults: HashMap<(ManifestId, ContainerRequests), Vec<String>>,
 }
 
 /// The core group may be written with a leading slash.
 fn plain_gvk(gvk: &str) -> &str {
     gvk.strip_prefix('/').unwrap_or(gvk)
+}
+
+fn faults_in_settings(gvk: &str, settings: Option<&KindSettings>) -> Vec<String> {
+    let Some(settings) = settings else { return vec!["has no table of settings".to_owned()] };
+    let (api_version, kind) = gvk.rsplit_once('.').unwrap_or_default();
+    let (usual, paths) = (ObjectKey::new(api_version, kind, "", "").template_path(), settings.paths());
+    let of_paths = match usual {
+        _ if gvk == REPLICA_SET => Some("is listed, and SimKube has no usable template path for it".to_owned()),
+        None if paths.is_empty() => Some("has no template path".to_owned()),
+        Some(usual) if !paths.is_empty() && paths != [usual] => {
+            Some(format!("has another template path than `{usual}`"))
+        }
+        _ => None,
+    };
+    settings.unknown_keys().map(|key| format!("has the unknown setting `{key}`")).chain(of_paths).collect()
 }
 
 impl Assembler {
@@ -40,7 +64,7 @@ impl Assembler {
 
     pub fn note_layout(&mut self, layout: &str) {
         self.findings.add(
-            Severity::Note,
+            Severity::Problem,
             "file",
             format!("the layout is {layout}, which skx reads and SimKube does not"),
         );
@@ -52,7 +76,14 @@ impl Assembler {
 
     pub fn config(&mut self, config: TracerConfig) {
         for (gvk, settings) in config.tracked_objects {
-            let paths = settings.map(super::schema::KindSettings::paths).unwrap_or_default();
+            for cause in faults_in_settings(plain_gvk(&gvk), settings.as_ref()) {
+                self.findings.add(
+                    Severity::Problem,
+                    "`config`",
+                    format!("{gvk} {cause}, so SimKube cannot load the trace"),
+                );
+            }
+            let paths = settings.as_ref().map(KindSettings::paths).unwrap_or_default();
             self.configured.insert(plain_gvk(&gvk).to_owned());
             self.builder.declare_templates(plain_gvk(&gvk).to_owned(), paths);
         }
@@ -113,7 +144,9 @@ impl Assembler {
                 self.builder.apply(object).map_err(|cause| format!("applied object {position}: {cause}"))?;
             let catalog = self.builder.catalog();
             let key = catalog.key(object);
-            let causes = invalid_fields(key, catalog.manifest(spec.manifest), &spec);
+            let judge = || invalid_fields(catalog, object, &spec, &self.provided);
+            let of_spec = self.faults.entry((spec.manifest, spec.requests.clone())).or_insert_with(judge);
+            let causes: Vec<String> = has_long_namespace(catalog, object).into_iter().chain(of_spec.clone()).collect();
             for cause in server_set.into_iter().chain(causes.iter().map(String::as_str)) {
                 self.findings.add(Severity::Problem, &self.place, format!("{key} {cause}"));
             }
@@ -130,7 +163,10 @@ impl Assembler {
         for (position, object) in event.deleted_objs.iter().enumerate() {
             let key = ObjectKey::of(object).map_err(|cause| format!("deleted object {position}: {cause}"))?;
             match self.live(&key) {
-                Some(object) => self.builder.set(object, None),
+                Some(object) => {
+                    self.builder.set(object, None);
+                    self.deleted_workloads.extend(key.is_workload().then_some((object, event.ts)));
+                }
                 None => {
                     self.findings.add(Severity::Warning, &self.place, format!("{key} is deleted, but does not exist"))
                 }
@@ -158,8 +194,13 @@ impl Assembler {
     pub fn finish(mut self) -> Result<Reading, String> {
         self.release_held(None).map_err(|cause| self.placed(cause))?;
         self.add_lifecycles()?;
+        self.note_needs_of_cluster();
         for (_, key) in self.builder.catalog().objects().filter(|(_, key)| key.template_path().is_some()) {
-            if !self.configured.contains(&key.gvk()) {
+            if key.gvk() == REPLICA_SET {
+                let message =
+                    "a ReplicaSet's pods reach virtual nodes only through SimKube's webhook, and get no lifetimes";
+                self.findings.add(Severity::Note, "`config`", message.to_owned());
+            } else if !self.configured.contains(&key.gvk()) {
                 let message =
                     format!("{} is not listed, so SimKube would not move its pods to virtual nodes", key.gvk());
                 self.findings.add(Severity::Problem, "`config`", message);
@@ -169,7 +210,37 @@ impl Assembler {
                 self.findings.add(Severity::Note, "`index`", message);
             }
         }
-        Ok(Reading { trace: self.builder.finish()?, findings: self.findings.list })
+        let trace = self.builder.finish()?;
+        check_sequences(&trace, &self.deleted_workloads, &mut self.findings);
+        Ok(Reading { trace, findings: self.findings.list })
+    }
+
+    /// What the user must have put into the simulated cluster.
+    fn note_needs_of_cluster(&mut self) {
+        let catalog = self.builder.catalog();
+        let mut first_with_labels = None;
+        for (object, key) in catalog.objects() {
+            let group = key.api_version.split_once('/').map_or("", |(group, _)| group);
+            if group.contains('.') && !group.ends_with(".k8s.io") {
+                let message =
+                    format!("{} is a custom kind; the driver fails unless the cluster has its definition", key.gvk());
+                self.findings.add(Severity::Note, "file", message);
+            }
+            let has_labels = |path: &str| {
+                catalog
+                    .manifests_of(object)
+                    .filter_map(|id| catalog.manifest(id).body().pointer(path))
+                    .any(needs_node_labels)
+            };
+            first_with_labels =
+                first_with_labels.or_else(|| catalog.template_paths(key).into_iter().any(has_labels).then_some(key));
+        }
+        if let Some(key) = first_with_labels {
+            let message = format!(
+                "pods such as those of {key} stay pending unless virtual nodes have the labels that they select"
+            );
+            self.findings.add(Severity::Note, "file", message);
+        }
     }
 
     fn add_lifecycles(&mut self) -> Result<(), String> {

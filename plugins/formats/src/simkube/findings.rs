@@ -5,16 +5,16 @@ use std::fmt;
 
 use serde::Serialize;
 use serde_json::Value;
-use skx_core::{Manifest, ObjectKey, Resource, Spec, Trace};
+use skx_core::{Catalog, ObjectId, Resource, Spec, Trace};
 
-/// SimKube puts `virtual-` before a namespace, which may then have 63 characters.
-const MAX_NAMESPACE: usize = 55;
+use super::obstacles::{Provision, remove_obstacles};
+use super::replayable::MAX_NAMESPACE;
 
 /// How much a [`Finding`] matters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
-    /// Worth knowing, and mended in what skx writes.
+    /// Worth knowing, though the trace replays.
     Note,
     /// The trace may not mean what it seems to.
     Warning,
@@ -66,16 +66,45 @@ pub(super) fn server_set_fields(object: &Value) -> Option<&'static str> {
         return Some("has a `status`");
     }
     let is_set = |field: &str| !object["metadata"][field].is_null();
-    (is_set("uid") || is_set("resourceVersion"))
-        .then_some("has a `uid` or `resourceVersion`, which the API server refuses")
+    let job_labels = &object["spec"]["selector"]["matchLabels"];
+    let is_tied_to_uid =
+        ["controller-uid", "batch.kubernetes.io/controller-uid"].iter().any(|label| job_labels[label].is_string());
+    let cases = [
+        (is_set("uid") || is_set("resourceVersion"), "has a `uid` or `resourceVersion`, which the API server refuses"),
+        (is_set("managedFields"), "has `managedFields`, which an apply refuses"),
+        (
+            object["kind"] == "Pod" && object["spec"]["nodeName"].as_str().is_some_and(|node| !node.is_empty()),
+            "is tied to a node of the recorded cluster, so it never runs",
+        ),
+        (
+            object["kind"] == "Job" && object["spec"]["manualSelector"] != true && is_tied_to_uid,
+            "has the selector of the recorded Job's uid, which a new Job may not",
+        ),
+    ];
+    cases.into_iter().find(|(holds, _)| *holds).map(|(_, cause)| cause)
 }
 
-/// Why the API server would refuse an object. These are the common reasons, not all of them.
-pub(super) fn invalid_fields(key: &ObjectKey, manifest: &Manifest, spec: &Spec) -> Vec<String> {
-    let mut causes = Vec::new();
-    if key.namespace.len() > MAX_NAMESPACE {
-        causes.push(format!("has a namespace of over {MAX_NAMESPACE} characters, too long for SimKube's prefix"));
-    }
+/// Whether the pods of an object only go to nodes with certain labels, beyond those that every virtual node has.
+pub(super) fn needs_node_labels(template: &Value) -> bool {
+    let spec = &template["spec"];
+    let mut selected = spec["nodeSelector"].as_object().into_iter().flatten();
+    let mut spreads = spec["topologySpreadConstraints"].as_array().into_iter().flatten();
+    selected.any(|(label, _)| !["type", "kubernetes.io/hostname"].contains(&label.as_str()))
+        || spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"].is_object()
+        || spreads.any(|spread| spread["whenUnsatisfiable"] == "DoNotSchedule")
+}
+
+pub(super) fn has_long_namespace(catalog: &Catalog, object: ObjectId) -> Option<String> {
+    (catalog.key(object).namespace.len() > MAX_NAMESPACE)
+        .then(|| format!("has a namespace of over {MAX_NAMESPACE} characters, too long for SimKube's prefix"))
+}
+
+/// Why an object would be refused, or its pods would never run, in a cluster that has the `provided`.
+pub(super) fn invalid_fields(catalog: &Catalog, object: ObjectId, spec: &Spec, provided: &[Provision]) -> Vec<String> {
+    let (key, manifest) = (catalog.key(object), catalog.manifest(spec.manifest));
+    let obstacles = remove_obstacles(key, &mut catalog.render(object, spec), &catalog.template_paths(key), provided);
+    let mut causes: Vec<String> = obstacles.iter().map(|obstacle| obstacle.cause.to_owned()).collect();
+    causes.dedup();
     for (container, requests) in spec.requests.iter().enumerate() {
         let exceeds =
             |resource: Resource| manifest.ceiling(container, resource).is_some_and(|limit| requests[resource] > limit);

@@ -4,8 +4,12 @@ mod assemble;
 mod decode;
 mod findings;
 mod hash;
+mod immutable;
+mod obstacles;
 mod repeats;
+mod replayable;
 mod schema;
+mod sequences;
 mod source;
 mod write;
 
@@ -18,10 +22,12 @@ use skx_core::{Error, Result};
 use self::assemble::Assembler;
 use self::decode::Document;
 pub use self::findings::{Finding, Reading, Severity};
+pub use self::obstacles::Provision;
 use self::repeats::{Repeats, SharedInput};
+pub use self::replayable::{Removal, missing_references, removals};
+pub use self::write::{SIGNATURE, write, write_for};
 #[doc(hidden)]
-pub use self::write::write_file;
-pub use self::write::{SIGNATURE, missing_references, write};
+pub use self::write::{write_file, write_file_for};
 use crate::input::Input;
 
 /// Deeper than any Kubernetes object, and shallow enough for the stack.
@@ -29,8 +35,17 @@ const MAX_NESTING: usize = 128;
 
 /// Reads a trace in any layout, one event at a time.
 pub fn read(path: &Path) -> Result<Reading> {
+    read_for(&[], path)
+}
+
+/// [`read`], with the findings for a simulated cluster that has the `provided`.
+pub fn read_for(provided: &[Provision], path: &Path) -> Result<Reading> {
     let mut input = Input::open(path)?;
     let mut assembler = Assembler::default();
+    assembler.provided = provided.to_vec();
+    if input.is_unpacked() {
+        assembler.note_layout("gzip");
+    }
     let first = input.peek().map_err(|error| Error::input(path.display(), error))?.first().copied();
     let decoded = match first {
         None => Err("the file is empty".to_owned()),

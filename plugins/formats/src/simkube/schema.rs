@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 
-use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -30,12 +30,18 @@ pub struct TracerConfig {
 pub struct KindSettings {
     pod_spec_template_path: Option<String>,
     pod_spec_template_paths: Option<Vec<String>>,
+    #[serde(flatten)]
+    others: BTreeMap<String, IgnoredAny>,
 }
 
 impl KindSettings {
-    pub fn paths(self) -> Vec<String> {
-        let plural = self.pod_spec_template_paths.filter(|paths| !paths.is_empty());
-        plural.unwrap_or_else(|| self.pod_spec_template_path.into_iter().collect())
+    pub fn paths(&self) -> Vec<String> {
+        let plural = self.pod_spec_template_paths.clone().filter(|paths| !paths.is_empty());
+        plural.unwrap_or_else(|| self.pod_spec_template_path.iter().cloned().collect())
+    }
+
+    pub fn unknown_keys(&self) -> impl Iterator<Item = &String> {
+        self.others.keys().filter(|key| !["trackLifecycle", "skipOwned"].contains(&key.as_str()))
     }
 }
 

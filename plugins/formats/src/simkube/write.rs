@@ -7,12 +7,12 @@ use hashbrown::HashMap;
 use rmp::encode::{write_array_len, write_map_len, write_sint, write_str, write_uint};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use skx_core::{
-    Catalog, Change, Ending, Error, EventSource, Lifecycle, Lifecycles, ManifestId, ObjectId, ObjectKey, Result, Spec,
-    retain_references,
-};
+use skx_core::{Catalog, Change, Ending, Error, EventSource, Lifecycle, Lifecycles, ObjectId, ObjectKey, Result, Spec};
 
 use super::hash::spec_hash;
+use super::immutable::{changed_immutable_field, is_started_job};
+use super::obstacles::Provision;
+use super::replayable::Replayable;
 use super::schema::PodLife;
 
 /// How each file that skx writes begins. The version has 16 bits where other writers use 8, which tells them apart.
@@ -20,36 +20,57 @@ pub const SIGNATURE: &[u8] = b"\x85\xa7version\xcd\x00\x02";
 /// Bounds the memory of the encoded objects that are kept for reuse.
 const MAX_CACHED: usize = 8192;
 
-/// What pods refer to and the trace does not have. [`write`] removes those references, because SimKube needs them met.
-pub fn missing_references(catalog: &Catalog) -> Vec<ObjectKey> {
-    catalog.all_references().into_iter().filter(|key| catalog.find(key).is_none()).collect()
-}
-
 /// Writes a trace that SimKube replays. The last event is empty and marks the end.
 pub fn write(source: &dyn EventSource, out: &mut (impl Write + Seek)) -> Result<Ending> {
+    write_for(&[], source, out)
+}
+
+/// [`write()`], for a simulated cluster that has the `provided`.
+pub fn write_for(provided: &[Provision], source: &dyn EventSource, out: &mut (impl Write + Seek)) -> Result<Ending> {
     let failed = |error: io::Error| Error::Input(error.to_string());
     let catalog = &**source.catalog();
-    let mut writer =
-        Writer { catalog, out, events: 0, latest: vec![None; catalog.objects().len()], cache: HashMap::new() };
+    let (replayable, lives) = (Replayable::new(catalog, provided), vec![Vec::new(); catalog.objects().len()]);
+    let mut writer = Writer { catalog, replayable, out, events: 0, lives, cache: HashMap::new() };
     let count_offset = writer.begin().map_err(failed)?;
     let ending = source.stream(&mut |time, changes| writer.second(time, changes).map_err(failed))?;
     writer.finish(&ending, count_offset).map_err(failed)?;
     Ok(ending)
 }
 
-/// [`write`], compiled in this crate. The binary is optimised too little to have a copy of its own.
+/// [`write()`], compiled in this crate. The binary is optimised too little to have a copy of its own.
 pub fn write_file(source: &dyn EventSource, out: &mut io::BufWriter<&std::fs::File>) -> Result<Ending> {
-    write(source, out)
+    write_file_for(&[], source, out)
+}
+
+/// The same for [`write_for`].
+pub fn write_file_for(
+    provided: &[Provision],
+    source: &dyn EventSource,
+    out: &mut io::BufWriter<&std::fs::File>,
+) -> Result<Ending> {
+    write_for(provided, source, out)
 }
 
 struct Writer<'a, W> {
     catalog: &'a Catalog,
+    replayable: Replayable<'a>,
     out: &'a mut W,
     events: u32,
-    /// Each object's last application, and whether it still exists.
-    latest: Vec<Option<(Spec, bool)>>,
+    /// By object. Only a Job or a Pod has more than one.
+    lives: Vec<Vec<Life>>,
     /// Encoded objects, each up to its number of replicas.
     cache: HashMap<(ObjectId, Spec), Vec<u8>>,
+}
+
+/// An object under one name in the file.
+#[derive(Clone)]
+struct Life {
+    key: ObjectKey,
+    latest: Spec,
+    created: i64,
+    deleted: Option<i64>,
+    /// When a Job was first not suspended.
+    started: Option<i64>,
 }
 
 impl<W: Write + Seek> Writer<'_, W> {
@@ -74,7 +95,7 @@ impl<W: Write + Seek> Writer<'_, W> {
     /// Within an event SimKube deletes last, so an object that is replaced is deleted in an event before.
     fn second(&mut self, time: i64, changes: &[Change]) -> io::Result<()> {
         if let [Change { object, to: Some(spec), .. }] = changes
-            && !self.needs_replacing(*object, spec.manifest)
+            && !self.needs_replacing(*object, spec)
         {
             return self.event(time, &[(*object, spec)], &[]);
         }
@@ -85,7 +106,7 @@ impl<W: Write + Seek> Writer<'_, W> {
                 continue;
             };
             let deleted_first = deleted.last() == Some(&change.object) && deleted.pop().is_some();
-            if deleted_first || self.needs_replacing(change.object, spec.manifest) {
+            if deleted_first || self.needs_replacing(change.object, spec) {
                 replaced.push(change.object);
             }
             applied.push((change.object, spec));
@@ -98,19 +119,11 @@ impl<W: Write + Seek> Writer<'_, W> {
         self.event(time, &applied, &deleted)
     }
 
-    fn needs_replacing(&self, object: ObjectId, manifest: ManifestId) -> bool {
-        let Some((before, true)) =
-            self.latest[object.index()].as_ref().filter(|(before, _)| before.manifest != manifest)
-        else {
-            return false;
-        };
-        let immutable: &[&str] = match self.catalog.key(object).kind.as_str() {
-            "Deployment" => &["selector"],
-            "StatefulSet" => &["selector", "serviceName", "podManagementPolicy", "volumeClaimTemplates"],
-            _ => &[],
-        };
-        let field = |manifest: ManifestId, name: &str| &self.catalog.manifest(manifest).body()["spec"][name];
-        immutable.iter().any(|name| field(before.manifest, name) != field(manifest, name))
+    fn needs_replacing(&self, object: ObjectId, spec: &Spec) -> bool {
+        self.lives[object.index()].last().is_some_and(|life| {
+            life.deleted.is_none()
+                && changed_immutable_field(self.catalog, object, [&life.latest, spec], life.started.is_some()).is_some()
+        })
     }
 
     fn event(&mut self, time: i64, applied: &[(ObjectId, &Spec)], deleted: &[ObjectId]) -> io::Result<()> {
@@ -122,30 +135,48 @@ impl<W: Write + Seek> Writer<'_, W> {
         self.out.write_all(b"\xacapplied_objs")?;
         write_array_len(self.out, applied.len() as u32)?;
         for &(object, spec) in applied {
+            self.note_applied(time, object, spec);
             self.object(object, spec)?;
-            self.latest[object.index()] = Some((spec.clone(), true));
         }
         self.out.write_all(b"\xacdeleted_objs")?;
         write_array_len(self.out, deleted.len() as u32)?;
         for &object in deleted {
-            let key = self.catalog.key(object);
+            let life = self.lives[object.index()].last_mut();
+            let key = life.map_or(self.catalog.key(object), |life| {
+                life.deleted = Some(time);
+                &life.key
+            });
             let metadata = json!({ "name": key.name, "namespace": key.namespace });
             encode(self.out, &json!({ "apiVersion": key.api_version, "kind": key.kind, "metadata": metadata }))?;
-            self.latest[object.index()].iter_mut().for_each(|(_, exists)| *exists = false);
         }
         Ok(())
     }
 
+    fn note_applied(&mut self, time: i64, object: ObjectId, spec: &Spec) {
+        let lives = &mut self.lives[object.index()];
+        let started = is_started_job(self.catalog, object, spec).then_some(time);
+        match lives.last_mut() {
+            Some(life) if life.deleted.is_none() || !self.catalog.key(object).is_job_or_pod() => {
+                (life.latest, life.deleted, life.started) = (spec.clone(), None, life.started.or(started));
+            }
+            _ => {
+                let key = self.replayable.key(object, lives.len() + 1);
+                lives.push(Life { key, latest: spec.clone(), created: time, deleted: None, started });
+            }
+        }
+    }
+
     fn object(&mut self, object: ObjectId, spec: &Spec) -> io::Result<()> {
-        if !self.catalog.key(object).is_workload() {
-            return encode(self.out, &replayable(self.catalog, object, spec));
+        let key = self.lives[object.index()].last().map_or(self.catalog.key(object), |life| &life.key);
+        if !key.is_workload() {
+            return encode(self.out, &self.replayable.object(object, spec, key));
         }
         if self.cache.len() >= MAX_CACHED {
             self.cache.clear();
         }
         let cached = self.cache.entry((object, Spec { replicas: 0, ..spec.clone() })).or_default();
         if cached.is_empty() {
-            encode_up_to(cached, &replayable(self.catalog, object, spec), &["spec", "replicas"])?;
+            encode_up_to(cached, &self.replayable.object(object, spec, key), &["spec", "replicas"])?;
         }
         self.out.write_all(cached)?;
         Ok(write_uint(self.out, spec.replicas.into()).map(drop)?)
@@ -154,9 +185,9 @@ impl<W: Write + Seek> Writer<'_, W> {
     fn finish(mut self, ending: &Ending, count_offset: u64) -> io::Result<()> {
         self.event(ending.end, &[], &[])?;
         let mut index: BTreeMap<String, BTreeMap<String, u64>> = BTreeMap::new();
-        for ((object, key), latest) in self.catalog.objects().zip(&self.latest) {
-            if let Some((spec, _)) = latest {
-                let hash = spec_hash(&replayable(self.catalog, object, spec)["spec"]);
+        for ((object, _), lives) in self.catalog.objects().zip(&self.lives) {
+            for Life { key, latest, .. } in lives {
+                let hash = spec_hash(&self.replayable.object(object, latest, key)["spec"]);
                 index.entry(key.gvk()).or_default().insert(key.namespaced_name(), hash);
             }
         }
@@ -172,35 +203,39 @@ impl<W: Write + Seek> Writer<'_, W> {
 
     fn pod_lifecycles(&self, lifecycles: &Lifecycles) -> BTreeMap<(String, String), BTreeMap<u64, Vec<PodLife>>> {
         let mut written = BTreeMap::new();
-        for (owner, lists) in lifecycles.iter().filter(|(owner, _)| self.latest[owner.index()].is_some()) {
-            let key = self.catalog.key(*owner);
-            let mut pods: Vec<_> =
-                lists.iter().flat_map(|(hash, pods)| pods.iter().map(move |pod| (*hash, *pod))).collect();
+        for ((owner, _), lives) in self.catalog.objects().zip(&self.lives) {
+            let lists = lifecycles.get(&owner).into_iter().flatten();
+            let mut pods: Vec<_> = lists.flat_map(|(hash, pods)| pods.iter().map(move |pod| (*hash, *pod))).collect();
             pods.sort_by_key(|(_, pod)| pod.start);
-            // For a built-in kind SimKube takes any one of the lists, so there is only one.
-            let only_hash = if key.template_path().is_some() { pods.first().map(|(hash, _)| *hash) } else { None };
-            for (hash, Lifecycle { start, end }) in pods {
-                let lists: &mut BTreeMap<u64, Vec<PodLife>> =
-                    written.entry((key.gvk(), key.namespaced_name())).or_default();
-                let pod = end.map_or(PodLife::Running(start), |end| PodLife::Finished(start, end));
-                lists.entry(only_hash.unwrap_or(hash)).or_default().push(pod);
+            for (number, life) in lives.iter().enumerate().rev() {
+                let earlier = pods.partition_point(|(_, pod)| number > 0 && pod.start < life.created);
+                let own = life.lists_of(pods.split_off(earlier));
+                written.extend((!own.is_empty()).then(|| ((life.key.gvk(), life.key.namespaced_name()), own)));
             }
         }
         written
     }
 }
 
-/// The whole object, without references to what the trace does not have.
-fn replayable(catalog: &Catalog, object: ObjectId, spec: &Spec) -> Value {
-    let (key, mut whole) = (catalog.key(object), catalog.render(object, spec));
-    for path in catalog.template_paths(key) {
-        if let Some(template) = whole.pointer_mut(path) {
-            retain_references(template, &mut |kind, name| {
-                catalog.find(&ObjectKey::new("v1", kind, &key.namespace, name)).is_some()
-            });
+impl Life {
+    /// Its pods, each after its hash, as SimKube looks them up.
+    fn lists_of(&self, mut pods: Vec<(u64, Lifecycle)>) -> BTreeMap<u64, Vec<PodLife>> {
+        // The driver deletes a Job without its pods, which would run on.
+        if let (Some(start), Some(deleted)) = (self.started, self.deleted) {
+            pods.extend(pods.is_empty().then_some((0, Lifecycle { start, end: None })));
+            for (_, pod) in &mut pods {
+                pod.end = Some(pod.end.unwrap_or(deleted).min(deleted).max(pod.start));
+            }
         }
+        // For a built-in kind SimKube takes any one of the lists, so there is only one.
+        let only_hash = self.key.template_path().and(pods.first()).map(|(hash, _)| *hash);
+        let mut lists = BTreeMap::<u64, Vec<PodLife>>::new();
+        for (hash, Lifecycle { start, end }) in pods {
+            let pod = end.map_or(PodLife::Running(start), |end| PodLife::Finished(start, end));
+            lists.entry(only_hash.unwrap_or(hash)).or_default().push(pod);
+        }
+        lists
     }
-    whole
 }
 
 fn encode(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use skx_core::{Notes, Resource, Trace, unknown_name};
 
-use super::{DateOrder, DecimalMark, Row, Table, TimeColumn, TimeUnit};
+use super::times::Times;
+use super::{DateOrder, DecimalMark, Row, Table, TimeColumn, TimeUnit, odd_times};
 use crate::input::Input;
 
 /// Columns that are also found under other headers. The first header that a table has counts.
@@ -18,12 +19,17 @@ const JOB_HEADERS: [&[&str]; 2] = [&["gpu", "gpus", "num_gpus"], &["group", "nam
 /// What spreadsheets and data frames write for no value.
 const NO_VALUE: [&str; 8] = ["nan", "na", "n/a", "#n/a", "null", "none", "-", "\\n"];
 
+/// Stands for every column but the time.
+pub const ALL_COLUMNS: &str = "*";
+
 /// What the user says about a table that its text leaves open.
 #[derive(Clone, Copy)]
 pub struct Dialect<'a> {
     pub columns: &'a BTreeMap<String, String>,
     /// Columns that are not read, though they have a known name.
     pub ignored: &'a [String],
+    /// The headers of columns that each hold the replicas of the workload of that name.
+    pub wide: &'a [String],
     pub decimal: Option<DecimalMark>,
     pub date_order: Option<DateOrder>,
     pub time_unit: Option<TimeUnit>,
@@ -43,6 +49,7 @@ impl Dialect<'_> {
     pub fn is_plain(&self) -> bool {
         self.columns.is_empty()
             && self.ignored.is_empty()
+            && self.wide.is_empty()
             && self.decimal.is_none()
             && self.date_order.is_none()
             && self.time_unit.is_none()
@@ -52,6 +59,8 @@ impl Dialect<'_> {
 /// Where each column is, and how its cells are read. The first is the time.
 pub struct Layout<'a, const N: usize> {
     pub columns: [Option<usize>; N],
+    /// The columns of [`Dialect::wide`], after their headers.
+    pub wide: Vec<(String, usize)>,
     headers: [String; N],
     dialect: Dialect<'a>,
     mark: DecimalMark,
@@ -80,14 +89,31 @@ impl<'a, const N: usize> Layout<'a, N> {
             }
         };
         let mut needed = vec![names(known[0]), known[first_value..].iter().flat_map(|column| names(column)).collect()];
+        if !dialect.wide.is_empty() {
+            needed.truncate(1);
+            needed.extend(
+                dialect.wide.iter().filter(|header| *header != ALL_COLUMNS).map(|header| vec![header.as_str()]),
+            );
+        }
         needed.extend(dialect.columns.values().map(|header| vec![header.as_str()]));
         let table = Table::open(input, &needed.iter().map(Vec::as_slice).collect::<Vec<_>>(), notes)?;
         let mut columns = [None; N];
         for (slot, column) in columns.iter_mut().zip(known) {
             *slot = names(column).into_iter().find_map(|name| table.find(name).transpose()).transpose()?;
         }
-        let unused: Vec<&str> = (0..table.header.len())
-            .filter(|column| !columns.contains(&Some(*column)))
+        let others = || (0..table.header.len()).filter(|column| !columns.contains(&Some(*column)));
+        let mut wide = Vec::new();
+        for header in dialect.wide {
+            let all = others().map(|column| &table.header[column]).filter(|name| !name.is_empty());
+            for name in if header == ALL_COLUMNS { all.collect() } else { vec![header] } {
+                wide.extend(table.find_exactly(name)?.map(|column| (table.header[column].clone(), column)));
+            }
+        }
+        if wide.is_empty() && !dialect.wide.is_empty() {
+            return Err("the table has nothing but its times".to_owned());
+        }
+        let unused: Vec<&str> = others()
+            .filter(|column| wide.iter().all(|(_, used)| used != column))
             .map(|column| &*table.header[column])
             .filter(|name| !name.is_empty())
             .collect();
@@ -96,7 +122,7 @@ impl<'a, const N: usize> Layout<'a, N> {
         }
         let headers = columns.map(|column| column.map_or(String::new(), |place| table.header[place].clone()));
         let (mark, mark_is_certain) = dialect.decimal.map_or(table.decimal_mark(), |mark| (mark, true));
-        Ok((table, Self { columns, headers, dialect, mark, mark_is_certain }))
+        Ok((table, Self { columns, wide, headers, dialect, mark, mark_is_certain }))
     }
 
     /// The Kubernetes suffix of the unit in a column's header.
@@ -119,15 +145,14 @@ impl<'a, const N: usize> Layout<'a, N> {
         })
     }
 
-    /// Unix seconds.
-    pub fn resolve_times(&self, times: TimeColumn, notes: &mut Notes) -> Result<Vec<i64>, String> {
+    pub fn resolve_times(&self, times: TimeColumn, notes: &mut Notes) -> Result<Times, String> {
         let in_header =
             unit_of(&self.headers[0]).and_then(|unit| serde_json::from_value(unit.to_lowercase().into()).ok());
-        let (times, unit) = times.resolve(self.dialect.date_order, self.dialect.time_unit.or(in_header))?;
-        if unit != TimeUnit::S && self.dialect.time_unit.is_none() {
-            notes.add(format!("times are taken to be in {}", format!("{unit:?}").to_lowercase()));
+        let times = times.resolve(self.dialect.date_order, self.dialect.time_unit.or(in_header))?;
+        if times.unit != TimeUnit::S && self.dialect.time_unit.is_none() {
+            notes.add(format!("times are taken to be in {}", format!("{:?}", times.unit).to_lowercase()));
         }
-        Ok(times)
+        odd_times::check(&times, notes).map(|()| times)
     }
 
     /// The seconds in one unit of a column of durations, by its header.
@@ -192,6 +217,9 @@ pub fn name_from_file<'a>(file: &'a str, taken: &mut HashSet<String>) -> &'a str
 /// Adds the option that settles an error, where there is one.
 pub fn with_remedy(cause: String) -> String {
     match cause {
+        _ if cause.starts_with("there is no column `replicas`") => format!(
+            "{cause}. Map another with --column NAME=HEADER, or take each as a workload with --column 'replicas=*'"
+        ),
         _ if cause.starts_with("there is no column") => format!("{cause}. Map another with --column NAME=HEADER"),
         _ if cause.ends_with("a thousands separator") => format!("{cause}; pass --decimal point or --decimal comma"),
         _ => cause,

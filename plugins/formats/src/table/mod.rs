@@ -2,6 +2,7 @@
 
 mod layout;
 mod numbers;
+mod odd_times;
 mod times;
 
 use std::io;
@@ -9,8 +10,9 @@ use std::io;
 use csv::ByteRecord;
 use skx_core::Notes;
 
-pub use self::layout::{Dialect, Layout, is_no_value, name_from_file, with_remedy};
+pub use self::layout::{ALL_COLUMNS, Dialect, Layout, is_no_value, name_from_file, with_remedy};
 pub use self::numbers::DecimalMark;
+pub use self::odd_times::is_night_of_clock_change;
 pub use self::times::{DateOrder, TimeColumn, TimeUnit, read_date};
 use crate::input::Input;
 
@@ -86,7 +88,15 @@ impl<'a> Table<'a> {
                 }
             }
         }
-        let (_, title_rows, delimiter, header) = best.ok_or("the file is empty")?;
+        let (found, title_rows, delimiter, header) = best.ok_or("the file is empty")?;
+        if found == 0 && header.iter().any(|cell| cell.parse::<f64>().is_ok() || read_date(cell).is_some()) {
+            let names: Vec<&str> = needed.iter().filter_map(|choices| choices.first().copied()).collect();
+            return Err(format!(
+                "a header row is needed, and the file seems to begin with data; add a first line that names the \
+                 columns, among them {}",
+                names.join(", ")
+            ));
+        }
         let first_rows = reader(head, delimiter).into_byte_records().map_while(Result::ok).skip(title_rows + 1);
         let shown_mark = DecimalMark::shown_by(first_rows.flat_map(|record| cells(&record)));
         let mut table =
@@ -137,6 +147,14 @@ impl<'a> Table<'a> {
     fn columns_named(&self, name: &str) -> impl Iterator<Item = usize> {
         let name = plain_name(name);
         (0..self.header.len()).filter(move |&column| plain_name(&self.header[column]) == name)
+    }
+
+    /// The same as [`Table::find`], but it tells `web (eu)` from `web (us)`.
+    fn find_exactly(&self, name: &str) -> Result<Option<usize>, String> {
+        match (0..self.header.len()).filter(|&column| self.header[column] == name).collect::<Vec<_>>()[..] {
+            [only] => Ok(Some(only)),
+            _ => self.find(name),
+        }
     }
 
     /// The column with this name, if there is one.

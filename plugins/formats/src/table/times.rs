@@ -54,11 +54,17 @@ pub enum TimeUnit {
     D,
     /// A spreadsheet's days since the end of 1899.
     Spreadsheet,
-    /// A date as digits, with or without a time: `20240130` or `20240130235900`.
+    /// A date as digits, with or without a time: `20240130`, `2024013023` or `20240130235900`.
     Yyyymmdd,
 }
 
 impl TimeUnit {
+    /// What [`TimeUnit::seconds`] has cut off. The longer units are rounded instead.
+    fn nanoseconds(self, number: f64) -> u32 {
+        let is_cut = matches!(self, Self::S | Self::Ms | Self::Us | Self::Ns);
+        if is_cut { ((number / 1000f64.powi(self as i32)).rem_euclid(1.0) * 1e9) as u32 } else { 0 }
+    }
+
     fn seconds(self, number: f64) -> i64 {
         match self {
             // A spreadsheet's fractions of a day fall just beside whole seconds.
@@ -86,9 +92,24 @@ const MAX_ROWS: usize = 8_000_000;
 #[derive(Default)]
 pub struct TimeColumn {
     stamps: Vec<Stamp>,
+    lines: Vec<u64>,
+    /// Of dates.
+    nanoseconds: Vec<u32>,
     /// For each date order, the first cell that cannot be read in it.
     against: [Option<String>; 2],
     undecided: Option<String>,
+}
+
+/// The times of one file, once it is settled how they are read.
+pub struct Times {
+    /// Unix seconds.
+    pub seconds: Vec<i64>,
+    /// What each has beyond its second.
+    pub nanoseconds: Vec<u32>,
+    /// The unit that numbers were taken to have.
+    pub unit: TimeUnit,
+    pub are_dates: bool,
+    pub lines: Vec<u64>,
 }
 
 impl TimeColumn {
@@ -114,11 +135,12 @@ impl TimeColumn {
             return Err(format!("the table has more rows than the limit of {MAX_ROWS}; split it into several files"));
         }
         self.stamps.push(stamp);
+        self.lines.push(line);
+        self.nanoseconds.extend(number.is_none().then(|| nanoseconds_in(text)));
         Ok(())
     }
 
-    /// Unix seconds, and the unit that numbers were taken to have.
-    pub fn resolve(self, order: Option<DateOrder>, unit: Option<TimeUnit>) -> Result<(Vec<i64>, TimeUnit), String> {
+    pub fn resolve(self, order: Option<DateOrder>, unit: Option<TimeUnit>) -> Result<Times, String> {
         let order = match (order, &self.against, &self.undecided) {
             (Some(order), against, _) => against[order as usize]
                 .as_ref()
@@ -144,6 +166,13 @@ impl TimeColumn {
             Some(TimeUnit::Yyyymmdd) if !is_compact => {
                 return Err("not every time is a date such as 20240130".to_owned());
             }
+            None if is_compact && (1e9..1e10).contains(&low) => {
+                return Err(format!(
+                    "line {}: times such as {low} may be Unix seconds or a date and an hour; pass --time-unit s or \
+                     --time-unit yyyymmdd",
+                    self.lines[0]
+                ));
+            }
             None if is_compact => TimeUnit::Yyyymmdd,
             Some(unit) => unit,
             None if SPREADSHEET_DAYS.contains(&low) && high - low < 3660.0 => {
@@ -156,18 +185,30 @@ impl TimeColumn {
                 .find(|(least, _)| high > *least)
                 .map_or(TimeUnit::S, |found| found.1),
         };
+        let (are_dates, mut nanoseconds) = (!self.nanoseconds.is_empty(), self.nanoseconds);
         let seconds = |stamp: Stamp| match stamp {
-            Stamp::Number(number) => unit.seconds(number),
+            Stamp::Number(number) => {
+                nanoseconds.push(unit.nanoseconds(number));
+                unit.seconds(number)
+            }
             Stamp::Date(readings) => readings[order as usize].unwrap_or_default(),
         };
-        Ok((self.stamps.into_iter().map(seconds).collect(), unit))
+        let seconds = self.stamps.into_iter().map(seconds).collect();
+        Ok(Times { seconds, nanoseconds, unit, are_dates, lines: self.lines })
     }
+}
+
+/// The fraction after the seconds of a clock time.
+fn nanoseconds_in(text: &str) -> u32 {
+    let fraction = text.splitn(3, ':').nth(2).and_then(|seconds| seconds.get(2..)?.strip_prefix(['.', ',']));
+    let digits: String = fraction.unwrap_or_default().chars().take_while(char::is_ascii_digit).take(9).collect();
+    format!("{digits:0<9}").parse().unwrap_or(0)
 }
 
 fn compact_date(number: f64) -> Option<i64> {
     let digits = number.to_string();
     let is_recent = digits.starts_with("19") || digits.starts_with("20");
-    let padded = (is_recent && [8, 12, 14].contains(&digits.len())).then(|| format!("{digits:0<14}"))?;
+    let padded = (is_recent && [8, 10, 12, 14].contains(&digits.len())).then(|| format!("{digits:0<14}"))?;
     Some(format!("{}T{}Z", &padded[..8], &padded[8..]).parse::<jiff::Timestamp>().ok()?.as_second())
 }
 
@@ -252,7 +293,7 @@ mod tests {
     fn resolve(cells: &[&str], order: Option<DateOrder>) -> Result<Vec<i64>, String> {
         let mut column = TimeColumn::default();
         cells.iter().zip(2..).try_for_each(|(text, line)| column.push(text, text.parse().ok(), line))?;
-        Ok(column.resolve(order, None)?.0)
+        Ok(column.resolve(order, None)?.seconds)
     }
 
     #[test]

@@ -108,6 +108,7 @@ fn table(found: &Startups, pods: &[&PodStartup]) -> Table {
     let legend: Vec<String> =
         MARKS.iter().zip(Phase::ALL).map(|(mark, phase)| format!("{mark} {}", phase.name())).collect();
     table.notes.push(format!("Timeline: {}. Slow is over {} s.", legend.join(", "), found.slow_after_seconds));
+    table.notes.extend(found.notes.iter().map(|note| format!("Note: {note}.")));
     let without_events = pods.iter().filter(|pod| !pod.has_events).count();
     table.notes.extend((without_events > 0).then(|| {
         format!("No event is left of {}, so any pull of theirs counts as start.", counted(without_events, "pod"))

@@ -61,6 +61,18 @@ def say(**message: Any) -> None:
     print(json.dumps(message), file=sys.__stdout__, flush=True)
 
 
+def check_pythons(client: Any) -> None:
+    """A function that one minor version of Python has pickled crashes another."""
+    own = ".".join(map(str, sys.version_info[:2]))
+    for address, versions in client.get_versions()["workers"].items():
+        other = ".".join(versions["host"]["python"].split(".")[:2])
+        if other != own:
+            raise ValueError(
+                f"the worker {address} runs Python {other}, and {sys.executable} is {own}; "
+                f"set SKX_PYTHON to a Python {other}, or start the workers with {own}"
+            )
+
+
 def report_endings(client: Any, ended: queue.Queue[tuple[int, Any]]) -> None:
     from distributed import KilledWorker
 
@@ -71,6 +83,8 @@ def report_endings(client: Any, ended: queue.Queue[tuple[int, Any]]) -> None:
             try:
                 say(ended=[job, future.result()])
             except KilledWorker:
+                # A worker that joined after the start has not been checked.
+                check_pythons(client)
                 say(ended=[job, {"code": KILLED, "reply": None}])
             future.release()
             if time.monotonic() - counted > COUNT_THREADS_EVERY_SECONDS:
@@ -84,6 +98,7 @@ def report_endings(client: Any, ended: queue.Queue[tuple[int, Any]]) -> None:
 
 def relay(client: Any, setup: dict[str, Any]) -> None:
     ended: queue.Queue[tuple[int, Any]] = queue.Queue()
+    check_pythons(client)
     say(threads=sum(client.nthreads().values()))
     threading.Thread(target=report_endings, args=(client, ended), daemon=True).start()
     files, running = {}, {}
