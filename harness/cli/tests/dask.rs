@@ -1,13 +1,14 @@
 //! Runs on a real Dask cluster, on loopback.
 #![cfg(target_os = "linux")]
 
+use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use crate::experiments::with_experiment;
 use crate::support::{Background, Output, Sandbox, wait_until};
 
-fn start_dask(place: &Sandbox, arguments: &str) -> std::process::Command {
-    let mut command = place.program("dask");
+fn start_dask(place: &Sandbox, program: &str, arguments: &str) -> std::process::Command {
+    let mut command = place.program(program);
     command.args(arguments.split(' ')).args([
         "--host",
         "127.0.0.1",
@@ -19,6 +20,36 @@ fn start_dask(place: &Sandbox, arguments: &str) -> std::process::Command {
     command
 }
 
+/// Also gives its address.
+fn start_scheduler(place: &Sandbox) -> (Background, String) {
+    let scheduler =
+        Background::start(&mut start_dask(place, "dask", "scheduler --port 0 --scheduler-file scheduler.json"));
+    let details =
+        || serde_json::from_slice::<serde_json::Value>(&std::fs::read(place.path("scheduler.json")).ok()?).ok();
+    wait_until(|| details().is_some());
+    (scheduler, details().unwrap()["address"].as_str().unwrap().to_owned())
+}
+
+fn await_workers(place: &Sandbox, address: &str, count: usize) {
+    let script = format!("from distributed import Client; Client('{address}').wait_for_workers({count}, timeout=180)");
+    Output::of(place.program("python3").args(["-c", &script])).succeeded();
+}
+
+#[test]
+#[ignore = "needs Dask, also on another version of Python"]
+fn a_worker_on_another_python_is_named_whenever_it_joins() {
+    let (sandbox, other) = (with_experiment(0), std::env::var("SKX_OTHER_DASK").expect("SKX_OTHER_DASK is not set"));
+    let (_scheduler, address) = start_scheduler(&sandbox);
+    let run = format!("run lab/small.toml --executor dask --scheduler {address}");
+    let mut early = Background::start(sandbox.command(&run).stderr(Stdio::piped()));
+    let mut told = BufReader::new(early.0.stderr.take().unwrap()).lines().map(Result::unwrap);
+    assert!(told.any(|line| line.contains("no worker yet")));
+    let _worker = Background::start(&mut start_dask(&sandbox, &other, &format!("worker {address} --nthreads 1")));
+    assert!(told.any(|line| line.contains("runs Python 3.")) && early.0.wait().unwrap().code() == Some(2));
+    await_workers(&sandbox, &address, 1);
+    sandbox.fails(&run, 2, &["runs Python 3.", "set SKX_PYTHON"]);
+}
+
 #[test]
 #[ignore = "needs Dask"]
 fn two_workers_give_the_local_results_though_one_is_killed() {
@@ -27,21 +58,16 @@ fn two_workers_give_the_local_results_though_one_is_killed() {
     let run = "run lab/small.toml --plugin example.so --set seeds=20";
     sandbox.ok(&format!("{run} --out local"));
 
-    let _scheduler = Background::start(&mut start_dask(&cluster, "scheduler --port 0 --scheduler-file scheduler.json"));
-    let details =
-        || serde_json::from_slice::<serde_json::Value>(&std::fs::read(cluster.path("scheduler.json")).ok()?).ok();
-    wait_until(|| details().is_some());
-    let address = details().unwrap()["address"].as_str().unwrap().to_owned();
+    let (_scheduler, address) = start_scheduler(&cluster);
     let places = [Sandbox::new(), Sandbox::new()];
     let mut workers = Vec::new();
     for place in &places {
         Output::of(place.program("cp").args([env!("CARGO_BIN_EXE_skx"), "skx"])).succeeded();
-        let mut command = start_dask(place, &format!("worker {address} --nthreads 1 --no-nanny"));
+        let mut command = start_dask(place, "dask", &format!("worker {address} --nthreads 1 --no-nanny"));
         workers.push(Background::start(command.env("SKX_BINARY", place.path("skx"))));
     }
 
-    let await_both = format!("from distributed import Client; Client('{address}').wait_for_workers(2, timeout=180)");
-    Output::of(cluster.program("python3").args(["-c", &await_both])).succeeded();
+    await_workers(&cluster, &address, 2);
 
     let on_dask = format!("{run} --out dask --executor dask --scheduler {address}");
     let mut driver = Background::start(&mut sandbox.command(&on_dask));

@@ -84,6 +84,29 @@ fn ctrl_c_leaves_the_earlier_traces_and_a_second_writer_is_kept_out() {
 }
 
 #[test]
+fn the_next_run_removes_what_a_killed_one_left_but_no_file_that_is_being_written() {
+    let sandbox = Sandbox::with_input();
+    for signal in ["KILL", "HUP"] {
+        sandbox.ok(GENERATE);
+        let mut long = Background::start(&mut sandbox.command(&format!("{GENERATE} --duration 10y")));
+        wait_until(|| sandbox.files("out").len() > 3);
+        // Under `nohup` a hang-up is ignored, so the kill follows it.
+        sandbox
+            .program("sh")
+            .args(["-c", &format!("kill -{signal} {0}; kill -KILL {0}", long.0.id())])
+            .output()
+            .unwrap();
+        long.0.wait().unwrap();
+        assert!(sandbox.files("out").len() > 3);
+        sandbox.ok(GENERATE);
+        assert_eq!(sandbox.files("out").len(), 3);
+    }
+    let other = skx_lab::OutputFile::claim_new(sandbox.path("out/recording")).unwrap();
+    other.write(|_| Ok(sandbox.ok(GENERATE))).unwrap();
+    assert_eq!(sandbox.files("out").len(), 4);
+}
+
+#[test]
 fn a_closed_pipe_is_no_error_and_the_files_are_whole() {
     let sandbox = Sandbox::with_input();
     for line in [GENERATE, "plugin list --markdown", "completions zsh", "--help"] {

@@ -61,7 +61,7 @@ fn mean_total(made: &[History], counts: impl Fn(i64) -> bool) -> f64 {
 
 #[test]
 fn a_day_shift_keeps_its_edges() {
-    let sandbox = imported(include_str!("cases/day-shift.csv"));
+    let sandbox = imported(include_str!("cases/patterns/day-shift.csv"));
     let is_day = |time: i64| (8 * HOUR..20 * HOUR).contains(&(time % DAY));
     for options in ["", "--continue", "--duration 28d", "--continue --duration 28d"] {
         let (made, warnings) = generate(&sandbox, &format!("in.sktrace {options}"));
@@ -72,7 +72,7 @@ fn a_day_shift_keeps_its_edges() {
 
 #[test]
 fn one_day_s_wave_keeps_its_mean_over_a_week() {
-    let sandbox = imported(include_str!("cases/one-day.csv"));
+    let sandbox = imported(include_str!("cases/patterns/one-day.csv"));
     for options in ["", "--continue"] {
         let made = generate(&sandbox, &format!("in.sktrace --duration 7d {options}")).0;
         assert!((mean_total(&made, |_| true) / 12.0 - 1.0).abs() < 0.1, "{options}");
@@ -81,7 +81,7 @@ fn one_day_s_wave_keeps_its_mean_over_a_week() {
 
 #[test]
 fn growth_goes_on_and_a_graph_that_stops_it_is_named() {
-    let sandbox = imported(include_str!("cases/growth.csv"));
+    let sandbox = imported(include_str!("cases/patterns/growth.csv"));
     let (made, warnings) = generate(&sandbox, "in.sktrace --continue --duration 7d");
     let gain = median(made.iter().map(|made| made.total(made.end) - made.total(made.start))).unwrap();
     assert!((84.0..200.0).contains(&gain) && warnings.is_empty(), "{gain} {warnings}");

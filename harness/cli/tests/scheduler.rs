@@ -47,7 +47,11 @@ fn case(index: usize) -> Case {
             .map(|(key, choices)| (key, pick(key, number, choices)))
             .filter(|(_, value)| !value.is_empty())
             .collect();
-        let containers = json!([{ "name": "main", "image": "pause", "resources": { "limits": limits } }]);
+        let mut containers = vec![json!({ "name": "main", "image": "pause", "resources": { "limits": limits } })];
+        // kube-scheduler scores each of these as asking for something.
+        let without_requests: usize = pick("helpers", number, &["0", "0", "1", "3", "6"]).parse().unwrap();
+        containers
+            .extend((0..without_requests).map(|own| json!({ "name": format!("helper-{own}"), "image": "pause" })));
         json!({
             "apiVersion": "v1", "kind": "Pod", "metadata": { "name": format!("pod-{index}-{number}"), "namespace": "cases" },
             "spec": { "schedulerName": placement, "nodeSelector": label, "containers": containers },

@@ -46,6 +46,39 @@ fn a_rerun_does_only_what_is_missing() {
 }
 
 #[test]
+fn damage_is_named_and_the_next_run_mends_it() {
+    let sandbox = with_experiment(0);
+    sandbox.ok(RUN);
+    let first = tables(&sandbox, "out");
+    let mends = |options: &str, warning: &str, ran: &str| {
+        let output = sandbox.ok(&format!("{RUN} {options}"));
+        assert!(output.stderr.contains(warning) && output.stdout.contains(ran), "{}{}", output.stdout, output.stderr);
+        assert_eq!(tables(&sandbox, "out"), first);
+    };
+    for (options, ran) in [("", "Ran 0"), ("--fresh", "Ran 15")] {
+        sandbox.write("out/store/format", "");
+        mends(options, "out/store/format was damaged", ran);
+    }
+    sandbox.write("out/store/format", "l\n");
+    sandbox.fails(RUN, 2, &["out/store/format: it is damaged", "put 1 there"]);
+    sandbox.write("out/store/format", "1\n");
+
+    sandbox.write("out/manifest.json", "");
+    sandbox.fails("report out", 2, &["out/manifest.json: it is damaged", "`skx run` writes it again"]);
+    mends("", "", "Ran 0");
+
+    let entry = sandbox.files("out/store").into_iter().find(|file| file.extension().is_some()).unwrap();
+    let mut text = std::fs::read(&entry).unwrap();
+    let scores = text.windows(8).position(|word| word == b"\"scores\"").unwrap();
+    let digit = scores + text[scores..].iter().position(u8::is_ascii_digit).unwrap();
+    text[digit] = if text[digit] == b'7' { b'8' } else { b'7' };
+    std::fs::write(&entry, text).unwrap();
+    let name = entry.file_name().unwrap().to_str().unwrap();
+    sandbox.fails("report out", 2, &[name, "damaged"]);
+    mends("", &format!("{name} is damaged"), "Ran 1 trial");
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn another_build_or_library_runs_its_trials_again() {
     const OPTIONS: &str = "--plugin example.so --set metrics=['shape']";

@@ -90,6 +90,15 @@ impl Sandbox {
         sandbox
     }
 
+    /// With the files of one folder of `cases`.
+    pub fn with_cases(self, folder: &str) -> Self {
+        let cases = Path::new(env!("CARGO_MANIFEST_DIR")).join("harness/cli/tests/cases").join(folder);
+        for entry in cases.read_dir().unwrap().map(Result::unwrap) {
+            std::fs::copy(entry.path(), self.folder.path().join(entry.file_name())).unwrap();
+        }
+        self
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -168,6 +177,17 @@ impl Sandbox {
             name,
             json!({ "version": 2, "config": config, "events": events, "index": {}, "pod_lifecycles": {} }).to_string(),
         );
+    }
+
+    /// Writes a trace in SimKube's own layout, in which the objects are applied just as they are given.
+    pub fn write_raw_trace(&self, name: &str, tracked: &Value, moments: &[(i64, Vec<Value>)]) {
+        let events: Vec<_> = moments
+            .iter()
+            .map(|(ts, objects)| json!({ "ts": ts, "applied_objs": objects, "deleted_objs": [] }))
+            .collect();
+        let config = json!({ "trackedObjects": tracked });
+        let file = json!({ "version": 2, "config": config, "events": events, "index": {}, "pod_lifecycles": {} });
+        self.write(name, rmp_serde::to_vec(&file).unwrap());
     }
 
     /// The files of a folder, in the order of their names.

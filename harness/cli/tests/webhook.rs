@@ -13,7 +13,7 @@ use crate::cluster::Cluster;
 use crate::support::{Background, Sandbox, wait_until};
 
 struct Server {
-    _process: Background,
+    process: Background,
     address: String,
     certificate: CertificateDer<'static>,
 }
@@ -34,11 +34,10 @@ impl Server {
         let mut process = Background::start(sandbox.command(COMMAND).stderr(Stdio::piped()));
         let mut lines = BufReader::new(process.0.stderr.take().unwrap()).lines().map(Result::unwrap);
         let address = lines.find_map(|line| Some(line.split_once("https://")?.1.to_owned())).unwrap();
-        Self { _process: process, address, certificate }
+        Self { process, address, certificate }
     }
 
-    /// Sends the bytes, and gives all that comes back until the server hangs up.
-    fn send(&self, request: &str) -> String {
+    fn connect(&self) -> impl Read + Write + use<> {
         let mut roots = rustls::RootCertStore::empty();
         roots.add(self.certificate.clone()).unwrap();
         let config = rustls::ClientConfig::builder_with_provider(skx_live::crypto_provider())
@@ -47,8 +46,12 @@ impl Server {
             .with_root_certificates(roots)
             .with_no_client_auth();
         let connection = rustls::ClientConnection::new(Arc::new(config), "127.0.0.1".try_into().unwrap()).unwrap();
-        let (mut stream, mut reply) =
-            (rustls::StreamOwned::new(connection, TcpStream::connect(&self.address).unwrap()), String::new());
+        rustls::StreamOwned::new(connection, TcpStream::connect(&self.address).unwrap())
+    }
+
+    /// Sends the bytes, and gives all that comes back until the server hangs up.
+    fn send(&self, request: &str) -> String {
+        let (mut stream, mut reply) = (self.connect(), String::new());
         _ = stream.write_all(request.as_bytes()).and_then(|()| stream.read_to_string(&mut reply));
         reply
     }
@@ -120,6 +123,26 @@ fn large_slow_and_wrong_requests_are_turned_away_and_hold_up_no_other() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_request_that_is_in_flight_at_sigterm_is_answered() {
+    let sandbox = Sandbox::new();
+    let mut server = Server::start(&sandbox);
+    let (mut stream, body) = (server.connect(), json!({ "request": { "uid": "1" } }).to_string());
+    write!(
+        stream,
+        "POST /mutate HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\nContent-Length: {}\r\n\r\n",
+        body.len()
+    )
+    .unwrap();
+    stream.read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()]).unwrap();
+    sandbox.program("sh").args(["-c", &format!("kill -TERM {}", server.process.0.id())]).status().unwrap();
+    wait_until(|| TcpStream::connect(&server.address).is_err());
+    let mut reply = String::new();
+    _ = stream.write_all(body.as_bytes()).and_then(|()| stream.read_to_string(&mut reply));
+    assert!(reply.starts_with("HTTP/1.1 200") && server.process.0.wait().unwrap().success(), "{reply}");
+}
+
+#[test]
 #[ignore = "needs a Kubernetes control plane"]
 fn the_api_server_creates_pods_with_advised_requests_and_also_when_the_webhook_is_down() {
     let (sandbox, cluster) = (with_usage(), Cluster::start());
@@ -149,8 +172,14 @@ fn the_api_server_creates_pods_with_advised_requests_and_also_when_the_webhook_i
     drop(server);
     assert_eq!(create("pause", json!({ "requests": large })), large);
 
+    // The API server refuses to resize these two, and the commands below must all succeed.
+    let [mut mirror, mut windows] = ["static", "windows"].map(|name| pod(name, "pause", &json!({ "requests": large })));
+    mirror["metadata"]["annotations"] = json!({ "kubernetes.io/config.mirror": "hash" });
+    (mirror["spec"]["nodeName"], windows["spec"]["os"]) = (json!("node"), json!({ "name": "windows" }));
+    cluster.create(&[mirror, windows]).unwrap();
     sandbox.write("pods.json", cluster.get("pods --namespace shop").to_string());
     let patches = sandbox.ok("advise usage.csv --patches --pods pods.json").stdout;
+    assert!(patches.contains("a static pod cannot") && patches.contains("a Windows pod cannot"), "{patches}");
     crate::support::Output::of(
         sandbox
             .program("sh")
