@@ -23,7 +23,7 @@ fn start() -> Simulator {
 }
 
 fn generate(sandbox: &Sandbox, arguments: &str) -> PathBuf {
-    let out = arguments.replace([' ', '/', '-'], "_");
+    let out = arguments.replace([' ', '/', '-', '.'], "_");
     sandbox.ok(&format!("generate {arguments} --out {out}"));
     sandbox.path(&format!("{out}/trace-000.sktrace"))
 }

@@ -147,7 +147,7 @@ fn prometheus_joins_pods_to_their_workloads() {
         replicas("web-old", &[(1000, "1"), (1060, "1")]),
     ]);
     let second = reply(vec![
-        cpu("web-b-y", &[(1120, "1")]),
+        cpu("web-b-y", &[(1120, "1"), (1180, "1")]),
         cpu("web-a-x", &[(1060, "0.25"), (1120, "0.25"), (1180, "0.25")]),
         cpu("job-z", &[(1000, "9")]),
     ]);

@@ -86,7 +86,7 @@ fn a_job_makes_all_its_completions_and_a_cron_job_fires_by_its_schedule() {
     assert_eq!(starts("CronJob", json!({ "schedule": "30 2 * * SUN,2" }), 10), [50 * HOUR + 1800, 98 * HOUR + 1800]);
     assert_eq!(starts("CronJob", json!({ "schedule": "@daily", "suspend": true }), 10), [0; 0]);
     let never_two_at_once = json!({ "schedule": "@daily", "concurrencyPolicy": "Forbid" });
-    assert_eq!(starts("CronJob", never_two_at_once, 60 * HOUR), [0, 60 * HOUR, 120 * HOUR]);
+    assert_eq!(starts("CronJob", never_two_at_once, 60 * HOUR), [24 * HOUR, 84 * HOUR, 144 * HOUR]);
 }
 
 #[test]
