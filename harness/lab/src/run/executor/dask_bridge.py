@@ -24,6 +24,10 @@ from typing import Any
 CONNECT_SECONDS = 15
 COUNT_THREADS_EVERY_SECONDS = 10
 KILLED = -9
+# Source text runs on any Python, so a worker looks at its own version before it loads `run_job`'s bytecode.
+GUARDED_JOB = (
+    "__import__('pickle').loads(job)(*arguments) if __import__('sys').implementation.cache_tag == python else None"
+)
 
 
 def find_binary(setup: dict[str, Any]) -> str:
@@ -81,11 +85,13 @@ def report_endings(client: Any, ended: queue.Queue[tuple[int, Any]]) -> None:
         while True:
             job, future = ended.get()
             try:
-                say(ended=[job, future.result()])
+                ending = future.result()
             except KilledWorker:
-                # A worker that joined after the start has not been checked.
+                ending = {"code": KILLED, "reply": None}
+            if ending is None:
                 check_pythons(client)
-                say(ended=[job, {"code": KILLED, "reply": None}])
+                raise ValueError("a worker that has left ran another version of Python")
+            say(ended=[job, ending])
             future.release()
             if time.monotonic() - counted > COUNT_THREADS_EVERY_SECONDS:
                 say(threads=sum(client.nthreads().values()))
@@ -97,6 +103,9 @@ def report_endings(client: Any, ended: queue.Queue[tuple[int, Any]]) -> None:
 
 
 def relay(client: Any, setup: dict[str, Any]) -> None:
+    import cloudpickle  # type: ignore[import-untyped]
+
+    guard = {"job": cloudpickle.dumps(run_job), "python": sys.implementation.cache_tag}
     ended: queue.Queue[tuple[int, Any]] = queue.Queue()
     check_pythons(client)
     say(threads=sum(client.nthreads().values()))
@@ -111,7 +120,8 @@ def relay(client: Any, setup: dict[str, Any]) -> None:
         else:
             needed = [files[name] for name in [message["input"], *message["libraries"]]]
             job = message["job"]
-            running[job] = client.submit(run_job, setup, message["request"], *needed, pure=False)
+            names = {**guard, "arguments": [setup, message["request"], *needed]}
+            running[job] = client.submit(eval, GUARDED_JOB, names, pure=False)
             running[job].add_done_callback(lambda future, job=job: ended.put((job, future)))
 
 
