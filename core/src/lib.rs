@@ -20,6 +20,7 @@
 //! ```
 
 mod cluster;
+mod csv_cell;
 mod error;
 pub mod fixtures;
 mod graph;
@@ -30,6 +31,7 @@ mod progress;
 mod random;
 mod registry;
 mod results;
+mod scenario;
 mod settings;
 #[doc(hidden)]
 pub mod summary;
@@ -56,6 +58,9 @@ pub use self::random::{Seed, Stream};
 pub use self::registry::{
     Builder, Mistake, OptionInfo, PluginInfo, PluginKind, PluginTrait, Registration, add_plugin, build_plugin, plugins,
 };
+pub use self::scenario::{
+    Growth, LoadCurve, LoadEvent, NamePattern, Pace, RecordedTraffic, Response, Scenario, Traffic, WorkloadRule,
+};
 pub use self::settings::{
     ArrivalMode, Config, ContractStage, ExpandBudget, NonNegative, PhasePlan, Seconds, SettingsReader, Share,
 };
@@ -66,7 +71,10 @@ pub use self::trace::*;
 pub use self::traits::*;
 // skx's other crates share these. They are no part of the interface.
 #[doc(hidden)]
-pub use self::{graph::ProbabilityKey, notes::Notes, results::FigureData as Portrait, results::*, settings::layers};
+pub use self::{
+    csv_cell::no_formula, graph::ProbabilityKey, notes::Notes, results::FigureData as Portrait, results::*,
+    settings::layers,
+};
 
 /// This crate's source.
 #[cfg(feature = "sources")]

@@ -27,6 +27,12 @@ pub fn quantile(sorted: &[f64], share: f64) -> f64 {
     below + (above - below) * place.fract()
 }
 
+/// The least of `values` that `percent` of them do not exceed. There must be one.
+pub fn nearest_rank(values: impl IntoIterator<Item = f64>, percent: usize) -> f64 {
+    let values = sorted(values);
+    values[(values.len() * percent).div_ceil(100).max(1) - 1]
+}
+
 /// `None` if there is no value.
 pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let values = sorted(values);

@@ -89,6 +89,12 @@ pub struct NodeSpec {
     pub capacity: Amounts,
     /// The most pods that it takes.
     pub max_pods: u32,
+    /// The pool that it is one of, if its file has pools.
+    #[serde(default)]
+    pub pool: Option<String>,
+    /// What it costs for an hour, in millionths of any currency.
+    #[serde(default)]
+    pub price_micros: Option<u64>,
 }
 
 impl NodeSpec {
@@ -110,7 +116,7 @@ impl NodeSpec {
         } else if share != 0 || !(0..=Self::MAX_GPUS).contains(&gpus) {
             Err(format!("a node has a whole number of GPUs, from 0 to {}", Self::MAX_GPUS))
         } else {
-            Ok(Self { name: name.into(), capacity, max_pods: Self::USUAL_MAX_PODS })
+            Ok(Self { name: name.into(), capacity, max_pods: Self::USUAL_MAX_PODS, pool: None, price_micros: None })
         }
     }
 }

@@ -10,6 +10,7 @@ mod scaling;
 mod passthrough;
 mod sample;
 mod stages;
+mod what_if;
 
 use std::sync::Arc;
 
@@ -21,13 +22,15 @@ use self::expand::Explorer;
 pub use self::sample::{Length, Sample};
 use self::scaling::Scaling;
 use self::stages::Stages;
+use self::what_if::WhatIf;
 use crate::error::{Result, catching};
 use crate::graph::{Chain, ContractionReport, Phase, PhaseGraphs, ScopeGraph};
 use crate::model::{Observations, Origin, Scope, Scoping};
 use crate::progress::{Progress, Silent};
 use crate::random::Seed;
+use crate::scenario::Scenario;
 use crate::settings::Config;
-use crate::trace::Trace;
+use crate::trace::{ObjectId, Trace};
 use crate::traits::{Statistics, Walks};
 
 /// How to build a [`Model`], beyond its configuration.
@@ -44,6 +47,8 @@ pub struct BuildOptions<'a> {
     pub prior: &'a [Trace],
     /// How many workloads the output has for each one of the input.
     pub scale: f64,
+    /// What is to differ from the recording.
+    pub scenario: Option<&'a Scenario>,
     /// Hears about each scope that is done.
     pub progress: &'a dyn Progress,
 }
@@ -51,7 +56,7 @@ pub struct BuildOptions<'a> {
 impl BuildOptions<'_> {
     /// Builds quietly, and keeps only what walks need.
     pub fn new(origin: Origin, seed: Seed) -> Self {
-        Self { origin, seed, keep_phases: false, prior: &[], scale: 1.0, progress: &Silent }
+        Self { origin, seed, keep_phases: false, prior: &[], scale: 1.0, scenario: None, progress: &Silent }
     }
 }
 
@@ -65,6 +70,7 @@ pub struct Model {
     ceilings: Vec<Vec<Option<i64>>>,
     scaling: Scaling,
     arrivals: Arrivals,
+    what_if: Option<WhatIf>,
     backgrounds: Vec<passthrough::Background>,
     seed: Seed,
 }
@@ -81,6 +87,7 @@ impl Model {
         let observed = Arc::new(observed);
         let scaling = Scaling::new(&observed, options.scale)?;
         let statistics = config.stats.extract(&observed)?;
+        let what_if = options.scenario.map(|own| WhatIf::new(own, &observed, &config, &*statistics)).transpose()?;
         let actions = config.actions.prepare(&observed)?;
         let walks = config.walker.prepare(&observed)?;
         let stages = Stages { config: &config, statistics: &*statistics, actions: &*actions };
@@ -106,6 +113,7 @@ impl Model {
             ceilings,
             scaling,
             arrivals,
+            what_if,
             backgrounds,
             seed: options.seed,
         })
@@ -119,6 +127,15 @@ impl Model {
     /// The graph of each scope.
     pub fn graphs(&self) -> &[ScopeGraph] {
         &self.graphs
+    }
+
+    /// The workloads that do not follow the scenario's load, because they never scaled in the input. Those that the
+    /// scenario holds are not among them.
+    pub fn still_workloads(&self) -> Vec<ObjectId> {
+        let plans = self.observed.catalog.objects().zip(self.what_if.iter().flat_map(|what_if| &what_if.workloads));
+        let still =
+            plans.filter(|(_, plan)| plan.as_ref().is_some_and(|plan| !plan.response.scales && !plan.is_held()));
+        still.map(|((workload, _), _)| workload).collect()
     }
 }
 

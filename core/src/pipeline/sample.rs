@@ -7,12 +7,13 @@ use super::Model;
 use super::ceilings::HELD_SHARE;
 use super::passthrough::Background;
 use super::scaling::ScopeCopy;
+use super::what_if::Autoscaled;
 use crate::error::{Error, Result, catching};
 use crate::graph::{Node, ScopeGraph};
 use crate::random::Seed;
 use crate::settings::Seconds;
 use crate::trace::{Catalog, Change, Ending, EventSink, EventSource, ObjectId};
-use crate::traits::{Step, Walk, WalkStart};
+use crate::traits::{Statistics, Step, Walk, WalkStart};
 
 /// How long a synthetic trace is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,6 +35,7 @@ pub struct Sample<'a> {
     max_events: Option<u64>,
     catalog: Arc<Catalog>,
     background: Background,
+    highest_factor: f64,
 }
 
 impl Model {
@@ -60,8 +62,27 @@ impl<'a> Sample<'a> {
         let start = WalkStart { trace, origin, time: origin.time(input), end: origin.time(input) + duration };
         let seed = model.seed.derive("sample", index);
         let (mut catalog, mut background) = (model.scaling.catalog.clone(), model.backgrounds[trace].clone());
-        model.arrivals.add(&start, max_events, seed.derive("arrivals", 0), &mut catalog, &mut background)?;
-        Ok(Self { model, start, seed, max_events, catalog, background })
+        let what_if = model.what_if.as_ref();
+        if what_if.is_some() && max_events.is_some() {
+            return Err(Error::Input(
+                "a scenario is laid out in time, so it needs a duration and no count of events".into(),
+            ));
+        }
+        let highest_factor = what_if.map_or(Ok(1.0), |what_if| what_if.highest_factor(&start))?;
+        let rates = what_if.map(|what_if| what_if.arrival_rates(&start));
+        let arrivals_seed = seed.derive("arrivals", 0);
+        model.arrivals.add(&start, max_events, rates.as_ref(), arrivals_seed, &mut catalog, &mut background)?;
+        Ok(Self { model, start, seed, max_events, catalog, background, highest_factor })
+    }
+
+    /// When it begins, in Unix seconds.
+    pub fn start(&self) -> i64 {
+        self.start.time
+    }
+
+    /// The highest load that the scenario gives any object, as a multiple of the recorded one. 1 with no scenario.
+    pub fn highest_factor(&self) -> f64 {
+        self.highest_factor
     }
 }
 
@@ -71,16 +92,26 @@ impl EventSource for Sample<'_> {
     }
 
     fn stream(&self, sink: &mut EventSink<'_>) -> Result<Ending> {
+        let Self { model, start, seed, .. } = self;
+        let own_statistics = catching(|| Ok(model.statistics.for_walk(start, seed.derive("shared", 0))))?;
+        let statistics = own_statistics.as_deref().unwrap_or(&*model.statistics);
+        let Some(what_if) = &model.what_if else { return self.walk(statistics, sink) };
+        let (curves, copies) = (what_if.curves(start), model.scaling.copies(&model.observed));
+        let seed = seed.derive("scenario", 0);
+        let mut cluster = Autoscaled::new((what_if, &curves), copies, statistics, *start, seed, sink);
+        catching(|| {
+            let ending = self.walk(statistics, &mut |time, changes| cluster.take(time, changes))?;
+            cluster.finish(ending)
+        })
+    }
+}
+
+impl Sample<'_> {
+    /// The events at the recorded load.
+    fn walk(&self, statistics: &dyn Statistics, sink: &mut EventSink<'_>) -> Result<Ending> {
         let Self { model, start, seed, background, .. } = self;
         let graphs: Vec<&ScopeGraph> = model.scaling.scopes.iter().map(|copy| &model.graphs[copy.scope]).collect();
-        let own_statistics = catching(|| Ok(model.statistics.for_walk(start, seed.derive("shared", 0))))?;
-        let walk = Walk {
-            graphs: &graphs,
-            observed: &model.observed,
-            statistics: own_statistics.as_deref().unwrap_or(&*model.statistics),
-            start: *start,
-            seed: *seed,
-        };
+        let walk = Walk { graphs: &graphs, observed: &model.observed, statistics, start: *start, seed: *seed };
         let mut cursors: Vec<Cursor> = graphs
             .iter()
             .zip(&model.scaling.scopes)
@@ -143,6 +174,7 @@ impl EventSource for Sample<'_> {
             lifecycles: background.lifecycles.clone(),
             events: events.count,
             held_scopes: cursors.iter().filter(|cursor| cursor.is_held).count(),
+            ..Ending::default()
         })
     }
 }

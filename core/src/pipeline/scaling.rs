@@ -41,6 +41,13 @@ impl ScopeCopy {
 }
 
 impl Scaling {
+    /// Each workload of the output, and then the one of the input that it stands for.
+    pub fn copies<'a>(&'a self, observed: &'a Observations) -> impl Iterator<Item = (ObjectId, ObjectId)> + 'a {
+        let members =
+            self.scopes.iter().flat_map(|copy| copy.workloads.iter().zip(&observed.scopes[copy.scope].members));
+        members.filter_map(|(workload, member)| Some((workload.as_ref()?.object, member.object)))
+    }
+
     pub fn new(observed: &Observations, scale: f64) -> Result<Self> {
         let input = &observed.catalog;
         let ranks = activity_ranks(observed);

@@ -12,6 +12,8 @@ mod overlap;
 mod quantity;
 mod references;
 mod resources;
+mod shifted;
+mod time_point;
 #[cfg(feature = "readers")]
 mod timestamp;
 mod window;
@@ -32,9 +34,11 @@ pub use self::object::ObjectKey;
 pub use self::quantity::{Quantity, QuantityError};
 pub use self::references::retain_references;
 pub use self::resources::{ABSENT, Measure, Requests, Resource};
+pub use self::shifted::Shifted;
+pub use self::time_point::TimePoint;
 #[cfg(feature = "readers")]
 #[doc(hidden)]
-pub use self::timestamp::unix_seconds;
+pub use self::timestamp::{read_date, spell_date, unix_seconds};
 use crate::error::{Error, Result};
 
 /// Receives the changes of one second at a time.
@@ -63,6 +67,10 @@ pub struct Ending {
     pub held_scopes: usize,
     /// The input's workloads that stayed long at the most replicas that their graph has, above all that they had.
     pub at_ceiling: Vec<ObjectId>,
+    /// Under a scenario: the input's workloads that wanted more replicas than their recorded autoscaler allows.
+    pub at_autoscaler_max: Vec<ObjectId>,
+    /// Under a scenario: the most replicas that all workloads had at once.
+    pub peak_replicas: Option<i64>,
 }
 
 /// A trace in memory. Every change in it changes something.
@@ -171,6 +179,19 @@ impl Trace {
         manifests.any(|id| {
             !self.catalog.manifest(id).body()["metadata"]["annotations"][Self::SIMULATED_ANNOTATION].is_null()
         })
+    }
+
+    /// The most replicas that all workloads had at once.
+    pub fn peak_replicas(&self) -> i64 {
+        let replicas = |spec: Option<&Spec>| spec.map_or(0, |spec| i64::from(spec.replicas));
+        let (mut total, mut peak, mut now) = (0, 0, self.start);
+        for (before, change) in self.transitions().filter(|(_, change)| self.catalog.key(change.object).is_workload()) {
+            if std::mem::replace(&mut now, change.time) < change.time {
+                peak = peak.max(total);
+            }
+            total += replicas(change.to.as_ref()) - replicas(before);
+        }
+        peak.max(total)
     }
 
     /// The pods that ran.

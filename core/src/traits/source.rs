@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use crate::cluster::UsageSeries;
 use crate::error::Result;
+use crate::scenario::Scenario;
 use crate::trace::Trace;
 
 /// Supplies the real, or simulated, traces or usage of an experiment's data set.
@@ -17,6 +18,8 @@ pub trait Source: Send + Sync {
 pub struct SourceRequest {
     /// The folders under which relative paths are tried, in order.
     pub folders: Vec<PathBuf>,
+    /// What the runs of a simulation are to be under. Recorded files are as they are.
+    pub scenario: Option<Scenario>,
 }
 
 /// What a [`Source`] found.

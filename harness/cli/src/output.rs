@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use serde::Serialize;
-use skx_core::{Ending, EventSource, ObjectId, Progress, Result};
+use skx_core::{Ending, Error, EventSource, Progress, Result};
 use skx_formats::simkube::{self, Provision};
 use skx_lab::{Draft, FolderLock, OutputFile};
 
@@ -33,9 +33,7 @@ pub struct WrittenTrace {
     pub events: u64,
     pub held_scopes: usize,
     #[serde(skip)]
-    pub end: i64,
-    #[serde(skip)]
-    pub at_ceiling: Vec<ObjectId>,
+    pub ending: Ending,
 }
 
 impl TraceFolder {
@@ -44,6 +42,9 @@ impl TraceFolder {
     }
 
     pub fn claim(folder: &Path, count: u32, inputs: &[PathBuf]) -> Result<Self> {
+        if folder.is_file() {
+            return Err(Error::input(folder.display(), "this is a file, and --out names a folder for the traces"));
+        }
         let claim = |index| OutputFile::claim(Self::path(folder, index), simkube::SIGNATURE, inputs);
         Ok(Self { folder: folder.to_owned(), files: (0..count as usize).map(claim).collect::<Result<_>>()? })
     }
@@ -59,10 +60,12 @@ impl TraceFolder {
         terminal.begin("writing traces", self.files.len() as u64);
         let write = |(index, file): (usize, &OutputFile)| {
             let trace = make(index)?;
-            let (draft, Ending { events, held_scopes, end, at_ceiling, .. }) =
-                file.draft(|out| simkube::write_file_for(provided, &trace, out))?;
+            let (draft, mut ending) = file.draft(|out| simkube::write_file_for(provided, &trace, out))?;
             terminal.advance(1);
-            Ok((draft, WrittenTrace { file: file.path().display().to_string(), events, held_scopes, end, at_ceiling }))
+            // They are large, and a million endings may be kept.
+            ending.lifecycles.clear();
+            let (file, Ending { events, held_scopes, .. }) = (file.path().display().to_string(), &ending);
+            Ok((draft, WrittenTrace { file, events: *events, held_scopes: *held_scopes, ending }))
         };
         let (drafts, written) = self.files.par_iter().enumerate().map(write).collect::<Result<(Vec<_>, Vec<_>)>>()?;
         Draft::finish_all(drafts)?;

@@ -12,13 +12,18 @@ pub const PROGRAM: Program = Program {
     shipped: Shipped {
         configs: embedded!("configs": "default", "independent", "paper"),
         clusters: embedded!("configs/nodes": "alibaba-2025", "google-2011", "gpu", "small"),
+        scenarios: embedded!("configs/scenarios": "black-friday", "growth", "outage", "spike"),
         experiments: embedded!("experiments":
             "ablation", "contraction-strength", "mean-usage", "multi-phase", "nd-vs-metric", "placement", "realism",
-            "scheduling-fidelity"),
+            "scheduling-fidelity", "what-if"),
     },
     version: concat!(env!("CARGO_PKG_VERSION"), " (", env!("SKX_BUILT_FROM"), ")"),
     load_library: |path| skx_sdk::Library::open(path)?.register(),
     check_plugin: skx_sdk::conformance::check,
     read_nodes: skx_formats::read_nodes,
+    read_series: |path, request, column, time| {
+        let found = skx_formats::TimeSeries::read(path, request, column, time)?;
+        Ok(found.map(|series| (series.values, series.files, series.notes)))
+    },
     figure_data: skx_metrics::figure_data,
 };

@@ -21,6 +21,7 @@ use crate::support::Sandbox;
 
 pub const PROGRAM: Program = Program {
     shipped: Shipped {
+        scenarios: &[],
         configs: &[
             ("default", include_str!("../../../configs/default.toml")),
             ("independent", include_str!("../../../configs/independent.toml")),
@@ -33,6 +34,7 @@ pub const PROGRAM: Program = Program {
     load_library: |_| Ok(()),
     check_plugin: |_| Ok(()),
     read_nodes: skx_formats::read_nodes,
+    read_series: |path, _, _, _| Ok(Err(path)),
     figure_data: skx_metrics::figure_data,
 };
 

@@ -30,4 +30,5 @@ pub use self::spec::document::Shipped;
 pub use self::spec::experiment::Experiment;
 pub use self::spec::nodes::open_nodes;
 pub use self::spec::placement_file::{PLACEMENT_SIGNATURE, open_placement, placement_text};
+pub use self::spec::scenario::{LoadedScenario, ScenarioFile};
 pub use self::spec::setting::Setting;

@@ -2,12 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use skx_core::{Comparison, Error, FigureData, NodeSpec, PluginInfo, Result};
+use skx_core::{Comparison, Error, FigureData, NodeSpec, PluginInfo, Result, SourceRequest};
 
 use crate::spec::document::Shipped;
 
 /// Nodes, and notes on what their reader left out.
 pub type NotedNodes = (Vec<NodeSpec>, Vec<String>);
+
+/// Values after their times, the files that they are from, and notes on those. The error is a path that was not found.
+pub type FoundSeries = Result<(Vec<(i64, f64)>, Vec<PathBuf>, Vec<String>), PathBuf>;
 
 /// The lab reaches plugins through the registry, and all else through this.
 #[derive(Debug, Clone, Copy)]
@@ -22,6 +25,8 @@ pub struct Program {
     pub check_plugin: fn(&PluginInfo) -> Result<()>,
     /// Reads nodes from a file that is not TOML.
     pub read_nodes: fn(&Path) -> Result<NotedNodes>,
+    /// Reads the column with one header from the tables at a path, by the times under another.
+    pub read_series: fn(PathBuf, &SourceRequest, &str, Option<&str>) -> Result<FoundSeries>,
     /// Gives the numbers behind a trial's figures.
     pub figure_data: fn(&Comparison<'_>) -> FigureData,
 }

@@ -1,7 +1,7 @@
 //! CSV files.
 
 use serde::Serialize;
-use skx_core::{Error, Estimate, Result, Results, TrialScores, Verdict};
+use skx_core::{Error, Estimate, Result, Results, TrialScores, Verdict, no_formula};
 
 use crate::wording::{word, words_for_ranks};
 
@@ -133,14 +133,5 @@ fn probability(value: Option<f64>) -> String {
     match value {
         Some(small) if small < 1e-4 => format!("{small:.3e}"),
         _ => number(value),
-    }
-}
-
-/// A spreadsheet would run `=1+1`; after an apostrophe it shows it.
-fn no_formula(cell: String) -> String {
-    if cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err() {
-        format!("'{cell}")
-    } else {
-        cell
     }
 }

@@ -16,6 +16,7 @@ mod plugin_reference;
 mod ranking;
 mod replay_page;
 mod run_files;
+mod samples_plot;
 mod screen;
 mod startup_page;
 mod table;
@@ -23,7 +24,7 @@ mod wording;
 
 pub use self::check_page::check_page;
 pub use self::csv_file::records_csv;
-pub use self::figures::{Block, LoadCurve, NodeBlocks, StartupBar, StartupDensity};
+pub use self::figures::{Block, LoadCurve, NodeBlocks, PodsPanel, StartupBar, StartupDensity};
 pub use self::graph::{GraphFormat, GraphPicture, StageSummary};
 pub use self::number::plain_number;
 pub use self::plugin_reference::plugin_reference;
@@ -32,6 +33,7 @@ pub use self::run_files::{
     FIGURE_SIGNATURE, PAGE, ReportFile, Scored, TABLES, TRIALS, is_figure_name, run_page, run_tables, score_page,
     trials_file,
 };
+pub use self::samples_plot::{PLOT_SIGNATURE, samples_plot};
 pub use self::screen::{results_in_full, results_on_one_screen, wrapped};
 pub use self::startup_page::startup_page;
 pub use self::table::{Table, printable};

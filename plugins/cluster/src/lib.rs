@@ -1,6 +1,6 @@
 //! Replays a [`Workload`] on a simulated cluster.
 //!
-//! Linking this crate registers the placements, the `scheduling` metric, the studies, and their simulated sources.
+//! Linking this crate registers the placements, the `scheduling` and `capacity` metrics, the studies, and their simulated sources.
 //!
 //! ```
 //! use skx_cluster::{Pod, Replay, Workload};
@@ -18,6 +18,7 @@
 //! # Ok::<(), skx_core::Error>(())
 //! ```
 
+mod capacity;
 mod learning;
 mod metric;
 mod outcome;
@@ -34,5 +35,5 @@ pub use self::outcome::{Fate, Moment, Outcome, Waits};
 pub use self::placement::Learned;
 pub use self::repack::{Migration, Repacking};
 pub use self::replay::{Replay, StartupDelay};
-pub use self::sizing::{Percent, remove_nodes};
+pub use self::sizing::{Percent, Sizing, remove_nodes};
 pub use self::workload::{Millis, Pod, UsageShape, Workload};

@@ -1,3 +1,5 @@
+use std::num::NonZeroUsize;
+
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -36,17 +38,20 @@ struct Scheduling {
     placement: Value,
     /// Fixes which nodes are removed.
     seed: u64,
+    /// Replays only the first so many samples, to save time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_samples: Option<NonZeroUsize>,
 }
 
 impl Default for Scheduling {
     fn default() -> Self {
         let remove_nodes = [0, 25, 50, 75].into_iter().filter_map(|percent| Percent::try_from(percent).ok()).collect();
-        Self { remove_nodes, placement: json!({ "type": "least-allocated" }), seed: 1 }
+        Self { remove_nodes, placement: json!({ "type": "least-allocated" }), seed: 1, max_samples: None }
     }
 }
 
 /// A library's placement would change the scores without changing a trial's key, so it is refused.
-fn placement_settings<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Value, D::Error> {
+pub(crate) fn placement_settings<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Value, D::Error> {
     let placement = build_plugin::<dyn Placement>(&Value::deserialize(input)?);
     let settings = json!(placement.map_err(|mistakes| serde::de::Error::custom(&mistakes[0].cause))?);
     let is_built_in = Box::<dyn Placement>::deserialize(&settings).is_ok();
@@ -62,7 +67,11 @@ impl Metric for Scheduling {
     }
 
     fn score(&self, comparison: &Comparison<'_>) -> Vec<Score> {
-        let workloads = workloads_of(comparison);
+        let workloads = workloads_of(comparison, self.max_samples.map_or(usize::MAX, NonZeroUsize::get));
+        let workloads = workloads.and_then(|(real, samples)| {
+            let still = workload_of(comparison.real, 0, comparison.real.duration())?;
+            Ok([vec![real, still], samples].concat())
+        });
         let at_level = |level: &Percent| {
             let nodes = remove_nodes(comparison.nodes, *level, Seed(self.seed));
             let values =
@@ -80,30 +89,29 @@ impl Metric for Scheduling {
     }
 }
 
-/// The real one, the one in which nothing changes, and the samples'.
-fn workloads_of(comparison: &Comparison<'_>) -> Result<Vec<Workload>, String> {
+/// The real one, and those of the first `count` samples over the same time.
+pub(crate) fn workloads_of(comparison: &Comparison<'_>, count: usize) -> Result<(Workload, Vec<Workload>), String> {
     if comparison.nodes.is_empty() {
         return Err("the data set names no `nodes`".to_owned());
     }
-    let span = comparison.real.duration();
-    let of = |trace: &Trace, seconds: i64| {
-        let mut workload = match trace.duration() == seconds {
-            true => Workload::of_trace(trace)?,
-            false => Workload::of_trace(&trace.window(trace.start(), trace.start() + seconds)?)?,
-        };
-        workload.duration = span * 1000;
-        Ok(workload)
+    let of = |trace: &Trace| workload_of(trace, comparison.real.duration(), comparison.real.duration());
+    Ok((of(comparison.real)?, comparison.samples.iter().take(count).map(of).collect::<Result<_, _>>()?))
+}
+
+/// The pods of the first `seconds` of a trace, watched for `span` seconds.
+fn workload_of(trace: &Trace, seconds: i64, span: i64) -> Result<Workload, String> {
+    let workload = match trace.duration() == seconds {
+        true => Workload::of_trace(trace),
+        false => trace.window(trace.start(), trace.start() + seconds).and_then(|part| Workload::of_trace(&part)),
     };
-    let samples = comparison.samples.iter().map(|sample| of(sample, span));
-    let all = [of(comparison.real, span), of(comparison.real, 0)].into_iter().chain(samples);
-    all.collect::<skx_core::Result<_>>().map_err(|error| error.to_string())
+    Ok(Workload { duration: span * 1000, ..workload.map_err(|error| error.to_string())? })
 }
 
 /// The utilisation of each resource, and the mean wait.
 type Load = ([f64; 3], f64);
 
 impl Scheduling {
-    /// The values of [`NAMES`].
+    /// The values of [`NAMES`]. `workloads` are the real one, one in which nothing changes, and the samples'.
     fn compare(&self, workloads: &[Workload], nodes: &[NodeSpec]) -> Result<[Result<f64, String>; 7], String> {
         let placement = Box::<dyn Placement>::deserialize(&self.placement).map_err(|error| error.to_string())?;
         let figures = |workload: &Workload| {

@@ -30,7 +30,7 @@ pub struct Moment {
     pub used: Amounts,
     /// The pods that wait.
     pub waiting: usize,
-    /// The nodes that have a pod.
+    /// The nodes that have a pod other than those of DaemonSets.
     pub busy_nodes: usize,
 }
 

@@ -44,14 +44,14 @@ impl Repacking {
         // Shares keep their GPUs, and the whole GPUs are among the rest.
         bound.sort_by_key(|(_, slot)| slot.gpu.is_none());
         let (mut states, mut tenants): (Vec<_>, Vec<Vec<_>>) =
-            nodes.iter().map(|spec| (ClusterNode::new(spec), Vec::new())).unzip();
+            nodes.iter().map(|spec| (workload.idle_node(spec), Vec::new())).unzip();
         for (pod, slot) in bound {
             states[slot.node].bind(size(pod), slot.gpu);
             tenants[slot.node].push((pod, slot));
         }
         let before: Vec<Vec<usize>> = tenants.iter().map(|own| own.iter().map(|(pod, _)| *pod).collect()).collect();
         let load = |node: &ClusterNode| largest_share(node.capacity() - node.free(), node.capacity());
-        let mut open: Vec<usize> = (0..nodes.len()).filter(|&node| states[node].pods() > 0).collect();
+        let mut open: Vec<usize> = (0..nodes.len()).filter(|&node| !before[node].is_empty()).collect();
         let mut sources = open.clone();
         sources.sort_by(|&a, &b| load(&states[a]).total_cmp(&load(&states[b])));
         let (mut after, mut moves) = (before.clone(), Vec::new());

@@ -54,7 +54,7 @@ impl<'a> Replay<'a> {
     pub fn run(&self, workload: &Workload, nodes: &[NodeSpec]) -> Result<Outcome> {
         let task =
             PlacementTask::new(nodes, workload.pods.iter().map(|pod| pod.size), self.seed.derive("placement", 0));
-        let kinds: HashSet<ClusterNode> = nodes.iter().map(ClusterNode::new).collect();
+        let kinds: HashSet<ClusterNode> = nodes.iter().map(|spec| workload.idle_node(spec)).collect();
         let fits_at_all: HashMap<Amounts, bool> =
             task.mix.iter().map(|&(size, _)| (size, kinds.iter().any(|node| node.fits(size)))).collect();
         let mut run = Run {
@@ -69,6 +69,12 @@ impl<'a> Replay<'a> {
             now: Moment::default(),
             outcome: Outcome::new(workload, nodes),
         };
+        if !workload.daemons.is_empty() {
+            for (index, spec) in nodes.iter().enumerate() {
+                run.change(index, |node| *node = workload.idle_node(spec));
+            }
+            run.outcome.record(run.now);
+        }
         let mut arrivals = workload.pods.iter().enumerate().peekable();
         while let Some(time) = run.next_event().into_iter().chain(arrivals.peek().map(|(_, pod)| pod.arrival)).min() {
             run.now.time = time;
@@ -198,6 +204,7 @@ impl Run<'_> {
         let (held, assumed) = (state.held, pod.assumed(state.held));
         self.plan(index, pod.run_time, Event::Finish);
         self.plan(index, pod.usage.get(samples_begun).map(|sample| sample.0), Event::Resize(samples_begun));
+        self.now.busy_nodes += usize::from(self.tenants[slot.node].is_empty());
         self.tenants[slot.node].push(index);
         self.change(slot.node, |node| node.bind_assuming(held, assumed, slot.gpu));
     }
@@ -216,6 +223,7 @@ impl Run<'_> {
         let tenants = &mut self.tenants[slot.node];
         if let Some(place) = tenants.iter().rposition(|tenant| *tenant == pod) {
             tenants.remove(place);
+            self.now.busy_nodes -= usize::from(tenants.is_empty());
         }
         let assumed = self.workload.pods[pod].assumed(held);
         self.change(slot.node, |node| node.release_assuming(held, assumed, slot.gpu));
@@ -239,10 +247,9 @@ impl Run<'_> {
     fn change(&mut self, index: usize, edit: impl FnOnce(&mut ClusterNode)) {
         let in_use = |node: &ClusterNode| node.capacity() - Amounts::from_fn(|resource| node.free()[resource].max(0));
         let node = self.cluster.change(index);
-        let (used, was_busy) = (in_use(node), node.pods() > 0);
+        let used = in_use(node);
         edit(node);
         self.now.used = self.now.used - used + in_use(node);
-        self.now.busy_nodes = self.now.busy_nodes + usize::from(node.pods() > 0) - usize::from(was_busy);
     }
 
     fn finish(mut self) -> Outcome {

@@ -6,11 +6,11 @@ use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::{NodeSpec, Result, Seed};
+use skx_core::{Amounts, NodeSpec, Result, Seed};
 
 use crate::outcome::{Fate, Outcome, Waits};
 use crate::replay::Replay;
-use crate::workload::{Millis, Workload};
+use crate::workload::Workload;
 
 /// The search adds nodes up to this many times the cluster.
 const MAX_GROWTH: usize = 64;
@@ -58,13 +58,14 @@ pub fn remove_nodes(nodes: &[NodeSpec], percent: Percent, seed: Seed) -> Vec<Nod
     order.into_iter().map(|node| nodes[node].clone()).collect()
 }
 
+fn kind_of(node: &NodeSpec) -> (Amounts, u32, Option<&str>, Option<u64>) {
+    (node.capacity, node.max_pods, node.pool.as_deref(), node.price_micros)
+}
+
 /// `count` nodes of the kinds in `nodes`, in their proportions, and of every kind as soon as there are enough.
 fn scaled(nodes: &[NodeSpec], count: usize) -> Vec<NodeSpec> {
     let mut kinds = BTreeMap::<_, Vec<usize>>::new();
-    nodes
-        .iter()
-        .enumerate()
-        .for_each(|(index, node)| kinds.entry((node.capacity, node.max_pods)).or_default().push(index));
+    nodes.iter().enumerate().for_each(|(index, node)| kinds.entry(kind_of(node)).or_default().push(index));
     let spread = |own: &Vec<usize>| {
         (0..).zip(own).map(|(rank, &node)| (f64::from(rank) / own.len() as f64, node)).collect::<Vec<_>>()
     };
@@ -75,25 +76,60 @@ fn scaled(nodes: &[NodeSpec], count: usize) -> Vec<NodeSpec> {
     chosen.into_iter().map(|node| nodes[node].clone()).collect()
 }
 
+/// The smallest cluster for a workload.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Sizing {
+    /// A node of each pool, and how many of those it takes. Nodes that are in no pool are pooled by their size.
+    pub pools: Vec<(NodeSpec, usize)>,
+    /// The pods that it leaves out, because no node is large enough for them.
+    pub left_out: usize,
+}
+
+impl Sizing {
+    fn new(given: &[NodeSpec], count: usize, left_out: usize) -> Self {
+        let (mut pools, mut places) = (Vec::new(), BTreeMap::new());
+        for node in given {
+            places.entry(kind_of(node)).or_insert_with(|| {
+                pools.push((node.clone(), 0));
+                pools.len() - 1
+            });
+        }
+        scaled(given, count).iter().for_each(|node| pools[places[&kind_of(node)]].1 += 1);
+        Self { pools, left_out }
+    }
+
+    /// In all pools together.
+    pub fn nodes(&self) -> usize {
+        self.pools.iter().map(|(_, count)| count).sum()
+    }
+
+    /// What they cost for an hour, if every pool has a price.
+    pub fn price(&self) -> Option<f64> {
+        let micros = self.pools.iter().map(|(node, count)| Some(node.price_micros? as f64 * *count as f64));
+        Some(micros.sum::<Option<f64>>()? / 1e6)
+    }
+}
+
 impl Replay<'_> {
-    /// The fewest nodes, of the kinds in `nodes` and in their proportions, on which the p95 wait is at most `limit`
-    /// seconds. `None` if even 64 times as many do not do, or no pod fits any.
-    ///
-    /// A pod that still waits at the end counts as over the limit, and every pod that fits one of `nodes` must fit.
-    /// The search is a bisection: one node fewer fails, but packing is erratic, so a still smaller cluster may pass.
+    /// The number of nodes that [`Replay::size`] finds.
     pub fn fewest_nodes(&self, workload: &Workload, nodes: &[NodeSpec], limit: f64) -> Result<Option<usize>> {
+        Ok(self.size(workload, nodes, limit)?.as_ref().map(Sizing::nodes))
+    }
+
+    /// The fewest nodes, of the kinds in `nodes` and in their proportions, on which every pod is placed and the p95 wait
+    /// is at most `limit` seconds. `None` if even 64 times as many do not do, or no pod fits any.
+    ///
+    /// Only the pods that fit none of `nodes` are left out. The search is a bisection: one node fewer fails, but packing
+    /// is erratic, so a still smaller cluster may pass.
+    pub fn size(&self, workload: &Workload, nodes: &[NodeSpec], limit: f64) -> Result<Option<Sizing>> {
         let whole = self.run(workload, nodes)?;
-        if !whole.pods.is_empty() && whole.count(Fate::FitsNoNode) == whole.pods.len() {
+        let left_out = whole.count(Fate::FitsNoNode);
+        if !whole.pods.is_empty() && left_out == whole.pods.len() {
             return Ok(None);
         }
         let is_enough = |outcome: &Outcome| {
-            let waits = outcome.pods.iter().filter_map(|&(fate, wait)| match fate {
-                Fate::FitsNoNode => None,
-                Fate::StillWaiting => Some(Millis::MAX),
-                _ => Some(wait),
-            });
-            outcome.count(Fate::FitsNoNode) == whole.count(Fate::FitsNoNode)
-                && Waits::of_millis(waits.collect()).p95 <= limit
+            outcome.count(Fate::Placed) + left_out == outcome.pods.len() && Waits::of([outcome]).p95 <= limit
         };
         let passes = |count: usize| self.run(workload, &scaled(nodes, count)).map(|outcome| is_enough(&outcome));
         let (mut too_few, mut enough, mut has_passed) = (0, nodes.len(), is_enough(&whole));
@@ -108,6 +144,6 @@ impl Replay<'_> {
             let middle = too_few.midpoint(enough);
             *(if passes(middle)? { &mut enough } else { &mut too_few }) = middle;
         }
-        Ok(Some(enough))
+        Ok(Some(Sizing::new(nodes, enough, left_out)))
     }
 }

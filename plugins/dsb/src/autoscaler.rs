@@ -13,13 +13,14 @@ const SCALE_UP_PODS: u32 = 4;
 pub struct Autoscaler {
     /// The wanted CPU use, as a share of the request.
     target: f64,
-    max_replicas: u32,
+    /// The fewest and the most replicas.
+    bounds: (u32, u32),
     recommendations: VecDeque<(i64, u32)>,
 }
 
 impl Autoscaler {
-    pub fn new(target: f64, max_replicas: u32) -> Self {
-        Self { target, max_replicas, recommendations: VecDeque::new() }
+    pub fn new(target: f64, bounds: (u32, u32)) -> Self {
+        Self { target, bounds, recommendations: VecDeque::new() }
     }
 
     /// The replicas from `now` on, given the pods' mean CPU use as a share of their request.
@@ -34,7 +35,7 @@ impl Autoscaler {
         } else {
             self.recommendations.iter().fold(wanted, |highest, (_, count)| highest.max(*count)).min(replicas)
         };
-        stabilised.clamp(1, self.max_replicas)
+        stabilised.clamp(self.bounds.0, self.bounds.1)
     }
 }
 
@@ -43,7 +44,7 @@ mod tests {
     use super::*;
 
     fn first_decision(replicas: u32, utilisation: f64) -> u32 {
-        Autoscaler::new(0.5, 30).decide(0, replicas, utilisation)
+        Autoscaler::new(0.5, (1, 30)).decide(0, replicas, utilisation)
     }
 
     #[test]
@@ -59,7 +60,7 @@ mod tests {
 
     #[test]
     fn scaling_down_waits_five_minutes() {
-        let mut autoscaler = Autoscaler::new(0.5, 30);
+        let mut autoscaler = Autoscaler::new(0.5, (1, 30));
         assert_eq!(autoscaler.decide(0, 8, 0.5), 8);
         assert!((1..20).all(|period| autoscaler.decide(period * SYNC_PERIOD, 8, 0.1) == 8));
         assert_eq!(autoscaler.decide(300, 8, 0.1), 2);

@@ -1,9 +1,9 @@
 //! Rebuilds every object from an allow-list of fields, with no text of the input in it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::{Map, Value, json};
-use skx_core::{Autoscaler, Error, Manifest, ObjectId, ObjectKey, Result, Trace, TraceBuilder};
+use skx_core::{Autoscaler, Error, Manifest, Measure, ObjectId, ObjectKey, Result, Trace, TraceBuilder};
 
 /// Fields whose values are numbers, flags, or words of Kubernetes' own.
 const WORKLOAD_FIELDS: [&str; 18] = [
@@ -33,9 +33,45 @@ const REFERRED_KINDS: [&str; 3] = ["ConfigMap", "Secret", "ServiceAccount"];
 
 /// The same traces with neutral names, and the kinds that were left out because no allow-list covers them.
 pub fn anonymize(traces: &[Trace]) -> Result<(Vec<Trace>, BTreeSet<String>)> {
-    let mut anonymizer = Anonymizer::default();
-    let traces = traces.iter().map(|trace| anonymizer.trace(trace).map_err(Error::Input)).collect::<Result<_>>()?;
-    Ok((traces, anonymizer.left_out))
+    Anonymized::of(traces).map(|anonymized| (anonymized.traces, anonymized.left_out))
+}
+
+/// What [`anonymize`] gives, with the key to it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Anonymized {
+    /// The traces with neutral names.
+    pub traces: Vec<Trace>,
+    /// The kinds that no allow-list covers.
+    pub left_out: BTreeSet<String>,
+    /// For each object of those traces, the one that it was. This is what must stay private.
+    pub original_names: BTreeMap<ObjectKey, ObjectKey>,
+}
+
+impl Anonymized {
+    /// An object has one name in all of `traces`.
+    pub fn of(traces: &[Trace]) -> Result<Self> {
+        let mut anonymizer = Anonymizer::default();
+        let traces = traces.iter().map(|trace| anonymizer.trace(trace).map_err(Error::Input)).collect::<Result<_>>()?;
+        Ok(Self { traces, left_out: anonymizer.left_out, original_names: anonymizer.original_names })
+    }
+}
+
+/// The same time of the same weekday in the first week of 2001, so that daily cycles and schedules still fit.
+pub fn anonymous_start(start: i64) -> i64 {
+    const MONDAY: i64 = 978_307_200;
+    MONDAY + (start - MONDAY).rem_euclid(7 * 86_400)
+}
+
+/// How many of the workloads at `time` have replicas and requests that no other has, and how many there are.
+pub fn recognisable_workloads(trace: &Trace, time: i64) -> (usize, usize) {
+    let mut alike: HashMap<[i64; 4], usize> = HashMap::new();
+    for change in trace.live_at(time).iter().filter(|change| trace.catalog().key(change.object).is_workload()) {
+        if let Some(spec) = &change.to {
+            *alike.entry(Measure::ALL.map(|measure| spec.measure(measure))).or_default() += 1;
+        }
+    }
+    (alike.values().filter(|count| **count == 1).count(), alike.values().sum())
 }
 
 #[derive(Default)]
@@ -43,6 +79,7 @@ struct Anonymizer {
     /// For each kind of text, a number for each text in the order of first appearance.
     numbers: HashMap<&'static str, HashMap<String, usize>>,
     left_out: BTreeSet<String>,
+    original_names: BTreeMap<ObjectKey, ObjectKey>,
 }
 
 fn allowed(source: &Value, fields: &[&str]) -> Value {
@@ -120,6 +157,7 @@ impl Anonymizer {
                         if simulated {
                             object["metadata"]["annotations"][Trace::SIMULATED_ANNOTATION] = "true".into();
                         }
+                        self.original_names.insert(ObjectKey::of(&object)?, key.clone());
                         rebuilt.insert(known.clone(), builder.apply(object)?);
                     }
                     let (object, like) = &rebuilt[&known];

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use skx_core::{Notes, Resource};
+use skx_core::{Lifecycle, Notes, Resource};
 
+use crate::export::EXPORT_HEADER;
 use crate::input::Input;
 use crate::runs::Runs;
 use crate::table::{Dialect, Layout, Row, TimeColumn, is_no_value};
-use crate::timeline::{Fact, Kind, MAIN_CONTAINER};
+use crate::timeline::{Fact, Kind, MAIN_CONTAINER, Timeline};
 
-pub const COLUMNS: [&str; 8] = ["time", "workload", "namespace", "run", "replicas", "cpu", "memory", "gpu"];
-const FIRST_VALUE: usize = 4;
+pub const COLUMNS: [&str; 9] = ["time", "workload", "namespace", "run", "kind", "replicas", "cpu", "memory", "gpu"];
+const FIRST_VALUE: usize = 5;
 
 /// How the rows are read.
 #[derive(Clone, Copy)]
@@ -35,18 +36,26 @@ pub fn read(
     }
     // In a wide table these may be the names of workloads.
     if !options.dialect.wide.is_empty() {
-        ignored.extend(["workload"].iter().chain(&COLUMNS[FIRST_VALUE..]).map(|name| name.to_string()));
+        ignored.extend(["workload", "kind"].iter().chain(&COLUMNS[FIRST_VALUE..]).map(|name| name.to_string()));
     }
     let dialect = Dialect { ignored: &ignored, ..options.dialect };
     let (table, layout) = Layout::open(input, dialect, COLUMNS, FIRST_VALUE, notes)?;
-    let [_, workload_column, namespace_column, run_column, ..] = layout.columns;
+    let [_, workload_column, namespace_column, run_column, kind_column, ..] = layout.columns;
+    // An export of several traces says in this column which one a row belongs to.
+    let trace_column = table.header.join(",").starts_with(EXPORT_HEADER).then_some(0).filter(|_| run_column.is_none());
+    let (run_column, mut only_trace) = (run_column.or(trace_column.filter(|_| options.has_runs)), None);
     if options.has_runs && run_column.is_none() {
         return Err("there is no column `run`".to_owned());
     }
-    let suffixes = [layout.suffix(5)?, layout.suffix(6)?, layout.suffix(7)?];
+    let suffixes = [layout.suffix(FIRST_VALUE + 1)?, layout.suffix(FIRST_VALUE + 2)?, layout.suffix(FIRST_VALUE + 3)?];
     let (mut times, mut rows, mut count) = (TimeColumn::default(), BTreeMap::<String, Rows>::new(), 0);
     table.each_row(notes, |row, notes| {
         let text = |column: Option<usize>| column.map(|column| row.required(column, |text| Ok(text.to_owned())));
+        if let Some(trace) = trace_column.filter(|_| !options.has_runs).map(|column| row.text(column))
+            && *only_trace.get_or_insert_with(|| trace.clone()) != trace
+        {
+            return Err("this is an export of several traces; pass --each run to get a recording of each".to_owned());
+        }
         let mut workloads = Vec::new();
         for (name, column) in &layout.wide {
             workloads.push((
@@ -76,7 +85,13 @@ pub fn read(
         let (timeline, rows) = (runs.entry(run.clone()).or_default(), rows.entry(run).or_default());
         for (header, own) in workloads {
             let name = header.or(name.as_ref()).map_or(stem, String::as_str);
-            let object = timeline.object(Kind::Deployment, namespace.as_deref().unwrap_or("default"), name);
+            let namespace = namespace.as_deref().unwrap_or("default");
+            let kind = kind_column.map_or(Kind::Deployment, |column| kind_in(row, column, notes));
+            if matches!(kind, Kind::Job(_) | Kind::Pod) {
+                rows.jobs.entry((kind, namespace.to_owned(), name.to_owned())).or_default().push((count, own));
+                continue;
+            }
+            let object = timeline.object(kind, namespace, name);
             timeline.container(object, MAIN_CONTAINER);
             if own.iter().any(|fact| matches!(fact, Fact::Request(_, Resource::Memory, 1..=0xf_ffff))) {
                 notes.count("rows have under 1Mi of memory, since a bare number is bytes", || row.place());
@@ -88,14 +103,63 @@ pub fn read(
         Ok(())
     })?;
     let times = layout.resolve_times(times, notes)?;
-    for (run, Rows { numbers, facts }) in rows {
+    for (run, Rows { numbers, facts, jobs }) in rows {
         let timeline = runs.entry(run).or_default();
         numbers.into_iter().for_each(|row| timeline.cover(times.seconds[row as usize]));
         for (row, object, fact) in facts {
             timeline.add_within_second(times.seconds[row as usize], times.nanoseconds[row as usize], object, fact);
         }
+        for (key, rows) in jobs {
+            let mut rows: Vec<_> = rows.into_iter().map(|(row, facts)| (times.seconds[row as usize], facts)).collect();
+            rows.sort_by_key(|(time, _)| *time);
+            add_job(&key, &rows, timeline);
+        }
     }
     Ok(())
+}
+
+/// The kind, the namespace and the name of a Job or a bare Pod.
+type JobKey = (Kind, String, String);
+
+fn kind_in(row: &Row<'_>, column: usize, notes: &mut Notes) -> Kind {
+    match row.text(column).to_lowercase().as_str() {
+        "" | "deployment" => Kind::Deployment,
+        "statefulset" => Kind::StatefulSet,
+        "job" => Kind::Job(1),
+        "pod" => Kind::Pod,
+        _ => {
+            notes.count("rows have another kind, and are taken for Deployments", || row.place());
+            Kind::Deployment
+        }
+    }
+}
+
+/// It starts at a row that has replicas, and ends at the next that has none.
+fn add_job((kind, namespace, name): &JobKey, rows: &[(i64, Vec<Fact>)], timeline: &mut Timeline) {
+    let mut running: Option<(usize, i64)> = None;
+    for (time, facts) in rows {
+        let pods = facts.iter().find_map(|fact| if let Fact::Replicas(pods) = fact { Some(*pods) } else { None });
+        match (running, pods.unwrap_or(1)) {
+            (Some((job, start)), 0) => {
+                timeline.add_pod(job, Lifecycle { start, end: Some(*time) });
+                timeline.add((*time).max(start + 1), job, Fact::Deleted);
+                running = None;
+            }
+            (None, pods @ 1..) => {
+                let job =
+                    timeline.object(if *kind == Kind::Pod { Kind::Pod } else { Kind::Job(pods) }, namespace, name);
+                timeline.container(job, MAIN_CONTAINER);
+                // A fraction of a second puts it after the end of a run before it.
+                let requests = facts.iter().filter(|fact| matches!(fact, Fact::Request(..)));
+                requests.chain(&[Fact::Exists]).for_each(|fact| timeline.add_within_second(*time, 1, job, *fact));
+                running = Some((job, *time));
+            }
+            _ => {}
+        }
+    }
+    if let Some((job, start)) = running {
+        timeline.add_pod(job, Lifecycle { start, end: None });
+    }
 }
 
 /// The rows of one run, which wait until the whole file has settled what their times are.
@@ -104,11 +168,13 @@ struct Rows {
     numbers: Vec<u32>,
     /// Each after its row and its object.
     facts: Vec<(u32, usize, Fact)>,
+    /// The facts of each row of each Job and bare Pod.
+    jobs: BTreeMap<JobKey, Vec<(u32, Vec<Fact>)>>,
 }
 
 fn facts_of(
     row: &Row<'_>,
-    layout: &Layout<'_, 8>,
+    layout: &Layout<'_, 9>,
     suffixes: [&str; 3],
     notes: &mut Notes,
 ) -> Result<Vec<Fact>, String> {

@@ -29,6 +29,7 @@ mod ensemble;
 mod figure_data;
 mod forecast;
 mod history;
+mod level;
 mod likelihood;
 mod peak;
 mod reach;

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use self::patterns::{Batch, Patterns};
 use self::recorded::{RecordedObject, recorded_objects};
 use super::passthrough::Background;
+use super::what_if::ArrivalRates;
 use crate::error::{Error, Result};
 use crate::model::Observations;
 use crate::random::{Seed, Stream};
@@ -67,6 +68,7 @@ impl Arrivals {
         &self,
         start: &WalkStart,
         max_events: Option<u64>,
+        rates: Option<&ArrivalRates<'_>>,
         seed: Seed,
         catalog: &mut Arc<Catalog>,
         background: &mut Background,
@@ -77,6 +79,8 @@ impl Arrivals {
                 stream,
                 input: &self.input,
                 start,
+                // A CronJob keeps its schedule, whatever the load.
+                rates: rates.filter(|_| !stream.is_cron),
                 random,
                 catalog: Arc::make_mut(catalog),
                 background,
@@ -123,6 +127,7 @@ struct Sampler<'a> {
     stream: &'a ArrivalStream,
     input: &'a Catalog,
     start: &'a WalkStart,
+    rates: Option<&'a ArrivalRates<'a>>,
     random: Stream,
     catalog: &'a mut Catalog,
     background: &'a mut Background,
@@ -141,7 +146,7 @@ impl<'a> Sampler<'a> {
             let is_done = !self.stream.is_cron
                 && !life.pods.is_empty()
                 && life.pods.iter().all(|(_, pod)| pod.end.is_some_and(|end| end <= now));
-            owed += if is_done { 0.0 } else { scale };
+            owed += if is_done { 0.0 } else { scale * self.rates.map_or(1.0, |rates| rates.at_start(life.object)) };
             for copy in 0..owed as usize {
                 let object = if copy == 0 { life.object } else { self.new_object(life) };
                 let current = life
@@ -159,6 +164,12 @@ impl<'a> Sampler<'a> {
     /// Adds the later arrivals, in `max_seconds` different seconds at most.
     fn add_new(&mut self, scale: f64, max_seconds: u64) -> Result<()> {
         let ArrivalStream { batches, lives, patterns, .. } = self.stream;
+        // They are drawn at the scenario's highest rate, and thinned to the rate of each moment.
+        let highest = self.rates.map_or(1.0, |rates| rates.highest(lives.iter().map(|life| life.object)));
+        if highest == 0.0 {
+            return Ok(());
+        }
+        let scale = scale * highest;
         let mut by_patterns = patterns[self.start.trace]
             .as_ref()
             .map(|own| own.walk(self.start, scale, MAX_ARRIVALS + 1, &mut self.random));
@@ -170,7 +181,10 @@ impl<'a> Sampler<'a> {
             };
             let Some((time, batch)) = next else { break };
             (seconds, latest) = (seconds + u64::from(time > latest), time);
-            for life in batches[batch].iter().map(|&life| &lives[life]) {
+            let chance =
+                self.rates.filter(|rates| rates.varies()).map(|rates| (rates, highest * self.random.uniform()));
+            let is_kept = |life: &&RecordedObject| chance.is_none_or(|(rates, bar)| bar < rates.at(life.object, time));
+            for life in batches[batch].iter().map(|&life| &lives[life]).filter(is_kept) {
                 let object = self.new_object(life);
                 self.background.later.push(Change { time, object, to: Some(life.spec.clone()) });
                 self.add_lifetime(object, life, time);

@@ -9,6 +9,7 @@ use skx_report::{Table, printable};
 use skx_usage::{Advice, Judgement, Profiles, Resize, Stationarity};
 
 use super::arguments::TableArguments;
+use super::arguments::trace_files;
 use super::inputs::read_trace;
 use super::simulated_cluster::SimulatedCluster;
 use crate::status::Status;
@@ -58,7 +59,8 @@ struct Printed<'a> {
 
 impl Advise {
     pub fn run(self, terminal: &Terminal) -> Result<Status> {
-        let inputs: Vec<_> = self.usage.iter().chain(&self.apply).chain(&self.pods).cloned().collect();
+        let traces = trace_files(self.apply.as_slice())?;
+        let inputs: Vec<_> = self.usage.iter().chain(&traces).chain(&self.pods).cloned().collect();
         let signature = if self.apply.is_some() { simkube::SIGNATURE } else { Advice::SIGNATURE.as_bytes() };
         let file = self.out.clone().map(|out| OutputFile::claim(out, signature, &inputs)).transpose()?;
         terminal.begin("advising", 1);

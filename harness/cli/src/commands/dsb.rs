@@ -2,10 +2,11 @@ use std::path::PathBuf;
 
 use clap::{Args, value_parser};
 use serde_json::json;
-use skx_core::{Result, Seconds};
+use skx_core::{Result, Scenario, Seconds};
 use skx_dsb::{Application, LoadProfile, Simulation};
 
 use super::arguments::{MAX_SAMPLES, by_name};
+use super::scenario::ScenarioArguments;
 use crate::output::TraceFolder;
 use crate::status::Status;
 use crate::terminal::{Terminal, counted};
@@ -32,6 +33,8 @@ pub struct Dsb {
     /// Fixes the runs
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
+    #[command(flatten)]
+    what_if: ScenarioArguments,
 }
 
 impl Dsb {
@@ -40,8 +43,14 @@ impl Dsb {
         (simulation.app, simulation.profile, simulation.seed) = (self.app, self.profile, self.seed);
         let whole_cycle = (self.profile == LoadProfile::Daily).then_some(Seconds(86_400));
         simulation.duration = self.duration.or(whole_cycle).unwrap_or(simulation.duration);
-        let written =
-            TraceFolder::claim(&self.out, self.samples, &[])?.write(&[], terminal, |index| simulation.run(index))?;
+        let mut scenario = Scenario::default();
+        if let Some(asked) = self.what_if.open(terminal)? {
+            asked.check(&simulation.workloads()?)?;
+            asked.warn_about_missed_events(Simulation::START, Simulation::START + simulation.duration.0, terminal);
+            scenario = asked.scenario;
+        }
+        let folder = TraceFolder::claim(&self.out, self.samples, &[])?;
+        let written = folder.write(&[], terminal, |index| simulation.run_under(&scenario, index))?;
         terminal.show(&json!({ "simulated": true, "traces": written }), || {
             format!(
                 "Wrote {} of {} to {}.\n",

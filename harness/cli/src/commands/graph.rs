@@ -2,12 +2,12 @@ use std::path::PathBuf;
 
 use clap::{Args, value_parser};
 use serde_json::json;
-use skx_core::{BuildOptions, Error, Member, Model, Origin, Result, ScopeGraph, Seed, unknown_name};
+use skx_core::{BuildOptions, Error, Member, Model, Origin, Result, ScopeGraph, Seed, Trace, unknown_name};
 use skx_lab::OutputFile;
 use skx_report::{GraphFormat, GraphPicture, printable};
 
-use super::arguments::ConfigArguments;
-use super::inputs::read_trace;
+use super::arguments::{ConfigArguments, trace_files};
+use super::inputs::read_traces;
 use crate::status::Status;
 use crate::terminal::Terminal;
 
@@ -15,7 +15,7 @@ use crate::terminal::Terminal;
 #[derive(Args)]
 #[command(after_help = "Example:\n  skx graph recording.sktrace --config paper --set scope=group --out graph.html")]
 pub struct Graph {
-    /// A SimKube trace
+    /// A SimKube trace, or a folder of runs of one application
     trace: PathBuf,
     /// The picture: a .html, .svg or .dot file
     #[arg(long, value_name = "FILE")]
@@ -36,13 +36,13 @@ pub struct Graph {
 impl Graph {
     pub fn run(self, terminal: &Terminal) -> Result<Status> {
         let (format, config) = (GraphFormat::of(&self.out)?, self.config.resolve()?);
-        let file =
-            OutputFile::claim(self.out.clone(), format.signature().as_bytes(), std::slice::from_ref(&self.trace))?;
-        let trace = read_trace(&self.trace, terminal)?;
-        let kind = if trace.is_simulated() { " (simulated)" } else { "" };
+        let files = trace_files(std::slice::from_ref(&self.trace))?;
+        let file = OutputFile::claim(self.out.clone(), format.signature().as_bytes(), &files)?;
+        let traces = read_traces(&files, terminal)?;
+        let kind = if traces.iter().any(Trace::is_simulated) { " (simulated)" } else { "" };
         let mut options = BuildOptions::new(Origin::FirstState, Seed(self.seed));
         (options.keep_phases, options.progress) = (true, terminal);
-        let model = Model::build(vec![trace], config, options)?;
+        let model = Model::build(traces, config, options)?;
         let graph = self.pick(model.graphs()).map_err(|error| error.within(self.trace.display()))?;
 
         let name = self.trace.file_name().unwrap_or_default().display();

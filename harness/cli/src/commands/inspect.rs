@@ -1,10 +1,12 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
+use serde_json::json;
 use skx_core::Result;
 use skx_metrics::{ActionCount, Activity, ArrivalActivity};
 use skx_report::{Table, plain_number, printable, wrapped};
 
+use super::arguments::trace_files;
 use super::inputs::read_trace;
 use crate::status::Status;
 use crate::terminal::{Terminal, counted};
@@ -16,36 +18,47 @@ const SIZES_SHOWN: usize = 6;
 #[derive(Args)]
 #[command(after_help = "Example:\n  skx inspect recording.sktrace")]
 pub struct Inspect {
-    /// A SimKube trace
+    /// A SimKube trace, or a folder of them
     trace: PathBuf,
 }
 
 impl Inspect {
     pub fn run(self, terminal: &Terminal) -> Result<Status> {
-        let activity = Activity::of(&read_trace(&self.trace, terminal)?)?;
-        terminal.show(&activity, || {
-            let objects: Vec<_> = activity.objects.iter().map(|(kind, count)| counted(*count, kind)).collect();
-            let heading = printable(&format!(
-                "{}{}: {} s, {}; {} to workloads, {}.",
-                self.trace.display(),
-                if activity.simulated { " (simulated)" } else { "" },
-                activity.duration_seconds,
-                if objects.is_empty() { "no objects".to_owned() } else { objects.join(", ") },
-                counted(activity.changes, "change"),
-                counted(activity.events, "event"),
-            ));
-            let actions = if activity.changes == 0 {
-                "No workload changes in this trace.\n".to_owned()
-            } else {
-                actions(&activity)
+        let files = trace_files(std::slice::from_ref(&self.trace))?;
+        let activities: Vec<Activity> =
+            files.iter().map(|file| Activity::of(&read_trace(file, terminal)?)).collect::<Result<_>>()?;
+        let each = || files.iter().zip(&activities);
+        let text = || each().map(|(file, activity)| describe(file, activity)).collect::<Vec<_>>().join("\n");
+        if let [only] = &activities[..] {
+            terminal.show(only, text)?;
+        } else {
+            let named = |(file, activity): (&PathBuf, &Activity)| {
+                let mut data = json!(activity);
+                data["file"] = file.display().to_string().into();
+                data
             };
-            let workloads =
-                if activity.workloads.is_empty() { String::new() } else { format!("\n{}", workloads(&activity)) };
-            let arrivals = activity.arrivals.as_ref().map(arrivals).unwrap_or_default();
-            format!("{heading}\n\n{actions}{workloads}{arrivals}")
-        })?;
+            terminal.show(&json!({ "traces": each().map(named).collect::<Vec<_>>() }), text)?;
+        }
         Ok(Status::Done)
     }
+}
+
+fn describe(path: &Path, activity: &Activity) -> String {
+    let objects: Vec<_> = activity.objects.iter().map(|(kind, count)| counted(*count, kind)).collect();
+    let heading = printable(&format!(
+        "{}{}: {} s, {}; {} to workloads, {}.",
+        path.display(),
+        if activity.simulated { " (simulated)" } else { "" },
+        activity.duration_seconds,
+        if objects.is_empty() { "no objects".to_owned() } else { objects.join(", ") },
+        counted(activity.changes, "change"),
+        counted(activity.events, "event"),
+    ));
+    let actions =
+        if activity.changes == 0 { "No workload changes in this trace.\n".to_owned() } else { actions(activity) };
+    let workloads = if activity.workloads.is_empty() { String::new() } else { format!("\n{}", workloads(activity)) };
+    let arrivals = activity.arrivals.as_ref().map(arrivals).unwrap_or_default();
+    format!("{heading}\n\n{actions}{workloads}{arrivals}")
 }
 
 fn percent(share: f64) -> String {

@@ -4,9 +4,11 @@ mod advise;
 mod arguments;
 mod check;
 mod completions;
+mod cut;
 mod data;
 mod diagnose;
 mod dsb;
+mod export;
 mod generate;
 mod graph;
 mod import;
@@ -18,6 +20,7 @@ mod record;
 mod replay;
 mod report;
 mod run;
+mod scenario;
 mod score;
 mod simulated_cluster;
 mod train;
@@ -51,6 +54,8 @@ pub enum Command {
     Inspect(inspect::Inspect),
     Validate(validate::Validate),
     Import(import::Import),
+    Cut(cut::Cut),
+    Export(export::Export),
     Dsb(dsb::Dsb),
     Record(record::Record),
     Advise(advise::Advise),
@@ -88,6 +93,8 @@ impl Command {
             Self::Inspect(command) => command.run(terminal),
             Self::Validate(command) => command.run(terminal),
             Self::Import(command) => command.run(terminal),
+            Self::Cut(command) => command.run(terminal),
+            Self::Export(command) => command.run(terminal),
             Self::Data(command) => command.run(terminal),
             Self::Dsb(command) => command.run(terminal),
             Self::Record(command) => command.run(terminal),

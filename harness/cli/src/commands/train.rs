@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -6,6 +7,7 @@ use skx_cluster::Learned;
 use skx_core::{Error, PlacementTask, Progress, Result, Seed};
 use skx_lab::{OutputFile, PLACEMENT_SIGNATURE, placement_text};
 
+use super::arguments::trace_files;
 use super::inputs::{read_nodes, read_workload};
 use crate::status::Status;
 use crate::terminal::{Terminal, counted};
@@ -15,7 +17,7 @@ use crate::terminal::{Terminal, counted};
 #[command(after_help = "Example:\n  skx train recording.sktrace --nodes gpu --seed 7 --out learned.toml\n  \
                         skx replay other.sktrace --nodes gpu --placement learned.toml")]
 pub struct Train {
-    /// SimKube traces
+    /// SimKube traces, or folders of them
     #[arg(required = true, value_name = "TRACE")]
     traces: Vec<PathBuf>,
     /// The cluster, as for `skx replay`
@@ -34,13 +36,15 @@ pub struct Train {
 
 impl Train {
     pub fn run(self, terminal: &Terminal) -> Result<Status> {
-        let inputs = [&self.traces[..], &[self.nodes.clone().into()]].concat();
+        let traces = trace_files(&self.traces)?;
+        let inputs = [&traces[..], &[self.nodes.clone().into()]].concat();
         let file = OutputFile::claim(self.out.clone(), PLACEMENT_SIGNATURE.as_bytes(), &inputs)?;
         let options = self.updates.map_or(json!({}), |updates| json!({ "updates": updates }));
         let learned: Learned = serde_json::from_value(options).map_err(|error| Error::input("--updates", error))?;
         let (nodes, mut sizes) = (read_nodes(&self.nodes, terminal)?, Vec::new());
-        for path in &self.traces {
-            sizes.extend(read_workload(path, terminal)?.0.pods.iter().map(|pod| pod.size));
+        let mut told = HashSet::new();
+        for path in &traces {
+            sizes.extend(read_workload(path, &mut told, terminal)?.0.pods.iter().map(|pod| pod.size));
         }
         if sizes.is_empty() {
             return Err(Error::input(self.traces[0].display(), "it makes no pod, so there is nothing to train on"));

@@ -6,15 +6,16 @@ use skx_core::Result;
 use skx_formats::simkube::{self, Severity};
 use skx_report::printable;
 
+use super::arguments::trace_files;
 use super::simulated_cluster::SimulatedCluster;
 use crate::status::Status;
 use crate::terminal::{Terminal, counted};
 
 /// Check that traces will replay in SimKube. Exits 1 if one has a problem
 #[derive(Args)]
-#[command(after_help = "Example:\n  skx validate synthetic/*.sktrace")]
+#[command(after_help = "Example:\n  skx validate synthetic")]
 pub struct Validate {
-    /// SimKube traces
+    /// SimKube traces, or folders of them
     #[arg(required = true, value_name = "TRACE")]
     traces: Vec<PathBuf>,
     #[command(flatten)]
@@ -24,7 +25,7 @@ pub struct Validate {
 impl Validate {
     pub fn run(self, terminal: &Terminal) -> Result<Status> {
         let (mut files, mut lines, mut status) = (Vec::new(), Vec::new(), Status::Done);
-        for path in &self.traces {
+        for path in &trace_files(&self.traces)? {
             let (file, findings) =
                 (path.display().to_string(), simkube::read_for(&self.cluster.provided, path)?.findings);
             for finding in &findings {

@@ -4,15 +4,16 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use skx_core::{Error, Recordings, Result, SourceRequest, StudyData, Trace};
+use skx_core::{Error, Recordings, Result, Scenario, SourceRequest, StudyData, Trace};
 
 use crate::digest::{HashedFile, sha256};
 use crate::program::Program;
 use crate::run::executor::Input;
 use crate::run::manifest::Recording;
-use crate::spec::dataset::Dataset;
+use crate::spec::dataset::{Dataset, ScenarioEntry, WhatIf};
 use crate::spec::nodes::{NodesPlace, locate, open_nodes};
-use crate::spec::task::{Prior, encode};
+use crate::spec::scenario::ScenarioFile;
+use crate::spec::task::{CutTrace, Prior, encode};
 
 pub(crate) struct Loaded<'a> {
     pub dataset: &'a Dataset,
@@ -54,6 +55,12 @@ pub(crate) fn load<'a>(
         }
         Some(_) => return Err(Error::Input("it has no trace".into())),
     };
+    let (traces, recordings) = distinct(traces, &dataset.name, warnings)?;
+    let truth =
+        match dataset.what_if.as_ref().map(|what_if| load_truth(what_if, request, program, &mut files)).transpose()? {
+            Some(Err(file)) => return missing(file),
+            found => found.and_then(Result::ok),
+        };
     let data_files = files.len();
     if let Some(name) = &dataset.nodes {
         let found = match locate(name, &request.folders, program) {
@@ -66,7 +73,6 @@ pub(crate) fn load<'a>(
         data.nodes = found.0;
         warnings.extend(found.1.into_iter().map(|note| format!("{name}: {note}")));
     }
-    let (traces, recordings) = distinct(traces, &dataset.name, warnings)?;
     let inputs_of = |data: &StudyData, prior: &[&(String, Trace)]| {
         Ok::<_, Error>(Vec::from_iter(dataset.task.inputs(data, prior)?.into_iter().map(Input::new)))
     };
@@ -85,11 +91,47 @@ pub(crate) fn load<'a>(
             Prior::Others => traces[..index].iter().chain(&traces[index + 1..]).collect(),
         };
         data.trace = Some(trace.clone());
-        inputs.push(inputs_of(&data, &prior).map_err(|error| error.within(format!("recording `{name}`")))?);
+        let own = match &truth {
+            Some((scenario, runs)) => CutTrace::under(scenario, &data, &runs[index % runs.len()], &prior)
+                .and_then(|input| Ok(vec![Input::new(encode(&input)?)])),
+            None => inputs_of(&data, &prior),
+        };
+        inputs.push(own.map_err(|error| error.within(format!("recording `{name}`")))?);
     }
     let files: Vec<_> = files.iter().map(|file| HashedFile::read(file)).collect::<Result<_>>()?;
     let nodes_file = files.get(data_files).map(|file| file.sha256.clone());
     Ok(Ok(Loaded { dataset, simulated, files, nodes_file, recordings, inputs }))
+}
+
+/// The scenario and the runs that had it. Their files are added to `files`. The inner error is one that is missing.
+fn load_truth(
+    what_if: &WhatIf,
+    request: &SourceRequest,
+    program: &Program,
+    files: &mut Vec<PathBuf>,
+) -> Result<Result<(Scenario, Vec<Trace>), PathBuf>> {
+    let loaded = match &what_if.scenario {
+        ScenarioEntry::Table(written) => written.load(request, program)?,
+        ScenarioEntry::Named(name) => {
+            Ok(ScenarioFile::open_from(name, request.folders.first().map(PathBuf::as_path), program)?.load(program)?)
+        }
+    };
+    let loaded = match loaded {
+        Ok(loaded) => loaded,
+        Err(missing) => return Ok(Err(missing)),
+    };
+    let mut request = request.clone();
+    request.scenario = Some(loaded.scenario.clone());
+    let (runs, own_files) = match what_if.truth.load(&request)? {
+        Recordings::Missing(file) => return Ok(Err(file)),
+        Recordings::Found { traces, files, .. } if !traces.is_empty() => (traces, files),
+        Recordings::Named { traces, files } if !traces.is_empty() => {
+            (traces.into_iter().map(|(_, trace)| trace).collect(), files)
+        }
+        _ => return Err(Error::Input("its `truth` has no trace".into())),
+    };
+    files.extend(loaded.files.into_iter().chain(own_files));
+    Ok(Ok((loaded.scenario, runs)))
 }
 
 /// Each is named for its file if it has one to itself and that tells them apart, and otherwise by its number.

@@ -83,8 +83,11 @@ impl Trial {
             }
             Generator::Config(settings) => {
                 let config = Config::from_settings(settings.clone()).map_err(refused)?;
-                let mut options = BuildOptions::new(Origin::LastState, seed);
-                (options.keep_phases, options.prior) = (true, &cut.prior);
+                let mut options = BuildOptions::new(
+                    if cut.scenario.is_some() { Origin::FirstState } else { Origin::LastState },
+                    seed,
+                );
+                (options.keep_phases, options.prior, options.scenario) = (true, &cut.prior, cut.scenario.as_ref());
                 let model = Model::build(vec![cut.prefix.clone()], Arc::new(config), options)?;
                 let sample = |index| Trace::collect(&model.sample(index, Length::Duration(Seconds(seconds)))?);
                 self.score(cut, &indices.map(sample).collect::<Result<Vec<_>>>()?, model.graphs(), program)

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use skx_core::{Cut, Mistake, SettingsReader, Source, Study};
 
 use super::diagnostic::Place;
+use super::scenario::WrittenScenario;
 use super::task::{Continuation, Resolved, Task};
 use crate::spec::document::{Document, check_distinct};
 
@@ -16,6 +17,7 @@ pub(crate) struct Dataset {
     /// Only a study may do without.
     pub source: Option<Box<dyn Source>>,
     pub task: Box<dyn Task>,
+    pub what_if: Option<WhatIf>,
     /// A shipped cluster, or a file.
     pub nodes: Option<String>,
     /// Whether the experiment goes on if its files are missing.
@@ -23,6 +25,27 @@ pub(crate) struct Dataset {
     pub seeds: Vec<u64>,
     /// One for each variant that runs on it.
     pub generators: Vec<Resolved>,
+}
+
+/// A scenario, and the runs that truly had it.
+pub(crate) struct WhatIf {
+    pub scenario: ScenarioEntry,
+    pub truth: Box<dyn Source>,
+}
+
+pub(crate) enum ScenarioEntry {
+    /// A shipped scenario, or a file.
+    Named(String),
+    Table(WrittenScenario),
+}
+
+fn read_what_if(reader: &mut SettingsReader) -> Option<WhatIf> {
+    let scenario = reader.with("scenario", |entry| match entry {
+        Value::String(name) => Ok(ScenarioEntry::Named(name)),
+        table => WrittenScenario::read(table).map(ScenarioEntry::Table),
+    });
+    let truth = reader.plugin("truth");
+    Some(WhatIf { scenario: scenario?, truth: truth? })
 }
 
 /// The keys that a data set takes from the experiment unless it has its own.
@@ -77,12 +100,20 @@ pub(crate) fn read_dataset(
     let mut reader = SettingsReader::new(entry.clone());
     reader.require(&["name"]);
     if names_study(&entry) {
-        for key in ["cuts", "tail", "prior"].into_iter().filter(|key| !entry[key].is_null()) {
+        for key in ["cuts", "tail", "prior", "scenario", "truth"].into_iter().filter(|key| !entry[key].is_null()) {
             reader.refuse(&[key], "a study takes its data whole");
         }
     } else {
         reader.require(&["source"]);
     }
+    let is_whole = !entry["scenario"].is_null() || !entry["truth"].is_null();
+    if is_whole && !names_study(&entry) {
+        reader.require(&["scenario", "truth"]);
+        for key in ["cuts", "tail"].into_iter().filter(|key| !entry[key].is_null()) {
+            reader.refuse(&[key], "with a `scenario`, each recording is learned whole");
+        }
+    }
+    let what_if = read_what_if(&mut reader);
     let (name, source) = (reader.value("name"), reader.plugin("source"));
     let study = reader.plugin::<dyn Study>("study");
     let (nodes, optional) = (reader.value("nodes"), reader.value("optional").unwrap_or(false));
@@ -90,11 +121,13 @@ pub(crate) fn read_dataset(
     let prior = reader.value("prior").unwrap_or_default();
     let task: Box<dyn Task> = match study {
         Some(study) => Box::new(study),
-        None => Box::new(Continuation { cuts, tail, prior }),
+        None => Box::new(Continuation { cuts, tail: tail.filter(|_| !is_whole), prior, is_whole }),
     };
     reader.value::<Map<String, Value>>("set");
     let place = document.place(&["datasets".into(), index.to_string(), "source".into()]);
-    reader.finish(|| Some(Dataset { name: name?, place, source, task, nodes, optional, seeds, generators: Vec::new() }))
+    reader.finish(|| {
+        Some(Dataset { name: name?, place, source, task, what_if, nodes, optional, seeds, generators: Vec::new() })
+    })
 }
 
 /// The entries of `[[datasets]]` in an experiment's file.

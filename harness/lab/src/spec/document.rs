@@ -25,6 +25,8 @@ pub struct Shipped {
     pub configs: &'static [(&'static str, &'static str)],
     /// Clusters of nodes.
     pub clusters: &'static [(&'static str, &'static str)],
+    /// Scenarios.
+    pub scenarios: &'static [(&'static str, &'static str)],
     /// Experiments.
     pub experiments: &'static [(&'static str, &'static str)],
 }

@@ -9,6 +9,7 @@ pub mod generator;
 pub mod limits;
 pub mod nodes;
 pub mod placement_file;
+pub mod scenario;
 pub mod scores;
 pub mod setting;
 pub mod task;

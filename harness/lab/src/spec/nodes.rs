@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use skx_core::{Amounts, Error, Mistake, NodeSpec, Resource, Result, SettingsReader};
+use skx_core::{Amounts, Error, Mistake, NodeSpec, NonNegative, Resource, Result, SettingsReader};
 
 use super::diagnostic::{self, into_error};
 use super::document::Document;
@@ -22,6 +22,12 @@ pub fn open_nodes(name: &str, program: &Program) -> Result<NotedNodes> {
     let mut reader = SettingsReader::new(document.value.clone());
     reader.require(&["nodes"]);
     let pools = reader.list("nodes", read_pool);
+    if let Some(unpriced) = pools.as_deref().and_then(lacks_its_price) {
+        reader.refuse(
+            &["nodes"],
+            format!("`{unpriced}` has no `price`, though other pools have, so a cost would be too low"),
+        );
+    }
     let pools = reader
         .finish(|| pools)
         .map_err(|mistakes| into_error(diagnostic::locate(&mistakes, |path| document.place(path))))?;
@@ -40,6 +46,11 @@ pub fn open_nodes(name: &str, program: &Program) -> Result<NotedNodes> {
         })
     };
     Ok((pools.into_iter().flat_map(numbered).collect(), Vec::new()))
+}
+
+fn lacks_its_price(pools: &[(NodeSpec, u32)]) -> Option<&str> {
+    let unpriced = pools.iter().find(|(pool, _)| pool.price_micros.is_none())?;
+    pools.iter().any(|(pool, _)| pool.price_micros.is_some()).then_some(&unpriced.0.name)
 }
 
 fn is_shipped(name: &str, program: &Program) -> bool {
@@ -67,6 +78,7 @@ fn read_pool(index: usize, entry: Value) -> Result<(NodeSpec, u32), Vec<Mistake>
     let mut reader = SettingsReader::new(entry);
     reader.require(&["cpu", "memory"]);
     let name = reader.value("name").unwrap_or_else(|| format!("pool{index}"));
+    let price: Option<NonNegative> = reader.value("price");
     let (count, max_pods) =
         (reader.value("count").unwrap_or(1), reader.value("pods").unwrap_or(NodeSpec::USUAL_MAX_PODS));
     let capacity = Amounts::from_fn(|resource: Resource| {
@@ -79,7 +91,8 @@ fn read_pool(index: usize, entry: Value) -> Result<(NodeSpec, u32), Vec<Mistake>
         reader.refuse(&["memory"], "a bare number is bytes; write a quantity such as \"64Gi\"");
     }
     reader.finish(|| Some(()))?;
-    let mut node = NodeSpec::new(name, capacity).map_err(|cause| vec![Mistake::at(&[], cause)])?;
-    node.max_pods = max_pods;
+    let mut node = NodeSpec::new(&name, capacity).map_err(|cause| vec![Mistake::at(&[], cause)])?;
+    (node.max_pods, node.pool) = (max_pods, Some(name));
+    node.price_micros = price.map(|price| (price.0 * 1e6).round() as u64);
     Ok((node, count))
 }

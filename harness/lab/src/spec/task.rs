@@ -4,7 +4,9 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use skx_core::{Config, Cut, Error, NodeSpec, PluginKind, Resampler, Result, SettingsReader, Study, StudyData, Trace};
+use skx_core::{
+    Config, Cut, Error, NodeSpec, PluginKind, Resampler, Result, Scenario, SettingsReader, Study, StudyData, Trace,
+};
 
 use super::configuration::Configuration;
 use super::diagnostic::Diagnostic;
@@ -22,6 +24,8 @@ pub(crate) struct CutTrace {
     pub tail: Trace,
     pub prior: Vec<Trace>,
     pub nodes: Vec<NodeSpec>,
+    /// With one, `prefix` is a whole recording, `tail` is a run that truly had the scenario, and samples are new traces.
+    pub scenario: Option<Scenario>,
 }
 
 impl CutTrace {
@@ -33,7 +37,26 @@ impl CutTrace {
                  see the answer; leave one of the two out"
             )));
         }
-        Ok(Self { prefix, tail, prior: prior.iter().map(|(_, other)| other.clone()).collect(), nodes: Vec::new() })
+        let prior = prior.iter().map(|(_, other)| other.clone()).collect();
+        Ok(Self { prefix, tail, prior, nodes: Vec::new(), scenario: None })
+    }
+
+    /// The input of a trial that learns from the whole of `recording`, and is scored against `truth`.
+    pub fn under(
+        scenario: &Scenario,
+        recording: &StudyData,
+        truth: &Trace,
+        prior: &[&(String, Trace)],
+    ) -> Result<Self> {
+        let trace = recording.trace.clone().ok_or(Error::Input("it has no trace".into()))?;
+        if trace.gives_away(truth) {
+            return Err(Error::Input(
+                "it is the same run as its `truth`, so the generator would see the answer".into(),
+            ));
+        }
+        let mut scenario = scenario.clone();
+        scenario.date_from(truth.start());
+        Ok(Self { nodes: recording.nodes.clone(), scenario: Some(scenario), ..Self::new(trace, truth.clone(), prior)? })
     }
 }
 
@@ -79,6 +102,8 @@ pub(crate) struct Continuation {
     pub cuts: Vec<Cut>,
     pub tail: Option<Cut>,
     pub prior: Prior,
+    /// Whether each recording is learned whole, since the data set has a scenario and its truth.
+    pub is_whole: bool,
 }
 
 impl Task for Continuation {
@@ -106,6 +131,9 @@ impl Task for Continuation {
     }
 
     fn cut_names(&self) -> Vec<String> {
+        if self.is_whole {
+            return vec![String::new()];
+        }
         self.cuts.iter().map(Cut::to_string).collect()
     }
 

@@ -3,7 +3,7 @@
 use plotters::prelude::*;
 use skx_core::Result;
 
-use super::{BLUE, Figure, GREEN, INK, VERMILION, axes, canvas, panel};
+use super::{BLUE, Figure, GREEN, INK, VERMILION, axes, canvas, panel, time_unit};
 
 const PANEL: (u32, u32) = (560, 210);
 const COLOURS: [(&str, RGBColor); 3] = [("CPU", BLUE), ("memory", VERMILION), ("GPU", GREEN)];
@@ -23,10 +23,7 @@ pub(crate) fn load(curves: &[LoadCurve]) -> Result<Figure> {
     let legend = COLOURS.map(|(name, colour)| (name, colour.into()));
     let svg = canvas("Requests over capacity", &legend, (2 * PANEL.0, PANEL.1 * curves.len() as u32), |area| {
         for (curve, areas) in curves.iter().zip(area.split_evenly((curves.len(), 2)).chunks(2)) {
-            let (unit, name) = [(86_400.0, "days"), (3600.0, "hours"), (60.0, "minutes")]
-                .into_iter()
-                .find(|(unit, _)| curve.seconds >= 3.0 * unit)
-                .unwrap_or((1.0, "seconds"));
+            let (unit, name) = time_unit(curve.seconds);
             let (span, count) = (curve.seconds.max(1.0) / unit, curve.steps.len() as f64);
             let stairs = |value: &dyn Fn(&[f64; 4]) -> f64| {
                 let ends = |(step, index): (&[f64; 4], u32)| {

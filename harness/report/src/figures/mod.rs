@@ -5,6 +5,7 @@ mod costs;
 mod distributions;
 mod load;
 mod ranks;
+mod samples;
 mod startups;
 mod tails;
 
@@ -22,6 +23,8 @@ pub(crate) use self::distributions::distributions;
 pub use self::load::LoadCurve;
 pub(crate) use self::load::load;
 pub(crate) use self::ranks::ranks;
+pub use self::samples::PodsPanel;
+pub(crate) use self::samples::samples;
 pub use self::startups::{StartupBar, StartupDensity};
 pub(crate) use self::startups::{density, timelines};
 pub(crate) use self::tails::tails;
@@ -107,6 +110,12 @@ fn axes(chart: &mut Chart<'_, '_>, x_name: &str, y_name: &str, x_ticks: usize) -
         .x_desc(printable(x_name))
         .y_desc(printable(y_name))
         .draw()
+}
+
+/// The seconds in the unit that suits a span of time, and its name.
+fn time_unit(span: f64) -> (f64, &'static str) {
+    let units = [(86_400.0, "days"), (3600.0, "hours"), (60.0, "minutes")];
+    units.into_iter().find(|(unit, _)| span >= 3.0 * unit).unwrap_or((1.0, "seconds"))
 }
 
 fn tick(value: &f64) -> String {

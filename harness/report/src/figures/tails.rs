@@ -3,7 +3,7 @@
 use plotters::prelude::*;
 use skx_core::{Band, FigureData, Result};
 
-use super::{Area, BLUE, Drawn, Figure, GREY, INK, VERMILION, around, axes, canvas, panel};
+use super::{Area, BLUE, Drawn, Figure, GREY, INK, VERMILION, around, axes, canvas, panel, time_unit};
 
 const PANEL: (u32, u32) = (400, 230);
 const BAND_OPACITY: f64 = 0.25;
@@ -36,8 +36,7 @@ fn draw(area: &Area<'_>, name: &str, figure_data: &FigureData, all: &[(&str, &Fi
         figure_data.prefix.first().map_or(0.0, |point| point.0),
         figure_data.band.last().map_or(0.0, |point| point.time).max(1.0),
     );
-    let units = [(86_400.0, "days"), (3600.0, "hours"), (60.0, "minutes")];
-    let (unit, unit_name) = units.into_iter().find(|(unit, _)| last - first >= 3.0 * unit).unwrap_or((1.0, "seconds"));
+    let (unit, unit_name) = time_unit(last - first);
     let bands = all.iter().flat_map(|(_, other)| &other.band).flat_map(|point| [point.real, point.low, point.high]);
     let heights = around(bands.chain(figure_data.prefix.iter().map(|point| point.1)));
     let mut chart = panel(area, name, first / unit..last / unit, heights.clone())?;

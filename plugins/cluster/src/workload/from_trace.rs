@@ -15,14 +15,12 @@ impl Workload {
         let catalog = trace.catalog();
         let mut histories = vec![Vec::new(); catalog.objects().len()];
         trace.changes().iter().for_each(|change| histories[change.object.index()].push(change));
-        let mut maker = PodMaker { trace, pods: Vec::new(), sizes: HashMap::new(), notes: Notes::default() };
+        let mut maker =
+            PodMaker { trace, pods: Vec::new(), daemons: Vec::new(), sizes: HashMap::new(), notes: Notes::default() };
         for ((object, key), history) in catalog.objects().zip(&histories) {
             match (key.api_version.as_str(), key.kind.as_str()) {
                 _ if history.is_empty() || catalog.template_paths(key).is_empty() => Ok(()),
-                ("apps/v1", "DaemonSet") => {
-                    maker.note("DaemonSets are left out", key);
-                    Ok(())
-                }
+                ("apps/v1", "DaemonSet") => maker.add_daemon(key, history),
                 ("apps/v1", _) => maker.keep_replicas(key, history),
                 _ => maker.run_to_completion(object, key, history),
             }
@@ -30,7 +28,7 @@ impl Workload {
         }
         let owners = catalog.objects().map(|(_, key)| key.to_string()).collect();
         let mut workload = Self::new(maker.pods, owners, trace.duration() * 1000);
-        workload.notes = maker.notes.into_lines();
+        (workload.daemons, workload.notes) = (maker.daemons, maker.notes.into_lines());
         Ok(workload)
     }
 }
@@ -38,6 +36,7 @@ impl Workload {
 struct PodMaker<'a> {
     trace: &'a Trace,
     pods: Vec<Pod>,
+    daemons: Vec<Pod>,
     sizes: HashMap<(ManifestId, skx_core::ContainerRequests), Pod>,
     notes: Notes,
 }
@@ -78,6 +77,20 @@ impl<'a> PodMaker<'a> {
             return Err(Error::Limit(format!("the trace makes more than {} pods", Workload::MAX_PODS)));
         }
         self.pods.extend(std::iter::repeat_n(pod, count as usize).cloned());
+        Ok(())
+    }
+
+    /// A node must have room for it whenever it comes, so it counts throughout, with the most that it ever requests.
+    fn add_daemon(&mut self, key: &ObjectKey, history: &[&Change]) -> Result<()> {
+        let mut largest: Option<Pod> = None;
+        for (change, spec) in history.iter().filter_map(|change| Some((change, change.to.as_ref()?))) {
+            let mut pod = self.pod(change.object, spec, self.trace.start())?;
+            let before = largest.map(|earlier| earlier.size).unwrap_or_default();
+            pod.size = Amounts::from_fn(|resource| pod.size[resource].max(before[resource]));
+            largest = Some(pod);
+        }
+        self.note("DaemonSets take their room on every node, for the whole replay", key);
+        self.daemons.extend(largest);
         Ok(())
     }
 

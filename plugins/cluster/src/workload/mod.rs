@@ -6,7 +6,7 @@ mod jobs;
 mod pod_size;
 mod schedule;
 
-use skx_core::Amounts;
+use skx_core::{Amounts, ClusterNode, NodeSpec};
 
 pub use self::from_usage::UsageShape;
 
@@ -19,6 +19,8 @@ pub type Millis = i64;
 pub struct Workload {
     /// In the order of their arrival.
     pub pods: Vec<Pod>,
+    /// One for each DaemonSet. It is on every node that it fits, from start to end, and is not among the pods.
+    pub daemons: Vec<Pod>,
     /// The names that [`Pod::owner`] points into.
     pub owners: Vec<String>,
     /// A replay lasts at least this long, and goes on until every pod with a run time has finished.
@@ -34,7 +36,19 @@ impl Workload {
     /// Puts `pods` in order. Those that arrive together keep theirs.
     pub fn new(mut pods: Vec<Pod>, owners: Vec<String>, duration: Millis) -> Self {
         pods.sort_by_key(|pod| pod.arrival);
-        Self { pods, owners, duration, notes: Vec::new() }
+        Self { pods, daemons: Vec::new(), owners, duration, notes: Vec::new() }
+    }
+
+    /// A node with the daemons on it, and nothing else.
+    pub(crate) fn idle_node(&self, spec: &NodeSpec) -> ClusterNode {
+        let mut node = ClusterNode::new(spec);
+        for daemon in &self.daemons {
+            let place = node.places_for(daemon.size).next();
+            if let Some(gpu) = place {
+                node.bind_assuming(daemon.size, daemon.assumed(daemon.size), gpu);
+            }
+        }
+        node
     }
 }
 

@@ -19,6 +19,9 @@ const JOB_HEADERS: [&[&str]; 2] = [&["gpu", "gpus", "num_gpus"], &["group", "nam
 /// What spreadsheets and data frames write for no value.
 const NO_VALUE: [&str; 8] = ["nan", "na", "n/a", "#n/a", "null", "none", "-", "\\n"];
 
+/// How the note on the columns that are not read begins.
+pub const UNUSED_COLUMNS: &str = "these columns are not used";
+
 /// Stands for every column but the time.
 pub const ALL_COLUMNS: &str = "*";
 
@@ -118,7 +121,7 @@ impl<'a, const N: usize> Layout<'a, N> {
             .filter(|name| !name.is_empty())
             .collect();
         if !unused.is_empty() {
-            notes.add(format!("these columns are not used: {}", unused.join(", ")));
+            notes.add(format!("{UNUSED_COLUMNS}: {}", unused.join(", ")));
         }
         let headers = columns.map(|column| column.map_or(String::new(), |place| table.header[place].clone()));
         let (mark, mark_is_certain) = dialect.decimal.map_or(table.decimal_mark(), |mark| (mark, true));
@@ -170,7 +173,7 @@ impl<'a, const N: usize> Layout<'a, N> {
         is_duration.then_some(seconds.round() as i64).ok_or_else(|| format!("`{text}` is no duration"))
     }
 
-    fn number(&self, text: &str) -> Result<f64, String> {
+    pub fn number(&self, text: &str) -> Result<f64, String> {
         let number = self.mark.normalise(self.mark_is_certain, text)?.parse::<f64>().ok();
         number.filter(|number| number.is_finite()).ok_or_else(|| format!("`{text}` is not a number"))
     }

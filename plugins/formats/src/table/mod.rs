@@ -10,7 +10,7 @@ use std::io;
 use csv::ByteRecord;
 use skx_core::Notes;
 
-pub use self::layout::{ALL_COLUMNS, Dialect, Layout, is_no_value, name_from_file, with_remedy};
+pub use self::layout::{ALL_COLUMNS, Dialect, Layout, UNUSED_COLUMNS, is_no_value, name_from_file, with_remedy};
 pub use self::numbers::DecimalMark;
 pub use self::odd_times::is_night_of_clock_change;
 pub use self::times::{DateOrder, TimeColumn, TimeUnit, read_date};

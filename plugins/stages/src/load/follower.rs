@@ -77,6 +77,11 @@ impl Follower {
         self.explained > 0.5
     }
 
+    /// The seconds by which it is behind its load. Negative if it is ahead.
+    pub fn delay(&self) -> i64 {
+        self.line.delay
+    }
+
     /// The replicas that its load asks for at `time`.
     pub fn implied(&self, path: &dyn LoadPath, time: i64) -> f64 {
         self.line.at(path.at(time - self.line.delay)).max(self.fewest as f64)

@@ -1,5 +1,8 @@
 mod findings;
+mod run;
+mod summary;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -9,7 +12,8 @@ use skx_core::{Error, NonNegative, Progress, Result, Seed};
 use skx_lab::{Setting, open_placement};
 use skx_report::PAGE;
 
-use self::findings::{Findings, Run};
+use self::findings::Findings;
+use self::run::Run;
 use super::arguments::{TableArguments, any_seconds, by_name, trace_files};
 use super::inputs::{read_nodes, read_workload};
 use crate::report_folder::ReportFolder;
@@ -21,7 +25,7 @@ use crate::terminal::Terminal;
 #[command(after_help = "docs/replay.md says how objects become pods, and what the scheduler leaves out.\n\n\
                         Example:\n  skx replay recording.sktrace --nodes small --remove-nodes 0,25,50 --wait-limit 30s")]
 pub struct Replay {
-    /// SimKube traces, or folders of them. Each is replayed on its own
+    /// SimKube traces, or folders of them. Each is replayed on its own, and many get a summary
     #[arg(required = true, value_name = "TRACE")]
     traces: Vec<PathBuf>,
     /// A TOML file of node pools, Alibaba's node CSV, the output of `kubectl get nodes -o json`, or a shipped cluster:
@@ -38,7 +42,7 @@ pub struct Replay {
     /// Replay once for each of these percentages, with that many nodes removed at random
     #[arg(long, value_name = "PERCENT,...", value_delimiter = ',', default_value = "0")]
     remove_nodes: Vec<Percent>,
-    /// Also find the fewest nodes that keep the p95 wait within this time, such as 0s or 2m
+    /// Also find the fewest nodes that place every pod, and 95% of them within this time, such as 0s or 2m
     #[arg(long, value_name = "TIME", value_parser = any_seconds)]
     wait_limit: Option<f64>,
     /// The time from a pod's binding until it runs, or a file with what `skx diagnose startup --json` printed
@@ -107,13 +111,14 @@ impl Replay {
             }
             let repacking = self.repack.then(|| Repacking::plan(workload, &left, &outcome, at));
             let limit = if index == 0 { self.wait_limit } else { None };
-            let fewest = limit.map(|limit| replay.fewest_nodes(workload, &nodes, limit)).transpose()?;
+            let sizing = limit.map(|limit| replay.size(workload, &nodes, limit)).transpose()?;
             terminal.advance(1);
-            Ok(Run { name, is_simulated: *is_simulated, workload, level, nodes: left, outcome, fewest, repacking })
+            Ok(Run { name, is_simulated: *is_simulated, workload, level, nodes: left, outcome, sizing, repacking })
         });
         let findings = Findings {
             placement: placement.typetag_name(),
             wait_limit: self.wait_limit,
+            levels: &self.remove_nodes,
             runs: runs.collect::<Result<_>>()?,
         };
         if let Some(folder) = &folder {
@@ -130,8 +135,9 @@ impl Replay {
     fn workloads(&self, terminal: &Terminal) -> Result<Vec<(String, Workload, bool)>> {
         let Some(shape) = self.usage else {
             self.table.refuse("it needs --usage")?;
+            let mut told = HashSet::new();
             let read = |path: PathBuf| {
-                read_workload(&path, terminal)
+                read_workload(&path, &mut told, terminal)
                     .map(|(own, is_simulated)| (path.display().to_string(), own, is_simulated))
             };
             return trace_files(&self.traces)?.into_iter().map(read).collect();

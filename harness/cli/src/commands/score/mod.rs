@@ -11,8 +11,7 @@ use skx_core::{
 };
 use skx_report::{PAGE, Scored, Table, plain_number, score_page};
 
-use super::arguments::trace_files;
-use super::inputs::read_trace;
+use super::inputs::{read_trace, read_traces};
 use crate::report_folder::ReportFolder;
 use crate::status::Status;
 use crate::terminal::{Terminal, counted};
@@ -70,10 +69,7 @@ impl Score {
                 .map_err(|error| error.within(self.real.display()))?,
             None => (self.prefix.as_ref().map(|path| read_trace(path, terminal)).transpose()?, whole),
         };
-        let read_all = |paths: &[PathBuf]| {
-            trace_files(paths)?.iter().map(|path| read_trace(path, terminal)).collect::<Result<Vec<_>>>()
-        };
-        let (samples, prior) = (read_all(&self.synthetic)?, read_all(&self.prior)?);
+        let (samples, prior) = (read_traces(&self.synthetic, terminal)?, read_traces(&self.prior, terminal)?);
         let mut given = Comparison::new(&real, &samples);
         (given.prefix, given.prior) = (prefix.as_ref(), &prior);
         let warnings =

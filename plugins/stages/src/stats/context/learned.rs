@@ -28,6 +28,8 @@ pub struct Learned {
     /// By scope, input trace and member: the memory with which a walk begins.
     pub starts: Vec<Vec<Vec<Memory>>>,
     pub loads: Loads,
+    /// Whether loads were looked for, so that workloads peak together if they did so in the input.
+    pub follows_load: bool,
     pub budget: Option<Budget>,
     /// Whether each sample weighs the eras of the input differently.
     pub has_eras: bool,

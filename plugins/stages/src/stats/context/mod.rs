@@ -8,6 +8,7 @@ mod labels;
 mod learned;
 mod memory;
 mod planning;
+mod responses;
 mod rules;
 mod shared;
 mod shift;
@@ -162,6 +163,7 @@ impl Contextual {
             starts,
             rules: self.autoscaler_rules.then(|| Rules::learn(observed, &runs, loads.drive_the_cluster)),
             loads,
+            follows_load: !self.load.is_empty(),
             budget,
             has_eras: self.load.contains(&LoadPart::Uncertainty),
             progress: examples.iter().map(|example| example.progress as f32).collect(),

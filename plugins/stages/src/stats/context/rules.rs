@@ -9,7 +9,7 @@ use crate::runs::{Replicas, Run};
 /// Kubernetes' default stabilisation window. It holds where the input has no scale-down to go by.
 const DEFAULT_SCALE_DOWN_WAIT: i64 = 300;
 /// With fewer waits than this, a workload's shortest says little, and the shortest of any workload is taken.
-const MIN_OWN_WAITS: usize = 10;
+pub const MIN_OWN_WAITS: usize = 10;
 
 /// The rules of one workload.
 #[derive(Debug, Clone, Default)]
@@ -86,7 +86,7 @@ impl Rules {
 }
 
 /// The seconds from each scale-up to a scale-down that is the next change.
-fn scale_down_waits(replicas: &Replicas) -> impl Iterator<Item = i64> + '_ {
+pub fn scale_down_waits(replicas: &Replicas) -> impl Iterator<Item = i64> + '_ {
     let pairs = replicas.steps().zip(replicas.steps().skip(1));
     pairs.filter(|((_, first), (_, second))| *first > 0 && *second < 0).map(|((up, _), (down, _))| down - up)
 }

@@ -1,9 +1,13 @@
 //! One walk of one scope: each workload plans what it does next, and the nearest edge is taken.
 
-use skx_core::{Clock, Context, Move, Node, Role, Scope, ScopeGraph, Seed, Statistics, Stream, Transition, WalkStart};
+use skx_core::{
+    Clock, Context, Move, Node, ObjectId, Observations, Response, Role, Scope, ScopeGraph, Seed, Statistics, Stream,
+    Transition, WalkStart,
+};
 
 use super::learned::Learned;
 use super::planning::{Plan, Planner};
+use super::responses::responses;
 use super::shared::Shared;
 use super::shift::{Shift, Turn};
 
@@ -32,6 +36,10 @@ impl Statistics for Learned {
         let learned = self.with_doubtful_loads.as_deref().filter(|_| believes).unwrap_or(self);
         Some(Box::new(InSample { learned, shared: Shared::draw(learned, start, seed) }))
     }
+
+    fn responses(&self, observed: &Observations) -> Option<Vec<Response>> {
+        self.follows_load.then(|| responses(observed, &self.loads))
+    }
 }
 
 /// What was learned, with what the workloads of one sample share.
@@ -51,6 +59,12 @@ impl Statistics for InSample<'_> {
 
     fn context<'a>(&'a self, graph: &'a ScopeGraph, start: &WalkStart) -> Option<Box<dyn Context + 'a>> {
         Some(Box::new(ScopeWalk::new(self.learned, graph, Some(&self.shared), *start)))
+    }
+
+    fn demand(&self, workload: ObjectId, time: i64) -> Option<f64> {
+        let follower = self.learned.loads.follower(workload).filter(|follower| follower.is_close())?;
+        // The line was fitted to replicas, which are rounded up by half of one on average.
+        Some(follower.implied(&*self.shared.paths[follower.load], time) - 0.5)
     }
 }
 

@@ -1,0 +1,246 @@
+mod plot;
+mod warnings;
+mod what_if;
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, value_parser};
+use serde_json::{Value, json};
+use skx_core::{
+    BuildOptions, Error, Length, Model, Origin, Phase, Result, Scenario, ScopeGraph, Seconds, Seed, Shifted, TimePoint,
+    Trace, read_date,
+};
+use skx_formats::{Anonymized, anonymous_start, recognisable_workloads};
+use skx_lab::OutputFile;
+use skx_report::{PLOT_SIGNATURE, samples_plot};
+
+use self::warnings::{warn_about_input, warn_about_reach};
+use self::what_if::Reach;
+use super::arguments::{ConfigArguments, MAX_SAMPLES, trace_files};
+use super::inputs::read_traces;
+use super::scenario::{Asked, ScenarioArguments};
+use super::simulated_cluster::SimulatedCluster;
+use crate::output::{TraceFolder, WrittenTrace};
+use crate::status::Status;
+use crate::terminal::{Terminal, counted};
+
+/// The most that the reader of a trace takes.
+const MAX_EVENTS: u64 = 100_000_000;
+
+/// Make synthetic traces from real ones
+#[derive(Args)]
+#[command(after_help = "Example:\n  skx generate recording.sktrace --samples 100 --duration 1h --out synthetic\n  \
+                        skx generate recording.sktrace --samples 100 --load 3 --plot tripled.svg --out tripled")]
+pub struct Generate {
+    /// SimKube traces, or folders of them. Several are runs of one application, and the samples start from each in turn
+    #[arg(required = true, value_name = "TRACE")]
+    traces: Vec<PathBuf>,
+    /// The folder for trace-000.sktrace and so on
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// How many traces to make
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=MAX_SAMPLES))]
+    samples: u32,
+    /// How long each lasts, such as 90s, 1h or 7d [default: as long as the input]
+    #[arg(long, conflicts_with = "events")]
+    duration: Option<Seconds>,
+    /// End each after this many change events instead
+    #[arg(long, value_name = "N", conflicts_with_all = ["load", "scenario"], value_parser = value_parser!(u64).range(1..=MAX_EVENTS))]
+    events: Option<u64>,
+    /// With the input and the configuration, this fixes every byte of the output
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// Start from the input's last state and time, not its first
+    #[arg(long = "continue")]
+    continues: bool,
+    /// Move each trace so that it starts at this date, such as 2025-11-28 or 2025-11-28T09:00, in UTC
+    #[arg(long, value_name = "DATE", value_parser = read_date)]
+    start: Option<i64>,
+    #[command(flatten)]
+    what_if: ScenarioArguments,
+    /// Draw the input's pods beside the samples' band, in total and for a few workloads, as an SVG file
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+    #[command(flatten)]
+    config: ConfigArguments,
+    /// Make X times as many workloads and arrivals, each with its own history
+    #[arg(long, value_name = "X", default_value_t = 1.0)]
+    scale: f64,
+    /// Rebuild every object from an allow-list, with no name, label, image or other text of the input, and move the dates
+    #[arg(long)]
+    anonymize: bool,
+    /// Also learn from this trace, or folder: another run of the same workloads, or any other. None of its objects appear in the output
+    #[arg(long, value_name = "TRACE")]
+    prior: Vec<PathBuf>,
+    #[command(flatten)]
+    cluster: SimulatedCluster,
+}
+
+impl Generate {
+    pub fn run(self, terminal: &Terminal) -> Result<Status> {
+        let (files, prior_files) = (trace_files(&self.traces)?, trace_files(&self.prior)?);
+        if self.continues && files.len() > 1 {
+            let cause = "it takes one trace, since there is one last state; give the other runs with --prior";
+            return Err(Error::input("--continue", cause));
+        }
+        let (config, mut asked) = (self.config.resolve()?, self.what_if.open(terminal)?);
+        let inputs = [&files[..], &prior_files, asked.as_ref().map_or(&[], |asked| &asked.files)].concat();
+        let folder = TraceFolder::claim(&self.out, self.samples, &inputs)?;
+        let plot = self.plot.as_deref().map(|path| claim_plot(path, &inputs)).transpose()?;
+        let (mut traces, mut prior) = (read_traces(&files, terminal)?, read_traces(&prior_files, terminal)?);
+        let length = self.length(asked.as_ref().map(|asked| &asked.scenario), terminal);
+        if let Some(asked) = &mut asked {
+            self.match_scenario(asked, &traces, length, terminal)?;
+        }
+        let mut data = json!({ "seed": self.seed, "config": *config });
+        if self.anonymize {
+            // Together, so that a workload has one name in all runs.
+            let anonymized = Anonymized::of(&[traces, prior].concat())?;
+            data["anonymize"] = self.tell_what_shows(&anonymized, terminal);
+            traces = anonymized.traces;
+            prior = traces.split_off(files.len());
+            if let Some(asked) = &mut asked {
+                asked.scenario.original_names = anonymized.original_names;
+            }
+        }
+        let mut options = BuildOptions::new(self.origin(), Seed(self.seed));
+        (options.prior, options.scale, options.progress) = (&prior, self.scale, terminal);
+        options.scenario = asked.as_ref().map(|asked| &asked.scenario);
+        let model = Model::build(traces, config, options)?;
+        warn_about_input(&model, terminal);
+        self.cluster.warn_about_removals(&model.observed().catalog, terminal);
+        if length == Length::AsInput && model.observed().duration() == 0 {
+            terminal.warn("the input lasts 0 s, and so will the output; pass --duration");
+        }
+
+        let written = folder.write(&self.cluster.provided, terminal, |index| {
+            let sample = model.sample(index, length)?;
+            let seconds = self.moved(sample.start()) - sample.start();
+            Ok(Shifted::new(sample, seconds))
+        })?;
+        self.warn_about_output(&written, terminal);
+        warn_about_reach(&model, &written, |input| self.moved(self.origin().time(input)), terminal);
+        let mut text = self.summary(&model, &written);
+        if options.scenario.is_some_and(Scenario::changes_load) {
+            let reach = Reach::of(&model, &written, model.sample(0, length)?.highest_factor(), self.scale);
+            reach.warn(terminal);
+            (data["scenario"], text) = (json!(reach), text + &reach.text());
+        }
+        if let Some(file) = plot {
+            file.write_text(&self.draw(&model, length)?)?;
+            data["plot"] = file.path().display().to_string().into();
+            text += &format!("Drew them in {}.\n", file.path().display());
+        }
+        let scope = |graph: &ScopeGraph| json!({ "scope": graph.scope().describe(), "phases": graph.phases() });
+        (data["traces"], data["scopes"]) = (json!(written), model.graphs().iter().map(scope).collect());
+        terminal.show(&data, || text)?;
+        Ok(Status::Done)
+    }
+
+    fn origin(&self) -> Origin {
+        if self.continues { Origin::LastState } else { Origin::FirstState }
+    }
+
+    /// When a sample that would begin at `start` does.
+    fn moved(&self, start: i64) -> i64 {
+        self.start.unwrap_or(if self.anonymize { anonymous_start(start) } else { start })
+    }
+
+    fn length(&self, scenario: Option<&Scenario>, terminal: &Terminal) -> Length {
+        let last_row =
+            scenario.and_then(|scenario| scenario.traffic.as_ref()?.values.last()).map(|(offset, _)| *offset);
+        if let Some((Seconds(duration), last_row)) =
+            self.duration.zip(last_row).filter(|(duration, last)| duration.0 > *last)
+        {
+            terminal.warn(format!(
+                "the scenario's traffic ends after {last_row} s of {duration} s, and its last value holds on"
+            ));
+        }
+        let duration = self.duration.or(last_row.filter(|seconds| *seconds > 0).map(Seconds));
+        duration.map(Length::Duration).or(self.events.map(Length::Events)).unwrap_or(Length::AsInput)
+    }
+
+    /// Checks the scenario against the input's real names, and reads its dates by the clock of `--start`.
+    fn match_scenario(&self, asked: &mut Asked, traces: &[Trace], length: Length, terminal: &Terminal) -> Result<()> {
+        asked.check(traces.iter().flat_map(|trace| trace.catalog().objects().map(|(_, key)| key)))?;
+        let start = self.start.unwrap_or(self.origin().time(&traces[0]));
+        let seconds = if let Length::Duration(duration) = length { duration.0 } else { traces[0].duration() };
+        asked.warn_about_missed_events(start, start + seconds, terminal);
+        // Other runs are of other dates, and their samples must have the events too.
+        if self.start.is_some() || asked.scenario.events.iter().any(|event| matches!(event.at, TimePoint::Date(_))) {
+            asked.scenario.date_from(start);
+        }
+        Ok(())
+    }
+
+    /// Says what `--anonymize` leaves out, and what it cannot hide.
+    fn tell_what_shows(&self, anonymized: &Anonymized, terminal: &Terminal) -> Value {
+        if !anonymized.left_out.is_empty() {
+            let kinds = Vec::from_iter(anonymized.left_out.iter().cloned()).join(", ");
+            terminal.warn(format!("--anonymize leaves out these kinds, which have no allow-list: {kinds}"));
+        }
+        let first = &anonymized.traces[0];
+        let (recognisable, workloads) = recognisable_workloads(first, self.origin().time(first));
+        if workloads > 0 {
+            terminal.note(format!(
+                "{recognisable} of {workloads} workloads could be recognised by their opening replicas and requests alone, \
+                 which --anonymize keeps"
+            ));
+        }
+        json!({ "recognisable": recognisable, "workloads": workloads })
+    }
+
+    fn draw(&self, model: &Model, length: Length) -> Result<String> {
+        let (panels, samples) = plot::panels(model, self.samples as usize, length)?;
+        let scale = if self.scale == 1.0 { String::new() } else { format!(", {} times the workloads", self.scale) };
+        let scenario = self.what_if.describe().map(|scenario| format!(": {scenario}")).unwrap_or_default();
+        let input = if model.observed().traces[0].is_simulated() { "the input (simulated)" } else { "the recording" };
+        samples_plot(&format!("{}{scale}{scenario}", counted(samples, "synthetic trace")), input, &panels)
+    }
+
+    fn warn_about_output(&self, written: &[WrittenTrace], terminal: &Terminal) {
+        let short = written.iter().filter(|trace| self.events.is_some_and(|events| trace.events < events)).count();
+        if short > 0 {
+            terminal.warn(format!("{} ran out of changes before --events was reached", counted(short, "trace")));
+        }
+        let held = written.iter().filter(|trace| trace.held_scopes > 0).count();
+        if held > 0 {
+            terminal.warn(format!(
+                "in {}, a walk reached a state with no exit and held it to the end",
+                counted(held, "trace")
+            ));
+        }
+    }
+
+    fn summary(&self, model: &Model, written: &[WrittenTrace]) -> String {
+        let mut text = String::new();
+        let graphs = model.graphs();
+        for index in 0..graphs.first().map_or(0, |graph| graph.phases().len()) {
+            let sum =
+                |figure: fn(&Phase) -> f64| graphs.iter().map(|graph| figure(&graph.phases()[index])).sum::<f64>();
+            text += &format!(
+                "Phase {}: {} expanded to {} states and contracted to {}; {} edges added, {:.1}% of the mass moved, event rate x{:.2}.\n",
+                index + 1,
+                counted(graphs.len(), "graph"),
+                sum(|phase| phase.expansion.states as f64),
+                sum(|phase| phase.contraction.states as f64),
+                sum(|phase| phase.contraction.edges_added as f64),
+                100.0 * sum(|phase| phase.contraction.mass_moved) / graphs.len() as f64,
+                sum(|phase| phase.contraction.event_rate_ratio) / graphs.len() as f64,
+            );
+        }
+        let events = written.iter().map(|trace| trace.events as f64).sum::<f64>() / written.len() as f64;
+        text + &format!(
+            "Wrote {} to {}, with {events:.1} change events on average.\n",
+            counted(written.len(), "trace"),
+            self.out.display()
+        )
+    }
+}
+
+fn claim_plot(path: &Path, inputs: &[PathBuf]) -> Result<OutputFile> {
+    if path.extension().is_none_or(|ending| !ending.eq_ignore_ascii_case("svg")) {
+        return Err(Error::input(path.display(), "--plot draws an SVG file, so its name must end in .svg"));
+    }
+    OutputFile::claim(path.to_owned(), PLOT_SIGNATURE.as_bytes(), inputs)
+}

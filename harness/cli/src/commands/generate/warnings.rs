@@ -1,0 +1,53 @@
+//! Warnings of an input that teaches little, and of an output that goes beyond it.
+
+use std::collections::BTreeSet;
+
+use skx_core::{ExpansionStop, Model, Phase, Trace};
+
+use crate::output::WrittenTrace;
+use crate::terminal::{Terminal, counted};
+
+/// An output that is more times as long as the input than this gets a warning. A day may stand for a week.
+const MAX_TIMES_LONGER: i64 = 10;
+
+pub fn warn_about_input(model: &Model, terminal: &Terminal) {
+    let observed = model.observed();
+    if observed.traces.iter().all(|trace| trace.later_changes().is_empty()) {
+        terminal.warn("nothing changes in the input, so there is no change to learn from");
+    }
+    let cut_short = |phase: &Phase| phase.expansion.stop == ExpansionStop::MaxStates;
+    let count = model.graphs().iter().filter(|graph| graph.phases().iter().any(cut_short)).count();
+    if count > 0 {
+        terminal
+            .warn(format!("expansion stopped at expand.max_states in {}, short of its depth", counted(count, "graph")));
+    }
+}
+
+/// Where the output goes beyond what the input can speak for. `start_of` gives when the samples from an input trace begin.
+pub fn warn_about_reach(
+    model: &Model,
+    written: &[WrittenTrace],
+    start_of: impl Fn(&Trace) -> i64,
+    terminal: &Terminal,
+) {
+    let observed = model.observed();
+    let input = observed.traces.iter().map(Trace::duration).max().unwrap_or(0);
+    let duration = |(trace, input): (&WrittenTrace, &Trace)| trace.ending.end - start_of(input);
+    let output = written.iter().zip(observed.traces.iter().cycle()).map(duration).max().unwrap_or(0);
+    if input > 0 && output > MAX_TIMES_LONGER * input {
+        terminal.warn(format!(
+            "the input is far shorter than the output: {input} s against {output} s. The output repeats the kinds of \
+             episode that the input has, and lacks any slower cycle, trend or rarer peak"
+        ));
+    }
+    let workloads: BTreeSet<_> = written.iter().flat_map(|trace| &trace.ending.at_ceiling).collect();
+    if let Some(first) = workloads.first() {
+        terminal.warn(format!(
+            "in {}, a workload stayed at the most replicas that its graph has ({} in all, such as {}); raise \
+             actions.headroom, expand.depth or expand.max_states to let them go further",
+            counted(written.iter().filter(|trace| !trace.ending.at_ceiling.is_empty()).count(), "trace"),
+            workloads.len(),
+            observed.catalog.key(**first)
+        ));
+    }
+}

@@ -1,0 +1,91 @@
+//! What `generate` says of a scenario: how far past the recording it went, and which workloads did not follow.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use skx_core::summary::nearest_rank;
+use skx_core::{Model, ObjectId, Trace};
+use skx_report::wrapped;
+
+use crate::output::WrittenTrace;
+use crate::terminal::{Terminal, counted};
+
+/// The text names this many workloads. The JSON has all.
+const MAX_NAMED: usize = 30;
+
+#[derive(Serialize)]
+pub struct Reach {
+    /// The scenario's highest load, as a multiple of the recorded one.
+    highest_factor: f64,
+    /// The most replicas at once in the input, times `--scale`, and the median of that over the samples.
+    recorded_peak: f64,
+    peak: f64,
+    /// The workloads that never scaled, and so do not follow the load.
+    still: Vec<String>,
+    /// Those that wanted more than their HPA allows.
+    at_max_replicas: Vec<String>,
+    #[serde(skip)]
+    workloads: usize,
+}
+
+fn listed(names: &[String]) -> String {
+    let more = names.len().checked_sub(MAX_NAMED).filter(|more| *more > 0);
+    let more = more.map(|more| format!(", and {more} more that --json lists")).unwrap_or_default();
+    names[..names.len().min(MAX_NAMED)].join(", ") + &more
+}
+
+impl Reach {
+    pub fn of(model: &Model, written: &[WrittenTrace], highest_factor: f64, scale: f64) -> Self {
+        let observed = model.observed();
+        let name = |workload: &ObjectId| observed.catalog.key(*workload).namespaced_name();
+        let capped: BTreeSet<_> = written.iter().flat_map(|trace| &trace.ending.at_autoscaler_max).collect();
+        Self {
+            highest_factor,
+            recorded_peak: scale * observed.traces.iter().map(Trace::peak_replicas).max().unwrap_or(0) as f64,
+            peak: nearest_rank(written.iter().map(|trace| trace.ending.peak_replicas.unwrap_or(0) as f64), 50),
+            still: model.still_workloads().iter().map(name).collect(),
+            at_max_replicas: capped.into_iter().map(name).collect(),
+            workloads: observed.catalog.workloads().count(),
+        }
+    }
+
+    pub fn warn(&self, terminal: &Terminal) {
+        if self.workloads > 0 && self.still.len() == self.workloads {
+            terminal.warn("no workload ever scaled in the input, so none follows the scenario's load");
+        }
+        if !self.at_max_replicas.is_empty() {
+            terminal.warn(format!(
+                "{} wanted more than the maxReplicas of the recorded HPA, and stayed there: {}. A `max` in the scenario raises it",
+                counted(self.at_max_replicas.len(), "workload"),
+                listed(&self.at_max_replicas)
+            ));
+        }
+    }
+
+    pub fn text(&self) -> String {
+        let mut text = format!("The load reaches {:.2} times the recorded one.", self.highest_factor);
+        if self.recorded_peak > 0.0 {
+            text += &format!(
+                " The median sample peaks at {:.0} replicas, which is {:.2} times the input's peak of {:.0}.",
+                self.peak,
+                self.peak / self.recorded_peak,
+                self.recorded_peak
+            );
+        }
+        if self.highest_factor > 1.0 && self.peak > self.recorded_peak {
+            text += " Past the recorded load, skx assumes that replicas grow in proportion to it.";
+        }
+        let mut text = wrapped("", &text);
+        if !self.still.is_empty() {
+            let (count, all) = (self.still.len(), self.workloads);
+            text += &wrapped(
+                "",
+                &format!(
+                    "{count} of {all} workloads never scaled in the input, and stay still: {}.",
+                    listed(&self.still)
+                ),
+            );
+        }
+        text
+    }
+}

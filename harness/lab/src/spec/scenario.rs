@@ -1,0 +1,228 @@
+//! Reads a scenario: a file, a shipped one, or a table of an experiment.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use skx_core::{
+    Error, Growth, LoadEvent, Mistake, NamePattern, ObjectKey, RecordedTraffic, Result, Scenario, Seconds,
+    SettingsReader, SourceRequest, TimePoint, Traffic, WorkloadRule,
+};
+
+use super::diagnostic::{into_error, locate};
+use super::document::Document;
+use crate::program::Program;
+
+type Read<T> = Result<T, Vec<Mistake>>;
+
+/// A scenario as it is written, before the files that it names are read.
+#[derive(Clone)]
+pub(crate) struct WrittenScenario {
+    scenario: Scenario,
+    traffic: Option<TrafficFiles>,
+}
+
+#[derive(Clone)]
+struct TrafficFiles {
+    file: PathBuf,
+    column: String,
+    time: Option<String>,
+    recorded: Recorded,
+}
+
+#[derive(Clone)]
+enum Recorded {
+    Mean(f64),
+    File(PathBuf),
+}
+
+/// A scenario with its traffic, and what was read for that.
+pub struct LoadedScenario {
+    /// The scenario.
+    pub scenario: Scenario,
+    /// The files that were read.
+    pub files: Vec<PathBuf>,
+    /// What was skipped or assumed in them.
+    pub notes: Vec<String>,
+}
+
+/// A scenario's file, which can say where a mistake is.
+pub struct ScenarioFile {
+    document: Document,
+    written: WrittenScenario,
+}
+
+impl ScenarioFile {
+    /// Opens a shipped scenario by name, or a file.
+    pub fn open(name: &str, program: &Program) -> Result<Self> {
+        Self::open_from(name, None, program)
+    }
+
+    pub(crate) fn open_from(name: &str, folder: Option<&Path>, program: &Program) -> Result<Self> {
+        let document = Document::open(name, folder, "scenario", program.shipped.scenarios)?;
+        let written = WrittenScenario::read(document.value.clone());
+        let written = written.map_err(|mistakes| into_error(locate(&mistakes, |path| document.place(path))))?;
+        Ok(Self { document, written })
+    }
+
+    /// Reads the files that it names, which are beside it.
+    pub fn load(&self, program: &Program) -> Result<LoadedScenario> {
+        let mut request = SourceRequest::default();
+        request.folders.push(self.document.folder.clone().unwrap_or_default());
+        self.written.load(&request, program)?.map_err(|missing| {
+            let place = self.document.place(&["traffic".to_owned()]);
+            Error::input(place, format!("there is no file {} beside this one", missing.display()))
+        })
+    }
+
+    /// An error for each of its patterns that matches none of `objects`, with its place.
+    pub fn check<'a>(&self, objects: impl IntoIterator<Item = &'a ObjectKey>) -> Result<()> {
+        let mistakes = locate(&self.written.scenario.mistakes(objects), |path| self.document.place(path));
+        if mistakes.is_empty() { Ok(()) } else { Err(into_error(mistakes)) }
+    }
+}
+
+impl WrittenScenario {
+    pub fn read(settings: Value) -> Read<Self> {
+        let (mut reader, mut scenario) = (SettingsReader::new(settings), Scenario::default());
+        scenario.load = reader.with("load", |load| plain(factor(&load).and_then(above_zero))).unwrap_or(1.0);
+        scenario.growth = reader.with("growth", read_growth);
+        scenario.events = reader.list("events", |_, event| read_event(event)).unwrap_or_default();
+        scenario.workloads = reader.list("workloads", |_, rule| read_rule(rule)).unwrap_or_default();
+        let traffic = reader.with("traffic", read_traffic);
+        reader.finish(|| Some(Self { scenario, traffic }))
+    }
+
+    /// The inner error is a file that is in none of the request's folders.
+    pub fn load(&self, request: &SourceRequest, program: &Program) -> Result<Result<LoadedScenario, PathBuf>> {
+        let mut loaded = LoadedScenario { scenario: self.scenario.clone(), files: Vec::new(), notes: Vec::new() };
+        let Some(TrafficFiles { file, column, time, recorded }) = &self.traffic else { return Ok(Ok(loaded)) };
+        let mut read = |path: &PathBuf| {
+            let series = (program.read_series)(path.clone(), request, column, time.as_deref())?;
+            Ok::<_, Error>(series.map(|(values, files, notes)| {
+                loaded.files.extend(files);
+                loaded.notes.extend(notes.into_iter().map(|note| format!("{}: {note}", path.display())));
+                values
+            }))
+        };
+        let recorded = match recorded {
+            Recorded::Mean(mean) => Ok(RecordedTraffic::Mean(*mean)),
+            Recorded::File(path) => read(path)?.map(RecordedTraffic::Values),
+        };
+        Ok(match (read(file)?, recorded) {
+            (Ok(values), Ok(recorded)) => {
+                let values = values.iter().map(|(time, value)| (time - values[0].0, *value)).collect();
+                loaded.scenario.traffic = Some(Traffic { values, recorded });
+                Ok(loaded)
+            }
+            (Err(missing), _) | (_, Err(missing)) => Err(missing),
+        })
+    }
+}
+
+fn plain<T>(result: Result<T, String>) -> Read<T> {
+    result.map_err(|cause| vec![Mistake::at(&[], cause)])
+}
+
+/// A string as it is, and a number or one of TOML's own dates as it was written.
+fn text(value: &Value) -> String {
+    let inner = value.as_object().filter(|date| date.len() == 1).and_then(|date| date.values().next());
+    inner.unwrap_or(value).as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// A number, or a percentage such as `"20%"`.
+fn number(value: &Value) -> Result<f64, String> {
+    let percent = value.as_str().and_then(|text| text.strip_suffix('%')?.trim().parse::<f64>().ok());
+    let number = value.as_f64().or(percent.map(|percent| percent / 100.0)).filter(|number| number.is_finite());
+    number.ok_or_else(|| format!("expected a number such as 2.5, or a percentage such as \"20%\", found {value}"))
+}
+
+fn factor(value: &Value) -> Result<f64, String> {
+    if value.as_str().is_some_and(|text| text.starts_with('+')) {
+        return Err("this multiplies the load; for half as much again, write 1.5 or \"150%\"".to_owned());
+    }
+    let factor = number(value)?;
+    let is_in_range = (0.0..=Scenario::MAX_FACTOR).contains(&factor);
+    is_in_range.then_some(factor).ok_or_else(|| format!("{factor} is not between 0 and {}", Scenario::MAX_FACTOR))
+}
+
+fn above_zero(number: f64) -> Result<f64, String> {
+    (number > 0.0).then_some(number).ok_or_else(|| "it must be above 0".to_owned())
+}
+
+fn read_growth(settings: Value) -> Read<Growth> {
+    let mut reader = SettingsReader::new(settings);
+    reader.require(&["rate", "per"]);
+    let rate = reader.with("rate", |value| {
+        plain(number(&value).and_then(|rate| match rate {
+            ..=-1.0 => Err("a load cannot fall by 100% or more".to_owned()),
+            1.0.. if value.is_number() => Err(format!("write a percentage, such as \"{rate}%\" or \"{rate}00%\"")),
+            _ => Ok(rate),
+        }))
+    });
+    let per: Option<Seconds> = reader.value("per");
+    reader.finish(|| Some(Growth { rate: rate?, per: per?.0 }))
+}
+
+fn read_event(settings: Value) -> Read<LoadEvent> {
+    let mut reader = SettingsReader::new(settings);
+    reader.require(&["at", "load"]);
+    let at = reader.with("at", |at| match at.as_f64() {
+        // It could be hours, seconds or a share.
+        Some(number) if number != 0.0 && number <= Seconds::MAX.0 as f64 => {
+            plain(Err(format!("{number} needs a unit; write a time such as \"14h\", \"14:00\" or \"50%\"")))
+        }
+        _ => plain(text(&at).parse::<TimePoint>()),
+    });
+    let (load, lasts) = (reader.with("load", |load| plain(factor(&load))), reader.value::<Seconds>("lasts"));
+    let ramp = reader.with("ramp", |ramp| match text(&ramp).trim_end_matches(['s', 'm', 'h']) {
+        "0" => Ok(0),
+        _ => plain(Seconds::try_from(ramp).map(|ramp| ramp.0)),
+    });
+    let workloads: Option<Vec<NamePattern>> = reader
+        .list("workloads", |_, pattern| plain(serde_json::from_value(pattern).map_err(|error| error.to_string())));
+    if workloads.as_ref().is_some_and(Vec::is_empty) {
+        reader.refuse(&["workloads"], "the list has no pattern; leave the key out for all workloads");
+    }
+    reader.finish(|| {
+        let mut event = LoadEvent::new(at?, load?);
+        (event.lasts, event.ramp) = (lasts.map(|lasts| lasts.0), ramp.unwrap_or(0));
+        event.workloads = workloads.unwrap_or_default();
+        Some(event)
+    })
+}
+
+fn read_rule(settings: Value) -> Read<WorkloadRule> {
+    let is_idle = ["hold", "min", "max"].iter().all(|key| settings[key].is_null());
+    let mut reader = SettingsReader::new(settings);
+    reader.require(&["match"]);
+    let (pattern, hold) = (reader.value("match"), reader.value("hold"));
+    let [min, max] = ["min", "max"].map(|key| {
+        let count = |value: &Value| value.as_u64().filter(|count| i32::try_from(*count).is_ok());
+        reader
+            .with(key, |value| plain(count(&value).ok_or(format!("{value} is no number of replicas"))))
+            .map(|count| count as u32)
+    });
+    if is_idle {
+        reader.refuse(&[], "it needs `hold`, `min` or `max`");
+    } else if hold == Some(true) && min.or(max).is_some() {
+        reader.refuse(&["hold"], "a workload that keeps its opening state takes no `min` or `max`");
+    } else if let Some((min, max)) = min.zip(max).filter(|(min, max)| min > max) {
+        reader.refuse(&["min"], format!("{min} is above the `max` of {max}"));
+    }
+    reader.finish(|| {
+        let mut rule = WorkloadRule::new(pattern?);
+        (rule.hold, rule.min, rule.max) = (hold, min, max);
+        Some(rule)
+    })
+}
+
+fn read_traffic(settings: Value) -> Read<TrafficFiles> {
+    let mut reader = SettingsReader::new(settings);
+    reader.require(&["file", "column", "recorded"]);
+    let (file, column, time) = (reader.value("file"), reader.value("column"), reader.value("time"));
+    let recorded = reader.with("recorded", |recorded| match recorded {
+        Value::String(path) => Ok(Recorded::File(path.into())),
+        mean => plain(number(&mean).and_then(above_zero).map(Recorded::Mean)),
+    });
+    reader.finish(|| Some(TrafficFiles { file: file?, column: column?, time, recorded: recorded? }))
+}
