@@ -30,11 +30,13 @@ pub struct Response {
     pub down: Pace,
     /// For how many seconds the load must have been lower before it scales down.
     pub scale_down_wait: i64,
+    /// It ignores a drift of its demand by this share.
+    pub tolerance: f64,
     /// The most replicas that it had. Above those, its steps grow in proportion.
     pub most: Option<u32>,
     /// A time at which it scaled. Its periods are counted from there.
     pub beat: i64,
-    /// The seconds between two values of its [demand](crate::Statistics::demand), if it has one.
+    /// The seconds between two looks at its [demand](crate::Statistics::demand), if it has one.
     pub demand_step: Option<i64>,
 }
 
@@ -56,6 +58,7 @@ impl Default for Response {
             up: Pace { period: 15, replicas: 4.0, share: 1.0 },
             down: Pace { period: 15, replicas: 1.0, share: 1.0 },
             scale_down_wait: 300,
+            tolerance: 0.1,
             most: None,
             beat: 0,
             demand_step: None,

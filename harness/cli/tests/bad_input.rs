@@ -7,9 +7,10 @@ fn unreadable_traces_name_the_file_and_the_place() {
     sandbox.write("empty", "");
     sandbox.write("notes.txt", "hello");
     sandbox.write("broken.json", "{\"version\": 2,\n\"events\": [{\"ts\": \"soon\"}]}");
+    sandbox.write("bare/notes.txt", "");
     let cases: [(&str, &[&str]); 6] = [
         ("absent", &["absent: "]),
-        ("in", &["in: "]),
+        ("bare", &["bare: this folder has no .sktrace file"]),
         ("empty", &["empty: the file is empty"]),
         ("notes.txt", &["notes.txt: byte 0"]),
         ("cut.sktrace", &["cut.sktrace: event ", "ends too soon (at byte 20000)"]),
@@ -17,10 +18,7 @@ fn unreadable_traces_name_the_file_and_the_place() {
     ];
     for (file, messages) in cases {
         for command in ["inspect", "validate", "generate --out out", "score in/trace-000.sktrace"] {
-            // A command that takes several traces takes a folder of them.
-            if file != "in" || ["inspect", "validate"].contains(&command) {
-                sandbox.fails(&format!("{command} {file}"), 2, messages);
-            }
+            sandbox.fails(&format!("{command} {file}"), 2, messages);
         }
     }
     assert!(!sandbox.path("out").exists());

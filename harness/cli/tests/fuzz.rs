@@ -34,7 +34,10 @@ pub const PROGRAM: Program = Program {
     load_library: |_| Ok(()),
     check_plugin: |_| Ok(()),
     read_nodes: skx_formats::read_nodes,
-    read_series: |path, _, _, _| Ok(Err(path)),
+    read_series: |path, request, column, time| {
+        Ok(skx_formats::TimeSeries::read(path, request, column, time)?
+            .map(|found| (found.values, found.files, found.notes)))
+    },
     figure_data: skx_metrics::figure_data,
 };
 
@@ -163,6 +166,7 @@ fn one_node() -> [NodeSpec; 1] {
 fn use_trace(trace: Trace) -> Result<()> {
     simkube::write(&trace, &mut Cursor::new(Vec::new()))?;
     skx_formats::anonymize(std::slice::from_ref(&trace))?;
+    skx_formats::Export::new(std::io::sink(), None)?.add("trace", &trace)?;
     replay(&Workload::of_trace(&trace)?, &one_node())?;
     let config = Arc::new(Configuration::open("default", PROGRAM.shipped)?.resolve()?);
     let model = Model::build(vec![trace.clone()], config, BuildOptions::new(Origin::LastState, Seed(1)))?;
@@ -219,6 +223,7 @@ fn imports() {
     let files = [
         ("csv", "time,workload,replicas,cpu,memory (MiB)\n10,a,1,0.5,64\n20,a,3,,\n30,b,1,250m,1Gi\n".to_owned()),
         ("csv", "time;replicas;gpu\n24.03.2022 17:48;1;0,5\n2022-03-24T18:00:00+01:00;2;1\n25 Mar 2022 5:48 PM;1;1\n".to_owned()),
+        ("csv", format!("{}\nt,10,n,a,StatefulSet,2,1,,\nt,20,n,j,Job,3,,,1\nt,30,n,j,Job,0,,,1\nt,30,n,p,Pod,1,,,\n", skx_formats::EXPORT_HEADER)),
         ("jobs", "start,duration,end,group,pods,cpu,memory\n10,30,,a,2,0.5,1Gi\n20,,90,b,1,1,64Mi\n25,1m,,a,,,\n".to_owned()),
         ("prometheus", reply(&[replicas, requests])),
         ("alibaba-gpu-2025", "app_name,role,cpu_request,memory_request,gpu_request,creation_time,deletion_time\na,HN,2,1.5,1,,90\na,HN,2,1.5,1,10,\n".to_owned()),
@@ -302,6 +307,29 @@ fn dumps_nodes_profiles_and_reviews() {
     fuzz("learned.toml", released("learned.toml"), |path| {
         let placement = skx_lab::open_placement(path.to_str().unwrap(), &[])?;
         Replay::new(&*placement, Seed(1)).run(&workload, &one_node()).map(drop)
+    });
+}
+
+#[test]
+fn scenarios_and_their_traffic() {
+    let follow = |path: &Path| {
+        let scenario = skx_lab::ScenarioFile::open(path.to_str().unwrap(), &PROGRAM)?.load(&PROGRAM)?.scenario;
+        let trace = fixtures::replica_trace(&[("a", &[(0, 1), (50, 4), (400, 2)]), ("b", &[(0, 2), (90, 3)])], 900)?;
+        let mut options = BuildOptions::new(Origin::FirstState, Seed(1));
+        options.scenario = Some(&scenario);
+        let model =
+            Model::build(vec![trace], Configuration::open("default", PROGRAM.shipped)?.resolve()?.into(), options)?;
+        Trace::collect(&model.sample(0, Length::AsInput)?).map(drop)
+    };
+    let scenario = "load = 3\ngrowth = { rate = '20%', per = '30m' }\n\
+                    events = [{ at = '5m', lasts = 90, ramp = '1m', load = 2, workloads = ['a*'] }, { at = '00:09', load = 0.1 }]\n\
+                    workloads = [{ match = 'b', hold = true }, { match = 'default/a', min = 2, max = 40 }]";
+    fuzz("scenario.toml", scenario, follow);
+    fuzz("traffic.csv", "time,load\n0,10\n60,35.5\n400,0\n900,20\n", |path| {
+        let beside = path.with_extension("toml");
+        std::fs::write(&beside, "traffic = { file = 'traffic.csv', column = 'load', recorded = 'traffic.csv' }")
+            .unwrap();
+        follow(&beside)
     });
 }
 

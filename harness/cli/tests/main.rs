@@ -3,6 +3,7 @@
 mod advise;
 mod arrivals;
 mod bad_input;
+mod capacity;
 mod cgroups;
 mod check;
 mod cluster;
@@ -33,6 +34,8 @@ mod recorded;
 mod recordings;
 mod replay;
 mod replayable;
+mod reshaping;
+mod scenarios;
 mod scheduler;
 mod score;
 mod simulator;

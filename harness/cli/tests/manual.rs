@@ -31,10 +31,16 @@ fn the_commands_of_each_page_run_and_their_flags_exist() {
     let (mut ran, mut checked) = (0, 0);
     for file in pages().into_iter().filter(|file| !file.ends_with("plugins.md")) {
         let (sandbox, page) = (Sandbox::new(), std::fs::read_to_string(&file).unwrap());
+        let mut printed = String::new();
         for block in blocks(&page, "sh") {
             let output = Output::of(sandbox.program("sh").args(["-ec", block]).env("PATH", &path));
             assert_eq!(output.status, 0, "{}:\n{block}{}", file.display(), output.stderr);
-            ran += 1;
+            (ran, printed) = (ran + 1, printed + &output.stdout);
+        }
+        // Another platform draws other samples.
+        if file.ends_with("capacity.md") && cfg!(all(target_os = "linux", target_env = "gnu")) {
+            assert!(printed.ends_with(blocks(&page, "text").next().unwrap()), "{printed}");
+            assert!(sandbox.read("friday.svg") == include_str!("../../../docs/friday.svg"), "copy friday.svg to docs");
         }
         for line in blocks(&page, "console").flat_map(str::lines).filter_map(|line| line.trim().strip_prefix("skx ")) {
             let words: Vec<&str> = line.split(" #").next().unwrap().split_whitespace().collect();
@@ -48,11 +54,17 @@ fn the_commands_of_each_page_run_and_their_flags_exist() {
 }
 
 #[test]
-fn the_experiments_and_nodes_that_the_manual_shows_are_valid() {
+fn the_experiments_scenarios_and_nodes_that_the_manual_shows_are_valid() {
     let sandbox = Sandbox::with_input();
     for block in blocks(include_str!("../../../docs/experiments.md"), "toml") {
         sandbox.write("shown.toml", block);
         sandbox.ok("run shown.toml --dry-run");
+    }
+    sandbox.write("friday.csv", "time,requests\n0,900\n600,1200\n");
+    sandbox.write("last-week.csv", "time,requests\n2025-01-01 00:00,400\n2025-01-01 01:00,500\n");
+    for block in blocks(include_str!("../../../docs/scenarios.md"), "toml") {
+        sandbox.write("shown.toml", block);
+        sandbox.ok("generate in --scenario shown.toml --out out");
     }
     sandbox.write("nodes.toml", blocks(include_str!("../../../docs/replay.md"), "toml").next().unwrap());
     assert_eq!(sandbox.json("replay in --nodes nodes.toml")["nodes"], 4);

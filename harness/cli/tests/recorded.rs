@@ -28,12 +28,12 @@ fn the_published_tables_have_not_moved() {
         {
             let partial = Sandbox::new();
             std::fs::create_dir(partial.path("no-data")).unwrap();
-            for set in ["flink-hpa", "dsb-social", "boutique-hpa"] {
+            for set in ["flink-hpa", "dsb-social", "boutique-hpa", "simkube"] {
                 std::os::unix::fs::symlink(sandbox.path("data").join(set), partial.path("no-data").join(set)).unwrap();
             }
             partial.ok(&format!("run {name} --out out"));
             let published = std::fs::read_to_string(folder.join("results.snap.csv")).unwrap();
-            let expected = published.lines().filter(|line| !line.starts_with("alibaba,"));
+            let expected = published.lines().filter(|line| !line.starts_with("alibaba"));
             assert!(partial.read("out/results.csv").lines().eq(expected), "{name} has moved");
             continue;
         }
@@ -55,7 +55,9 @@ fn the_published_tables_have_not_moved() {
 fn the_default_generator_loads_alibaba_s_cluster_as_published_and_within_5_percent() {
     let (sandbox, whole) = (Sandbox::with_data(), include_str!("../../../experiments/scheduling-fidelity.toml"));
     let others = whole.find("[[variants]]\nname = \"paper").unwrap()..whole.find("[[datasets]]").unwrap();
-    sandbox.write("default.toml", whole.replace(&whole[others], ""));
+    let unsized_sets = &whole[..whole.find("[[datasets]]\nname = \"dsb-runs-sizing").unwrap()];
+    let sizing_columns = whole.lines().find(|line| line.contains("\"nodes_covered\"")).unwrap();
+    sandbox.write("default.toml", unsized_sets.replace(&whole[others], "").replace(sizing_columns, ""));
     sandbox.ok("run default.toml --out out");
     let published = include_str!("../../../results/scheduling-fidelity/results.snap.csv");
     assert!(sandbox.read("out/results.csv").lines().all(|line| published.lines().any(|known| known == line)));
@@ -64,6 +66,30 @@ fn the_default_generator_loads_alibaba_s_cluster_as_published_and_within_5_perce
     let errors: Vec<f64> =
         sandbox.csv("out/results.csv").iter().filter(is_error).map(|row| row["mean"].parse().unwrap()).collect();
     assert!(errors.len() == 4 && errors.iter().all(|error| *error < 0.05), "{errors:?}");
+}
+
+/// `the_published_tables_have_not_moved` holds these files to a fresh run.
+#[test]
+fn the_published_scenarios_are_within_15_percent_and_the_p95_holds_nine_times_in_ten() {
+    let means = |table: &'static str, metrics: &'static [&str]| {
+        let rows = table.lines().map(|line| line.split(',').collect::<Vec<_>>());
+        rows.filter(|row| row[1] == "default" && metrics.contains(&row[2]))
+            .map(|row| (row[0], row[3].parse::<f64>().unwrap()))
+    };
+    let ratios: Vec<_> = means(include_str!("../../../results/what-if/results.snap.csv"), &["level", "peak"]).collect();
+    assert!(ratios.len() == 20 && ratios.iter().all(|(_, ratio)| (ratio - 1.0).abs() < 0.15), "{ratios:?}");
+
+    // Recordings times cuts.
+    let cases = BTreeMap::from([
+        ("dsb-runs", 13.0),
+        ("dsb-recorded", 2.0),
+        ("boutique", 8.0),
+        ("flink", 18.0),
+        ("alibaba", 3.0),
+    ]);
+    let shares = means(include_str!("../../../results/scheduling-fidelity/results.snap.csv"), &["nodes_covered"]);
+    let covered: f64 = shares.map(|(set, share)| share * cases[set.trim_end_matches("-sizing")]).sum();
+    assert!(covered >= 0.9 * cases.values().sum::<f64>(), "{covered}");
 }
 
 #[test]

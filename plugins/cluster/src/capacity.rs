@@ -71,7 +71,7 @@ impl Capacity {
                 found.map_err(|error| error.to_string())?.ok_or("no number of these nodes is enough for a trace")?;
             Ok::<_, String>(count as f64)
         };
-        let (real, samples) = workloads_of(comparison, comparison.samples.len())?;
+        let (real, samples) = workloads_of(comparison)?;
         let samples: Vec<f64> = samples.par_iter().map(need).collect::<Result<_, _>>()?;
         Ok((need(&real)?, nearest_rank(samples, 95)))
     }

@@ -1,5 +1,3 @@
-use std::num::NonZeroUsize;
-
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -38,15 +36,12 @@ struct Scheduling {
     placement: Value,
     /// Fixes which nodes are removed.
     seed: u64,
-    /// Replays only the first so many samples, to save time.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    max_samples: Option<NonZeroUsize>,
 }
 
 impl Default for Scheduling {
     fn default() -> Self {
         let remove_nodes = [0, 25, 50, 75].into_iter().filter_map(|percent| Percent::try_from(percent).ok()).collect();
-        Self { remove_nodes, placement: json!({ "type": "least-allocated" }), seed: 1, max_samples: None }
+        Self { remove_nodes, placement: json!({ "type": "least-allocated" }), seed: 1 }
     }
 }
 
@@ -67,8 +62,7 @@ impl Metric for Scheduling {
     }
 
     fn score(&self, comparison: &Comparison<'_>) -> Vec<Score> {
-        let workloads = workloads_of(comparison, self.max_samples.map_or(usize::MAX, NonZeroUsize::get));
-        let workloads = workloads.and_then(|(real, samples)| {
+        let workloads = workloads_of(comparison).and_then(|(real, samples)| {
             let still = workload_of(comparison.real, 0, comparison.real.duration())?;
             Ok([vec![real, still], samples].concat())
         });
@@ -89,13 +83,13 @@ impl Metric for Scheduling {
     }
 }
 
-/// The real one, and those of the first `count` samples over the same time.
-pub(crate) fn workloads_of(comparison: &Comparison<'_>, count: usize) -> Result<(Workload, Vec<Workload>), String> {
+/// The real one, and those of the samples over the same time.
+pub(crate) fn workloads_of(comparison: &Comparison<'_>) -> Result<(Workload, Vec<Workload>), String> {
     if comparison.nodes.is_empty() {
         return Err("the data set names no `nodes`".to_owned());
     }
     let of = |trace: &Trace| workload_of(trace, comparison.real.duration(), comparison.real.duration());
-    Ok((of(comparison.real)?, comparison.samples.iter().take(count).map(of).collect::<Result<_, _>>()?))
+    Ok((of(comparison.real)?, comparison.samples.iter().map(of).collect::<Result<_, _>>()?))
 }
 
 /// The pods of the first `seconds` of a trace, watched for `span` seconds.

@@ -63,15 +63,21 @@ pub fn anonymous_start(start: i64) -> i64 {
     MONDAY + (start - MONDAY).rem_euclid(7 * 86_400)
 }
 
-/// How many of the workloads at `time` have replicas and requests that no other has, and how many there are.
+/// How many workloads have replicas and requests at `time` that no other has, and how many workloads there are. One
+/// that does not exist then counts with no replicas, and with the requests that it comes or left with.
 pub fn recognisable_workloads(trace: &Trace, time: i64) -> (usize, usize) {
-    let mut alike: HashMap<[i64; 4], usize> = HashMap::new();
-    for change in trace.live_at(time).iter().filter(|change| trace.catalog().key(change.object).is_workload()) {
-        if let Some(spec) = &change.to {
-            *alike.entry(Measure::ALL.map(|measure| spec.measure(measure))).or_default() += 1;
+    let mut states: BTreeMap<ObjectId, [i64; 4]> = BTreeMap::new();
+    for change in trace.changes().iter().filter(|change| trace.catalog().key(change.object).is_workload()) {
+        let values = change.to.as_ref().map(|spec| Measure::ALL.map(|measure| spec.measure(measure)));
+        let absent = |[_, cpu, memory, gpu]: [i64; 4]| [0, cpu, memory, gpu];
+        let state = states.entry(change.object).or_insert(absent(values.unwrap_or_default()));
+        if change.time <= time {
+            *state = values.unwrap_or(absent(*state));
         }
     }
-    (alike.values().filter(|count| **count == 1).count(), alike.values().sum())
+    let mut alike: HashMap<[i64; 4], usize> = HashMap::new();
+    states.values().for_each(|state| *alike.entry(*state).or_default() += 1);
+    (alike.values().filter(|count| **count == 1).count(), states.len())
 }
 
 #[derive(Default)]

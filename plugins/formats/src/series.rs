@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use skx_core::{Error, Notes, Result, SourceRequest};
+use skx_core::{Error, Notes, Result, SourceRequest, Trace};
 
 use crate::input::{Input, each_file};
 use crate::paths::locate;
@@ -74,6 +74,10 @@ fn read_table(
         values.push(row.required(column, not_negative)?);
         layout.push_time(row, &mut times)
     })?;
-    out.extend(layout.resolve_times(times, notes)?.seconds.into_iter().zip(values));
+    let times = layout.resolve_times(times, notes)?.seconds;
+    if let Some(time) = times.iter().find(|time| !(-Trace::MAX_TIME..=Trace::MAX_TIME).contains(*time)) {
+        return Err(format!("the time {time} is out of range; times are in seconds"));
+    }
+    out.extend(times.into_iter().zip(values));
     Ok(())
 }

@@ -184,6 +184,30 @@ fn every_placement_gives_the_same_through_the_interface() {
 }
 
 #[test]
+fn a_scenario_gives_the_same_through_the_interface() {
+    let wave = |size: f64| -> Vec<(i64, u32)> {
+        (0..200).map(|step| (100 * step, (size * (2.0 + (step as f64 / 5.0).sin())) as u32)).collect()
+    };
+    let mut scenario = Scenario::default();
+    scenario.load = 2.5;
+    let sample = |kinds: &[PluginKind]| {
+        let input = fixtures::replica_trace(&[("a", &wave(2.0)), ("b", &wave(3.0))], 20_000).unwrap();
+        let stats = json!({ "type": "context", "load": ["cycles", "bursts"] });
+        let config = across(
+            config(&json!({ "scope": "workload", "stats": stats, "contract": { "type": "exact", "fraction": 0 } })),
+            kinds,
+        );
+        let mut options = BuildOptions::new(Origin::FirstState, Seed(7));
+        options.scenario = Some(&scenario);
+        Trace::collect(
+            &Model::build(vec![input], Arc::new(config), options).unwrap().sample(0, Length::AsInput).unwrap(),
+        )
+        .unwrap()
+    };
+    assert!(sample(&[]).peak_replicas() > 25 && sample(&[]).changes() == sample(LIBRARY_KINDS).changes());
+}
+
+#[test]
 fn every_stage_gives_the_same_through_the_interface() {
     for plugin in stages() {
         // A fixed order lets a contractor remove many states at once.

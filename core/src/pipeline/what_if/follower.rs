@@ -6,8 +6,6 @@ use crate::scenario::{LoadCurve, Pace};
 use crate::trace::{Autoscaler, ObjectId, Spec};
 use crate::traits::{Statistics, WalkStart};
 
-/// An autoscaler ignores a drift of its demand by this share, as Kubernetes' does.
-const TOLERANCE: f64 = 0.1;
 /// Keeps 3 x 1/3 from being rounded up to 2.
 const MARGIN: f64 = 1e-9;
 /// A demand is more than the replicas below it by this much at least.
@@ -169,7 +167,7 @@ impl<'a> Follower<'a> {
 
     /// The demand to go by: the last one, unless this is far enough from it.
     fn tolerate(&mut self, demand: f64) -> f64 {
-        if (demand - self.demand).abs() > TOLERANCE * self.demand {
+        if (demand - self.demand).abs() > self.plan.response.tolerance * self.demand {
             self.demand = demand;
         }
         self.demand
@@ -212,5 +210,76 @@ impl<'a> Follower<'a> {
             false => Some(time + pace.period),
         };
         self.next_look = due.map(|due| due + (response.beat - due).rem_euclid(pace.period));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::Scope;
+    use crate::scenario::{LoadEvent, Response, Scenario};
+    use crate::trace::{ManifestId, ObjectKey, TimePoint};
+    use crate::traits::Transition;
+
+    const END: i64 = 4000;
+
+    struct NoLoad;
+
+    impl Statistics for NoLoad {
+        fn weight(&self, _: &Scope, _: &Transition<'_>) -> f64 {
+            1.0
+        }
+
+        fn mean_wait(&self, _: &Scope, _: &Transition<'_>) -> f64 {
+            1.0
+        }
+    }
+
+    /// Kubernetes' rule, second by second: the most that was wanted within the window, and at most double or 4 more.
+    fn by_the_book(demand: f64, load: &LoadCurve) -> Vec<u32> {
+        let wanted = |time: i64| (demand * load.at(time - 1) - MARGIN).ceil().max(1.0) as u32;
+        let (mut replicas, mut scaled_up) = (vec![wanted(0)], i64::MIN / 2);
+        for time in 1..=END {
+            let now = replicas[replicas.len() - 1];
+            let most = (time - 300..=time).map(wanted).max().unwrap();
+            replicas.push(match time % 15 {
+                0 if most > now => {
+                    scaled_up = time;
+                    most.min((2 * now).max(now + 4))
+                }
+                0 if time - scaled_up >= 300 => most,
+                _ => now,
+            });
+        }
+        replicas
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig::with_cases(48))]
+        #[test]
+        fn looking_only_when_the_load_moves_gives_what_looking_in_every_period_does(
+            events in prop::collection::vec((1..3000i64, 1..900i64, 0..200i64, 0.0..6.0), 1..3),
+            (replicas, last_replica) in (1..20u32, 0.05..1.0),
+        ) {
+            let event = |(at, lasts, ramp, load)| LoadEvent { lasts: Some(lasts), ramp, ..LoadEvent::new(TimePoint::Offset(at), load) };
+            let scenario = Scenario { events: events.into_iter().map(event).collect(), ..Scenario::default() };
+            let key = ObjectKey::new("apps/v1", "Deployment", "n", "web");
+            let (load, rule) = (scenario.curve(&key, 0, END), scenario.rule(&key));
+            let plan = WorkloadPlan { response: Response::default(), rule, autoscalers: vec![Vec::new()], calibration: None };
+            let start = WalkStart { trace: 0, origin: Origin::FirstState, time: 0, end: END };
+            let mut follower = Follower::new(ObjectId(0), &plan, &load, &NoLoad, start, Luck { last_replica, offset: 0.0 });
+            follower.take(0, Some(Spec { manifest: ManifestId(0), replicas, requests: Default::default() }));
+            let at = |time: i64| {
+                if follower.next_look == Some(time) {
+                    follower.look(time);
+                }
+                follower.replicas()
+            };
+            let found: Vec<u32> = (0..=END).map(at).collect();
+            let expected = by_the_book(f64::from(replicas - 1) + last_replica, &load);
+            prop_assert_eq!(found.iter().zip(&expected).position(|(found, expected)| found != expected), None);
+        }
     }
 }

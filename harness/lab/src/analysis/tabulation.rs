@@ -119,7 +119,7 @@ impl Manifest {
             recordings,
             seeds,
             samples: if table.variants.iter().all(|variant| variant.generator.makes_samples()) {
-                self.samples
+                table.samples.unwrap_or(self.samples)
             } else {
                 0
             },

@@ -69,6 +69,11 @@ pub(crate) struct TableEntry {
     pub cuts: Vec<String>,
     pub tail: Option<String>,
     pub seeds: Vec<u64>,
+    /// The data set's own, if it has any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub samples: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metrics: Option<Vec<Value>>,
     #[serde(default)]
     pub prior: Prior,
     #[serde(default)]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use skx_core::{Error, PluginInfo, PluginKind, Result, SourceRequest, plugins};
+use skx_core::{Error, Metric, PluginInfo, PluginKind, Result, SourceRequest, plugins};
 
 use crate::digest::{HashedFile, sha256};
 use crate::program::{Program, executable};
@@ -59,7 +59,7 @@ impl Plan {
             match load(dataset, &request, program, &mut plan.warnings) {
                 Ok(Ok(loaded)) => found.push(loaded),
                 Ok(Err(missing)) => {
-                    plan.manifest.lacks_some_scores |= dataset.task.is_self_contained();
+                    plan.manifest.lacks_some_scores |= dataset.task.is_self_contained() || dataset.metrics.is_some();
                     plan.skipped.push((dataset.name.clone(), missing));
                 }
                 Err(error) => {
@@ -102,17 +102,23 @@ impl Plan {
             cuts: cuts.iter().map(|&cut| cut_names[cut].clone()).collect(),
             tail: task.tail().map(|tail| tail.to_string()),
             seeds: seeds.clone(),
+            samples: loaded.dataset.samples,
+            metrics: loaded.dataset.metrics.as_ref().map(|own| own.iter().map(|metric| json!(metric)).collect()),
             prior: task.prior(),
             recordings: loaded.recordings.clone(),
             inputs: loaded.inputs.iter().map(|own| cuts.iter().map(|&cut| own[cut].sha256.clone()).collect()).collect(),
             variants: Vec::new(),
         };
-        let metrics: Arc<[Value]> =
-            if task.is_self_contained() { Arc::default() } else { self.manifest.metrics.clone().into() };
+        let used = if task.is_self_contained() {
+            &[][..]
+        } else {
+            loaded.dataset.metrics.as_ref().unwrap_or(&experiment.metrics)
+        };
+        let metrics: Arc<[Value]> = used.iter().map(|metric| json!(metric)).collect();
         for (variant, (generator, names)) in
             experiment.variants.iter().filter(|variant| variant.runs_on(name)).zip(generators)
         {
-            let (suspects, libraries) = self.loaded_plugins(experiment, names);
+            let (suspects, libraries) = self.loaded_plugins(used, names);
             let (shared, hashes) = (
                 Arc::new(generator.clone()),
                 libraries.iter().map(|library| library.sha256.clone()).collect::<Vec<_>>(),
@@ -123,7 +129,7 @@ impl Plan {
                 let trial = Trial {
                     generator,
                     metrics,
-                    samples: experiment.samples,
+                    samples: table.samples.unwrap_or(experiment.samples),
                     seed,
                     recording,
                     has_figure_data: index == 0,
@@ -149,12 +155,12 @@ impl Plan {
     /// The plugins of a generator, and the metrics, that come from libraries, and those libraries.
     fn loaded_plugins(
         &self,
-        experiment: &Experiment,
+        metrics: &[Box<dyn Metric>],
         names: &[(PluginKind, &str)],
     ) -> (Vec<&'static str>, Vec<HashedFile>) {
         let is_used = |plugin: &&PluginInfo| {
-            let is_metric = plugin.kind == PluginKind::Metric
-                && experiment.metrics.iter().any(|metric| metric.typetag_name() == plugin.name);
+            let is_metric =
+                plugin.kind == PluginKind::Metric && metrics.iter().any(|metric| metric.typetag_name() == plugin.name);
             plugin.library.is_some() && (is_metric || names.contains(&(plugin.kind, &plugin.name)))
         };
         let used: Vec<_> = plugins().into_iter().filter(is_used).collect();

@@ -2,8 +2,8 @@
 
 use std::num::NonZeroU16;
 
-use serde_json::{Map, Value};
-use skx_core::{Cut, Mistake, SettingsReader, Source, Study};
+use serde_json::{Map, Value, json};
+use skx_core::{Cut, Metric, Mistake, SettingsReader, Source, Study, build_plugin};
 
 use super::diagnostic::Place;
 use super::scenario::WrittenScenario;
@@ -23,6 +23,9 @@ pub(crate) struct Dataset {
     /// Whether the experiment goes on if its files are missing.
     pub optional: bool,
     pub seeds: Vec<u64>,
+    /// In place of the experiment's.
+    pub samples: Option<usize>,
+    pub metrics: Option<Vec<Box<dyn Metric>>>,
     /// One for each variant that runs on it.
     pub generators: Vec<Resolved>,
 }
@@ -100,7 +103,10 @@ pub(crate) fn read_dataset(
     let mut reader = SettingsReader::new(entry.clone());
     reader.require(&["name"]);
     if names_study(&entry) {
-        for key in ["cuts", "tail", "prior", "scenario", "truth"].into_iter().filter(|key| !entry[key].is_null()) {
+        for key in ["cuts", "tail", "prior", "scenario", "truth", "samples", "metrics"]
+            .into_iter()
+            .filter(|key| !entry[key].is_null())
+        {
             reader.refuse(&[key], "a study takes its data whole");
         }
     } else {
@@ -119,6 +125,12 @@ pub(crate) fn read_dataset(
     let (nodes, optional) = (reader.value("nodes"), reader.value("optional").unwrap_or(false));
     let Protocol { cuts, tail, seeds } = Protocol::read(&mut reader, inherited);
     let prior = reader.value("prior").unwrap_or_default();
+    let samples = reader.value("samples").map(|count: NonZeroU16| count.get().into());
+    let metrics: Option<Vec<Box<dyn Metric>>> = reader.list("metrics", |_, metric| build_plugin(&metric));
+    if let Some(metrics) = metrics.as_ref().filter(|read| entry["metrics"].as_array().map(Vec::len) == Some(read.len()))
+    {
+        check_distinct(&mut reader, "metrics", metrics.iter().map(|metric| json!(metric).to_string()));
+    }
     let task: Box<dyn Task> = match study {
         Some(study) => Box::new(study),
         None => Box::new(Continuation { cuts, tail: tail.filter(|_| !is_whole), prior, is_whole }),
@@ -126,7 +138,19 @@ pub(crate) fn read_dataset(
     reader.value::<Map<String, Value>>("set");
     let place = document.place(&["datasets".into(), index.to_string(), "source".into()]);
     reader.finish(|| {
-        Some(Dataset { name: name?, place, source, task, what_if, nodes, optional, seeds, generators: Vec::new() })
+        Some(Dataset {
+            name: name?,
+            place,
+            source,
+            task,
+            what_if,
+            nodes,
+            optional,
+            seeds,
+            samples,
+            metrics,
+            generators: Vec::new(),
+        })
     })
 }
 

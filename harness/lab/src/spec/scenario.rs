@@ -155,7 +155,9 @@ fn read_growth(settings: Value) -> Read<Growth> {
     let rate = reader.with("rate", |value| {
         plain(number(&value).and_then(|rate| match rate {
             ..=-1.0 => Err("a load cannot fall by 100% or more".to_owned()),
-            1.0.. if value.is_number() => Err(format!("write a percentage, such as \"{rate}%\" or \"{rate}00%\"")),
+            1.0.. if value.is_number() => {
+                Err(format!("write a percentage, such as \"{rate}%\" or \"{}%\"", 100.0 * rate))
+            }
             _ => Ok(rate),
         }))
     });

@@ -33,9 +33,10 @@ pub(crate) fn read_scores(reader: &mut SettingsReader, file: &Value) -> (Vec<Box
         return (metrics, columns);
     }
     check_distinct(reader, "metrics", metrics.iter().map(|metric| json!(metric).to_string()));
-    // A library's code may crash, so it runs only in trials. Its columns, and a study's, are checked after them.
+    // A library's code may crash, so it runs only in trials. Its columns, and those of a data set with its own scores, are checked after them.
     let is_built_in = |name: &str| known().any(|plugin| plugin.name == name && plugin.library.is_none());
-    if !dataset_entries(file).any(names_study) && metrics.iter().all(|metric| is_built_in(metric.typetag_name())) {
+    let has_own_scores = |entry: &Value| names_study(entry) || !entry["metrics"].is_null();
+    if !dataset_entries(file).any(has_own_scores) && metrics.iter().all(|metric| is_built_in(metric.typetag_name())) {
         match score_names(&metrics) {
             Err(error) => reader.refuse(&["metrics"], error),
             Ok(names) => {

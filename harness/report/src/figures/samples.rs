@@ -49,11 +49,19 @@ fn draw(area: &Area<'_>, own: &PodsPanel) -> Drawn {
     let mut chart = panel(area, &own.name, first / unit..last / unit, 0.0..1.07 * most)?;
     axes(&mut chart, &format!("{unit_name} since the samples' start"), "pods", 7)?;
 
-    let in_units = |(time, pods): (f64, f64)| (time / unit, pods);
-    let outline: Vec<_> = band(0).chain(band(2).rev()).map(in_units).collect();
-    chart.draw_series([Polygon::new(outline, BLUE.mix(BAND_OPACITY))])?;
-    chart.draw_series(LineSeries::new(own.example.iter().copied().map(in_units), VERMILION.stroke_width(1)))?;
-    chart.draw_series(LineSeries::new(band(1).map(in_units), BLUE.stroke_width(2)))?;
-    chart.draw_series(LineSeries::new(own.input.iter().copied().map(in_units), INK.stroke_width(2)))?;
+    chart.draw_series([Polygon::new(
+        [corners(band(0), unit), corners(band(2).rev(), unit)].concat(),
+        BLUE.mix(BAND_OPACITY),
+    )])?;
+    chart.draw_series(LineSeries::new(corners(own.example.iter().copied(), unit), VERMILION.stroke_width(1)))?;
+    chart.draw_series(LineSeries::new(corners(band(1), unit), BLUE.stroke_width(2)))?;
+    chart.draw_series(LineSeries::new(corners(own.input.iter().copied(), unit), INK.stroke_width(2)))?;
     Ok(())
+}
+
+/// The points, with their times in `unit`, less those inside a level stretch, which only make the file larger.
+fn corners(points: impl Iterator<Item = (f64, f64)>, unit: f64) -> Vec<(f64, f64)> {
+    let points: Vec<_> = points.map(|(time, pods)| (time / unit, pods)).collect();
+    let level_stretches = points.chunk_by(|a, b| a.1 == b.1);
+    level_stretches.flat_map(|level| level.iter().step_by((level.len() - 1).max(1))).copied().collect()
 }

@@ -8,7 +8,7 @@ use clap::{Args, value_parser};
 use serde_json::{Value, json};
 use skx_core::{
     BuildOptions, Error, Length, Model, Origin, Phase, Result, Scenario, ScopeGraph, Seconds, Seed, Shifted, TimePoint,
-    Trace, read_date,
+    Trace, read_date, spell_date,
 };
 use skx_formats::{Anonymized, anonymous_start, recognisable_workloads};
 use skx_lab::OutputFile;
@@ -26,6 +26,7 @@ use crate::terminal::{Terminal, counted};
 
 /// The most that the reader of a trace takes.
 const MAX_EVENTS: u64 = 100_000_000;
+const DAY: i64 = 86_400;
 
 /// Make synthetic traces from real ones
 #[derive(Args)]
@@ -113,6 +114,7 @@ impl Generate {
             terminal.warn("the input lasts 0 s, and so will the output; pass --duration");
         }
 
+        self.note_moved_hours(&model.observed().traces[0], terminal);
         let written = folder.write(&self.cluster.provided, terminal, |index| {
             let sample = model.sample(index, length)?;
             let seconds = self.moved(sample.start()) - sample.start();
@@ -144,6 +146,16 @@ impl Generate {
     /// When a sample that would begin at `start` does.
     fn moved(&self, start: i64) -> i64 {
         self.start.unwrap_or(if self.anonymize { anonymous_start(start) } else { start })
+    }
+
+    fn note_moved_hours(&self, input: &Trace, terminal: &Terminal) {
+        let start = self.origin().time(input);
+        if input.duration() >= DAY && (self.moved(start) - start) % DAY != 0 {
+            terminal.note(format!(
+                "without --start the samples begin at {}, so a daily cycle moves to other hours; --start at that time of day keeps it",
+                spell_date(start)
+            ));
+        }
     }
 
     fn length(&self, scenario: Option<&Scenario>, terminal: &Terminal) -> Length {

@@ -77,11 +77,13 @@ impl Reach {
         }
         let mut text = wrapped("", &text);
         if !self.still.is_empty() {
+            let doubt =
+                if self.highest_factor > 1.0 { " If they would scale at this load, the peak is too low." } else { "" };
             let (count, all) = (self.still.len(), self.workloads);
             text += &wrapped(
                 "",
                 &format!(
-                    "{count} of {all} workloads never scaled in the input, and stay still: {}.",
+                    "{count} of {all} workloads never scaled in the input, and stay still: {}.{doubt}",
                     listed(&self.still)
                 ),
             );
