@@ -22,7 +22,7 @@ use self::expand::Explorer;
 pub use self::sample::{Length, Sample};
 use self::scaling::Scaling;
 use self::stages::Stages;
-use self::what_if::WhatIf;
+use self::what_if::{WhatIf, WorkloadPlan};
 use crate::error::{Result, catching};
 use crate::graph::{Chain, ContractionReport, Phase, PhaseGraphs, ScopeGraph};
 use crate::model::{Observations, Origin, Scope, Scoping};
@@ -132,10 +132,20 @@ impl Model {
     /// The workloads that do not follow the scenario's load, because they never scaled in the input. Those that the
     /// scenario holds are not among them.
     pub fn still_workloads(&self) -> Vec<ObjectId> {
+        self.free_workloads(|plan| !plan.response.scales)
+    }
+
+    /// The workloads that scale, but do not follow the scenario's traffic, because they did not go with the recorded one.
+    pub fn workloads_apart_from_traffic(&self) -> Vec<ObjectId> {
+        let has_traffic = self.what_if.as_ref().is_some_and(WhatIf::has_traffic);
+        self.free_workloads(|plan| has_traffic && plan.response.scales && plan.calibration.is_none())
+    }
+
+    /// Among those that the scenario does not hold.
+    fn free_workloads(&self, is_wanted: impl Fn(&WorkloadPlan) -> bool) -> Vec<ObjectId> {
         let plans = self.observed.catalog.objects().zip(self.what_if.iter().flat_map(|what_if| &what_if.workloads));
-        let still =
-            plans.filter(|(_, plan)| plan.as_ref().is_some_and(|plan| !plan.response.scales && !plan.is_held()));
-        still.map(|((workload, _), _)| workload).collect()
+        let wanted = plans.filter(|(_, plan)| plan.as_ref().is_some_and(|plan| is_wanted(plan) && !plan.is_held()));
+        wanted.map(|((workload, _), _)| workload).collect()
     }
 }
 

@@ -68,6 +68,8 @@ impl WorkloadRule {
 pub struct Traffic {
     /// Each value holds from so many seconds after the start. There is at least one, and they are in time order.
     pub values: Vec<(i64, f64)>,
+    /// The time of the first value, in Unix seconds.
+    pub first: i64,
     /// What the same measure was during the recording.
     pub recorded: RecordedTraffic,
 }

@@ -1,5 +1,7 @@
 //! What this program gives the lab: its built-in files, and the crates that the lab does not depend on.
 
+use serde::Deserialize;
+use skx_core::Error;
 use skx_lab::{Program, Shipped};
 
 macro_rules! embedded {
@@ -21,9 +23,10 @@ pub const PROGRAM: Program = Program {
     load_library: |path| skx_sdk::Library::open(path)?.register(),
     check_plugin: skx_sdk::conformance::check,
     read_nodes: skx_formats::read_nodes,
-    read_series: |path, request, column, time| {
-        let found = skx_formats::TimeSeries::read(path, request, column, time)?;
-        Ok(found.map(|series| (series.values, series.files, series.notes)))
+    locate: skx_formats::locate,
+    read_series: |files, keys| {
+        let column = skx_formats::SeriesColumn::deserialize(keys).map_err(|error| Error::input("`traffic`", error))?;
+        column.read(files).map(|series| (series.values, series.notes))
     },
     figure_data: skx_metrics::figure_data,
 };

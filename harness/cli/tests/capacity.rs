@@ -45,10 +45,21 @@ fn many_traces_get_the_median_the_p95_and_the_worst_by_pool_with_their_cost() {
 #[test]
 fn a_trace_that_no_cluster_holds_is_the_worst_and_is_no_number() {
     let sandbox = with_many();
-    sandbox.write_trace("many/huge.sktrace", &[(0, vec![web(300, "4")]), (60, vec![])]);
+    sandbox.write_trace("many/huge.sktrace", &[(0, vec![web(3, "400")]), (60, vec![])]);
     let summary = sandbox.json("replay many --nodes pools.toml --wait-limit 0")["summary"].clone();
     assert_eq!(summary["fewest_nodes"], json!({ "median": 11, "p95": 20, "max": null }));
     assert!(summary["worst"].as_str().unwrap().ends_with("huge.sktrace"));
+    let delayed = sandbox.ok("replay many/00.sktrace --nodes pools.toml --wait-limit 10s --startup-delay 30s");
+    assert!(delayed.stdout.contains("no number of these nodes") && delayed.stderr.contains("start-up delay"));
+}
+
+#[test]
+fn one_node_stands_for_any_number_and_pools_of_one_name_stay_apart() {
+    let sandbox = Sandbox::new();
+    sandbox.write_trace("in.json", &[(0, vec![web(300, "4")]), (60, vec![])]);
+    sandbox.write("pools.toml", POOLS.replace("dear", "cheap").replace("count = 3", "count = 1"));
+    let found = sandbox.json("replay in.json --nodes pools.toml --wait-limit 0");
+    assert_eq!(found["pools"], json!({ "cheap": 150, "cheap (pool 2)": 150 }));
 }
 
 #[test]

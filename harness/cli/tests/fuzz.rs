@@ -7,6 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Arc;
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 use skx_cluster::{Repacking, Replay, UsageShape, Workload};
 use skx_core::*;
@@ -34,9 +35,10 @@ pub const PROGRAM: Program = Program {
     load_library: |_| Ok(()),
     check_plugin: |_| Ok(()),
     read_nodes: skx_formats::read_nodes,
-    read_series: |path, request, column, time| {
-        Ok(skx_formats::TimeSeries::read(path, request, column, time)?
-            .map(|found| (found.values, found.files, found.notes)))
+    locate: skx_formats::locate,
+    read_series: |files, keys| {
+        let column = skx_formats::SeriesColumn::deserialize(keys).map_err(|error| Error::input("`traffic`", error))?;
+        column.read(files).map(|series| (series.values, series.notes))
     },
     figure_data: skx_metrics::figure_data,
 };

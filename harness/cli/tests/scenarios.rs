@@ -201,7 +201,17 @@ fn a_measured_traffic_takes_the_place_of_the_drawn_load() {
             assert_near(web.at(hour * HOUR) as f64, expected);
         }
         assert_eq!(sandbox.json("inspect made")["duration_seconds"], 6 * HOUR);
+        assert_eq!(events(&sandbox.path("made/trace-000.sktrace"))[0].ts, 1_764_320_400);
     }
+    sandbox.write(
+        "gaps.csv",
+        "time,load\n01/02/2025 00:00,\n01/02/2025 01:00,1\n01/02/2025 02:00,2\n01/02/2025 03:00,n/a\n",
+    );
+    sandbox.write("gaps.toml", "[traffic]\nfile = 'gaps.csv'\ncolumn = 'load'\nrecorded = 1\n");
+    sandbox.fails("generate shop.sktrace --scenario gaps.toml --out made", 2, &["gaps.csv", "date_order = "]);
+    sandbox.write("gaps.toml", sandbox.read("gaps.toml") + "date_order = 'dmy'");
+    let web = &replicas(&sandbox, "generate shop.sktrace --scenario gaps.toml")["web"];
+    assert!(web.at(2 * HOUR) < 25 && web.at(3 * HOUR) > 35, "{web:?}");
     sandbox.write(
         "friday.toml",
         "[traffic]\nfile = 'friday.csv'\ncolumn = 'requests'\ntime = 'When'\nrecorded = 'friday.csv'",
@@ -211,6 +221,31 @@ fn a_measured_traffic_takes_the_place_of_the_drawn_load() {
         2,
         &["no traffic at the times of the recording"],
     );
+}
+
+#[test]
+fn a_workload_that_did_not_go_with_the_traffic_keeps_its_own_walk_and_none_stay_none() {
+    let (sandbox, mut table) = (with_shop(), "time,workload,replicas\n".to_owned());
+    for hour in 0..=96 {
+        let (time, is_day) = (START + hour * HOUR, (6..18).contains(&(hour % 24)));
+        let counts = [("night", if is_day { 1 } else { 5 }), ("day", if is_day { 6 } else { 0 }), ("off", 0)];
+        counts.iter().for_each(|(name, count)| table += &format!("{time},{name},{count}\n"));
+    }
+    // It comes after the last measured traffic.
+    (97..110).for_each(|hour| table += &format!("{},new,{}\n", START + hour * HOUR, 2 + hour % 2));
+    sandbox.write("in.csv", table);
+    sandbox.ok("import csv in.csv --out in.sktrace");
+    sandbox.write("same.toml", "traffic = { file = 'traffic.csv', column = 'requests', recorded = 'traffic.csv' }");
+    let said = sandbox.json("generate in.sktrace --scenario same.toml --continue --out made")["scenario"].clone();
+    assert_eq!(said["apart_from_traffic"], serde_json::json!(["default/night", "default/new"]));
+    for seed in 1..=5 {
+        let made = replicas(&sandbox, &format!("generate in.sktrace --scenario same.toml --continue --seed {seed}"));
+        assert!(
+            made["night"].range().1 <= 7 && made["new"].range().1 <= 5 && made["off"].range() == (0, 0),
+            "{made:?}"
+        );
+        assert!(made["day"].at(24 * HOUR) == 0 && made["day"].at(36 * HOUR) >= 4, "{made:?}");
+    }
 }
 
 #[test]

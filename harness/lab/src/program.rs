@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
 use skx_core::{Comparison, Error, FigureData, NodeSpec, PluginInfo, Result, SourceRequest};
 
 use crate::spec::document::Shipped;
@@ -9,8 +10,8 @@ use crate::spec::document::Shipped;
 /// Nodes, and notes on what their reader left out.
 pub type NotedNodes = (Vec<NodeSpec>, Vec<String>);
 
-/// Values after their times, the files that they are from, and notes on those. The error is a path that was not found.
-pub type FoundSeries = Result<(Vec<(i64, f64)>, Vec<PathBuf>, Vec<String>), PathBuf>;
+/// Values after their times, and notes on what their reader assumed.
+pub type NotedSeries = (Vec<(i64, f64)>, Vec<String>);
 
 /// The lab reaches plugins through the registry, and all else through this.
 #[derive(Debug, Clone, Copy)]
@@ -25,8 +26,10 @@ pub struct Program {
     pub check_plugin: fn(&PluginInfo) -> Result<()>,
     /// Reads nodes from a file that is not TOML.
     pub read_nodes: fn(&Path) -> Result<NotedNodes>,
-    /// Reads the column with one header from the tables at a path, by the times under another.
-    pub read_series: fn(PathBuf, &SourceRequest, &str, Option<&str>) -> Result<FoundSeries>,
+    /// Finds the files that some paths stand for, or gives a path that is in none of the request's folders.
+    pub locate: fn(&[PathBuf], &SourceRequest) -> Result<Vec<PathBuf>, PathBuf>,
+    /// Reads from some tables the column that the keys of a scenario's `traffic` describe.
+    pub read_series: fn(&[PathBuf], &Value) -> Result<NotedSeries>,
     /// Gives the numbers behind a trial's figures.
     pub figure_data: fn(&Comparison<'_>) -> FigureData,
 }

@@ -12,9 +12,6 @@ use crate::outcome::{Fate, Outcome, Waits};
 use crate::replay::Replay;
 use crate::workload::Workload;
 
-/// The search adds nodes up to this many times the cluster.
-const MAX_GROWTH: usize = 64;
-
 /// How many nodes in a hundred to remove: from 0 to 99.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "i64")]
@@ -118,7 +115,8 @@ impl Replay<'_> {
     }
 
     /// The fewest nodes, of the kinds in `nodes` and in their proportions, on which every pod is placed and the p95 wait
-    /// is at most `limit` seconds. `None` if even 64 times as many do not do, or no pod fits any.
+    /// is at most `limit` seconds. `None` if the start-up delay alone is longer, no pod fits any node, or the
+    /// most that a cluster may have do not do.
     ///
     /// Only the pods that fit none of `nodes` are left out. The search is a bisection: one node fewer fails, but packing
     /// is erratic, so a still smaller cluster may pass.
@@ -132,13 +130,14 @@ impl Replay<'_> {
             outcome.count(Fate::Placed) + left_out == outcome.pods.len() && Waits::of([outcome]).p95 <= limit
         };
         let passes = |count: usize| self.run(workload, &scaled(nodes, count)).map(|outcome| is_enough(&outcome));
-        let (mut too_few, mut enough, mut has_passed) = (0, nodes.len(), is_enough(&whole));
-        while !has_passed {
-            if enough >= (MAX_GROWTH * nodes.len()).min(NodeSpec::MAX_NODES) {
+        let (mut too_few, mut enough, mut latest) = (0, nodes.len(), whole);
+        while !is_enough(&latest) {
+            // If no pod lacked room, the waits are start-up delays, which more nodes do not shorten.
+            if enough >= NodeSpec::MAX_NODES || latest.timeline.iter().all(|moment| moment.waiting == 0) {
                 return Ok(None);
             }
             (too_few, enough) = (enough, (2 * enough).min(NodeSpec::MAX_NODES));
-            has_passed = passes(enough)?;
+            latest = self.run(workload, &scaled(nodes, enough))?;
         }
         while enough - too_few > 1 {
             let middle = too_few.midpoint(enough);

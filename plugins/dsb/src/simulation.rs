@@ -90,6 +90,17 @@ impl Simulation {
         if let Some(mistake) = scenario.mistakes(&self.workloads()?).first() {
             return Err(Error::input(format!("the scenario's `{}`", mistake.path.join(".")), &mistake.cause));
         }
+        let (start, end) = (Self::START, Self::START + self.duration.0);
+        if self
+            .workloads()?
+            .iter()
+            .any(|key| scenario.curve(key, start, end).highest(start, end) > Scenario::MAX_FACTOR)
+        {
+            return Err(Error::Limit(format!(
+                "the scenario takes the load past the limit of {} times",
+                Scenario::MAX_FACTOR
+            )));
+        }
         let graph = self.app.call_graph()?;
         if let Some(unknown) = self.services.iter().find(|name| !graph.services.contains_key(*name)) {
             return Err(Error::Input(unknown_name("service", unknown, graph.services.keys())));
@@ -109,9 +120,7 @@ impl Simulation {
             if self.services.is_empty() || self.services.contains(name) {
                 let (key, end) = (key_of(graph, name), Self::START + self.duration.0);
                 let (factor, rule) = (scenario.curve(&key, Self::START, end), scenario.rule(&key));
-                let most = (f64::from(MAX_REPLICAS)
-                    * factor.highest(Self::START, end).clamp(1.0, Scenario::MAX_FACTOR))
-                .ceil();
+                let most = (f64::from(MAX_REPLICAS) * factor.highest(Self::START, end).max(1.0)).ceil();
                 let bounds = if rule.hold == Some(true) { (1, 1) } else { rule.bounds(1, most as u32) };
                 let resources = json!({ "requests": { "cpu": "1", "memory": "1Gi" } });
                 let mut manifest = deployment(&graph.namespace, name, bounds.0, &resources);

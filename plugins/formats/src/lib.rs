@@ -48,6 +48,8 @@ pub use self::import::{Each, Format, Import, Imported, ImportedRecordings};
 pub use self::input::read_text;
 pub use self::kubectl::read_objects;
 pub use self::nodes::read_nodes;
-pub use self::series::TimeSeries;
+#[doc(hidden)]
+pub use self::paths::locate;
+pub use self::series::{SeriesColumn, TimeSeries};
 pub use self::table::{ALL_COLUMNS, DateOrder, DecimalMark, TimeUnit};
 pub use self::usage::{UsageFiles, UsageReading};

@@ -3,81 +3,98 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use skx_core::{Error, Notes, Result, SourceRequest, Trace};
+use serde::Deserialize;
+use skx_core::{Error, Notes, Result, Trace};
 
 use crate::input::{Input, each_file};
-use crate::paths::locate;
-use crate::table::{Dialect, Layout, TimeColumn, is_no_value};
+use crate::table::{DateOrder, DecimalMark, Dialect, Layout, TimeColumn, TimeUnit, UNUSED_COLUMNS, is_no_value};
 
-/// The values of a column, and where they came from.
+/// Which column of a table to read, and what its text leaves open.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct SeriesColumn {
+    /// Its header.
+    pub column: String,
+    /// The header of the times, if that is not a usual one.
+    pub time: Option<String>,
+    /// As for an [`Import`](crate::Import).
+    pub decimal: Option<DecimalMark>,
+    /// As for an [`Import`](crate::Import).
+    pub date_order: Option<DateOrder>,
+    /// As for an [`Import`](crate::Import).
+    pub time_unit: Option<TimeUnit>,
+}
+
+/// The values of a column.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct TimeSeries {
     /// Each after its Unix seconds, in time order. There is at least one, and none is negative.
     pub values: Vec<(i64, f64)>,
-    /// The files that were read.
-    pub files: Vec<PathBuf>,
     /// Everything that was skipped or assumed.
     pub notes: Vec<String>,
 }
 
-impl TimeSeries {
-    /// Reads the column `column` of the tables at `path`, which may have `*`. `time` is the header of the times, if
-    /// that is not a usual one. The inner error is the path, if it is in none of the request's folders.
-    pub fn read(
-        path: PathBuf,
-        request: &SourceRequest,
-        column: &str,
-        time: Option<&str>,
-    ) -> Result<Result<Self, PathBuf>> {
-        let files = match locate(&[path], request) {
-            Ok(files) => files,
-            Err(missing) => return Ok(Err(missing)),
-        };
-        let mut columns = BTreeMap::from([("value".to_owned(), column.to_owned())]);
-        columns.extend(time.map(|header| ("time".to_owned(), header.to_owned())));
-        let dialect =
-            Dialect { columns: &columns, ignored: &[], wide: &[], decimal: None, date_order: None, time_unit: None };
-        let (mut values, mut notes) = (Vec::new(), Notes::default());
-        each_file(&files, |_, input| read_table(dialect, input, &mut values, &mut notes))?;
-        values.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
-        if let Some(pair) = values.windows(2).find(|pair| pair[0].0 == pair[1].0 && pair[0].1 != pair[1].1) {
-            notes.add(format!("some seconds have several values, such as {}, and the highest counts", pair[0].0));
-        }
-        values.dedup_by_key(|(time, _)| *time);
-        if values.is_empty() {
-            return Err(Error::input(files[0].display(), format!("the column `{column}` has no number")));
+impl SeriesColumn {
+    /// Reads it from all of `files`, of which there is at least one.
+    pub fn read(&self, files: &[PathBuf]) -> Result<TimeSeries> {
+        let (mut rows, mut notes) = (Vec::new(), Notes::default());
+        each_file(files, |_, input| self.read_table(input, &mut rows, &mut notes).map_err(with_key))?;
+        rows.sort_by_key(|(time, _)| *time);
+        let no_number = || Error::input(files[0].display(), format!("the column `{}` has no number", self.column));
+        let (mut held, mut values) = (rows.iter().find_map(|(_, value)| *value).ok_or_else(no_number)?, Vec::new());
+        for second in rows.chunk_by(|a, b| a.0 == b.0) {
+            if second.iter().any(|row| row.1 != second[0].1) {
+                notes.count("seconds have several values, of which the highest counts", || second[0].0.to_string());
+            }
+            held = second.iter().filter_map(|(_, value)| *value).reduce(f64::max).unwrap_or(held);
+            values.push((second[0].0, held));
         }
         // The other columns are left out on purpose.
-        let notes = notes.into_lines().into_iter().filter(|note| !note.starts_with(crate::table::UNUSED_COLUMNS));
-        Ok(Ok(Self { values, files, notes: notes.collect() }))
+        let notes = notes.into_lines().into_iter().filter(|note| !note.starts_with(UNUSED_COLUMNS));
+        Ok(TimeSeries { values, notes: notes.collect() })
     }
-}
 
-fn read_table(
-    dialect: Dialect<'_>,
-    input: Input<'_>,
-    out: &mut Vec<(i64, f64)>,
-    notes: &mut Notes,
-) -> Result<(), String> {
-    let (table, layout) = Layout::open(input, dialect, ["time", "value"], 1, notes)?;
-    let (mut times, mut values, column) = (TimeColumn::default(), Vec::new(), layout.columns[1].unwrap_or_default());
-    table.each_row(notes, |row, notes| {
-        if row.text(column).is_empty() || is_no_value(&row.text(column)) {
-            notes.count("rows have no value, and the one before them holds on", || row.place());
-            return Ok(());
-        }
+    fn read_table(
+        &self,
+        input: Input<'_>,
+        rows: &mut Vec<(i64, Option<f64>)>,
+        notes: &mut Notes,
+    ) -> Result<(), String> {
+        let mut columns = BTreeMap::from([("value".to_owned(), self.column.clone())]);
+        columns.extend(self.time.clone().map(|header| ("time".to_owned(), header)));
+        let Self { decimal, date_order, time_unit, .. } = *self;
+        let dialect = Dialect { columns: &columns, ignored: &[], wide: &[], decimal, date_order, time_unit };
+        let (table, layout) = Layout::open(input, dialect, ["time", "value"], 1, notes)?;
+        let (mut times, mut values, column) =
+            (TimeColumn::default(), Vec::new(), layout.columns[1].unwrap_or_default());
         let not_negative = |text: &str| match layout.number(text)? {
             value if value >= 0.0 => Ok(value),
             _ => Err(format!("`{text}` is negative, which no traffic can be")),
         };
-        values.push(row.required(column, not_negative)?);
-        layout.push_time(row, &mut times)
-    })?;
-    let times = layout.resolve_times(times, notes)?.seconds;
-    if let Some(time) = times.iter().find(|time| !(-Trace::MAX_TIME..=Trace::MAX_TIME).contains(*time)) {
-        return Err(format!("the time {time} is out of range; times are in seconds"));
+        table.each_row(notes, |row, notes| {
+            let value = if is_no_value(&row.text(column)) { None } else { row.optional(column, not_negative)? };
+            if value.is_none() {
+                notes.count("rows have no value, and take that of the row before, or else the first", || row.place());
+            }
+            values.push(value);
+            layout.push_time(row, &mut times)
+        })?;
+        let times = layout.resolve_times(times, notes)?.seconds;
+        if let Some(time) = times.iter().find(|time| !(-Trace::MAX_TIME..=Trace::MAX_TIME).contains(*time)) {
+            return Err(format!("the time {time} is out of range; times are in seconds"));
+        }
+        rows.extend(times.into_iter().zip(values));
+        Ok(())
     }
-    out.extend(times.into_iter().zip(values));
-    Ok(())
+}
+
+/// The table's reader names flags, and here those are keys.
+fn with_key(cause: String) -> String {
+    let keyed = cause
+        .replace("pass --", "set --")
+        .replace("--time-unit ", "time_unit = ")
+        .replace("--date-order ", "date_order = ");
+    if keyed.ends_with("a thousands separator") { keyed + "; set decimal = point or decimal = comma" } else { keyed }
 }

@@ -4,10 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::follower::{Follower, Luck};
-use super::plan::WhatIf;
+use super::plan::{Curves, WhatIf};
 use crate::error::Result;
 use crate::random::Seed;
-use crate::scenario::LoadCurve;
 use crate::trace::{Change, Ending, EventSink, ObjectId};
 use crate::traits::{Statistics, WalkStart};
 
@@ -26,7 +25,7 @@ pub struct Autoscaled<'a, 'b> {
 impl<'a, 'b> Autoscaled<'a, 'b> {
     /// `copies` has each workload of the output, and then the one of the input that it stands for.
     pub fn new(
-        (what_if, curves): (&'a WhatIf, &'a [LoadCurve]),
+        (what_if, curves): (&'a WhatIf, &'a [Curves]),
         copies: impl Iterator<Item = (ObjectId, ObjectId)>,
         statistics: &'a dyn Statistics,
         start: WalkStart,
@@ -38,8 +37,9 @@ impl<'a, 'b> Autoscaled<'a, 'b> {
         let offset = stream.normal();
         for (copy, original) in copies {
             let Some(plan) = &what_if.workloads[original.index()] else { continue };
-            let (load, luck) =
-                (&curves[what_if.list_of[original.index()]], Luck { last_replica: 1.0 - stream.uniform(), offset });
+            let curves = &curves[what_if.list_of[original.index()]];
+            let load = if plan.calibration.is_some() { &curves.traffic } else { &curves.factor };
+            let luck = Luck { last_replica: 1.0 - stream.uniform(), offset };
             followers.resize_with(followers.len().max(copy.index() + 1), || None);
             followers[copy.index()] = Some(Follower::new(original, plan, load, statistics, start, luck));
         }

@@ -12,6 +12,11 @@ const MOMENTS: i64 = 2000;
 /// The variance that rounding up to whole replicas adds by itself.
 const ROUNDING_VARIANCE: f64 = 1.0 / 12.0;
 
+/// A workload follows the traffic if that explains this share of the variance of its replicas.
+const MIN_EXPLAINED: f64 = 0.3;
+/// A workload that is further off its curve than this has swings of its own, which no lasting error describes.
+const MAX_SPREAD: f64 = 0.2;
+
 /// The recorded traffic, as curves over the input traces that it overlaps.
 pub struct Recorded<'a> {
     /// Each trace, with its traffic and the times at which that is known.
@@ -60,7 +65,8 @@ pub struct Calibration {
 }
 
 impl Calibration {
-    /// An autoscaler goes by the highest traffic of its last `window` seconds. `None` if the workload never ran.
+    /// An autoscaler goes by the highest traffic of its last `window` seconds. `None` if the workload did not run
+    /// while the traffic was measured, or did not go with it.
     pub fn fit(recorded: &Recorded<'_>, workload: ObjectId, window: i64) -> Option<Self> {
         let mut pairs = Vec::new();
         for (trace, traffic, times) in &recorded.runs {
@@ -86,8 +92,11 @@ impl Calibration {
         // With only a mean, the recorded swings are those of the traffic, and no error of the curve.
         if recorded.highest.is_some() {
             let variance = mean(pairs.iter().map(|&(traffic, replicas)| (replicas - calibration.at(traffic)).powi(2)));
-            let usual = mean(pairs.iter().map(|pair| pair.1)).max(0.5);
-            calibration.spread = (variance - ROUNDING_VARIANCE).max(0.0).sqrt() / usual;
+            let usual = mean(pairs.iter().map(|pair| pair.1));
+            if variance >= (1.0 - MIN_EXPLAINED) * mean(pairs.iter().map(|pair| (pair.1 - usual).powi(2))) {
+                return None;
+            }
+            calibration.spread = ((variance - ROUNDING_VARIANCE).max(0.0).sqrt() / usual).min(MAX_SPREAD);
         }
         Some(calibration)
     }

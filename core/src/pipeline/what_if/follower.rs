@@ -85,7 +85,7 @@ impl<'a> Follower<'a> {
             self.last_scale_up = (self.load.at(time) < 1.0).then_some(time);
             return;
         }
-        let is_new = before.as_ref().is_none_or(|before| before.replicas == 0);
+        let is_new = before.as_ref().is_none_or(|before| before.replicas == 0 && self.plan.calibration.is_none());
         let own_step = f64::from(spec.replicas) - before.as_ref().map_or(0.0, |before| before.replicas.into());
         let was_in_step = before.is_some_and(|before| before.replicas == self.replicas());
         let replicas = if is_new { spec.replicas } else { self.replicas() };
@@ -148,7 +148,11 @@ impl<'a> Follower<'a> {
         let (walked, (fewest, most)) = (self.walked.as_ref().map_or(0, |spec| spec.replicas), self.bounds(time));
         let demand = match &self.plan.calibration {
             _ if walked == 0 && self.plan.calibration.is_none() => return self.plan.rule.min.unwrap_or(0),
-            _ if !self.plan.response.scales => return self.replicas().clamp(fewest, most),
+            _ if !self.plan.response.scales => {
+                // One that always sat at its maximum is the most surely held back.
+                self.was_capped |= walked >= most && self.plan.rule.max.is_none() && self.factor(time) > 1.0;
+                return self.replicas().clamp(fewest, most);
+            }
             Some(calibration) => {
                 let on_curve = calibration.at(self.factor(time));
                 self.tolerate(on_curve * (calibration.spread * self.luck.offset).exp())
@@ -161,6 +165,10 @@ impl<'a> Follower<'a> {
             }
         };
         let wanted = (demand - MARGIN).ceil() as u32;
+        if demand == 0.0 && self.plan.calibration.is_some() && self.factor(time) > 0.0 {
+            // At this traffic it was scaled to none.
+            return self.plan.rule.min.unwrap_or(0);
+        }
         self.was_capped |= wanted > most && self.plan.rule.max.is_none();
         wanted.clamp(fewest, most)
     }
@@ -206,7 +214,7 @@ impl<'a> Follower<'a> {
         let drifts = response.demand_step.filter(|_| self.plan.calibration.is_none()).map(|step| time + step);
         let pace = if wanted < replicas { response.down } else { response.up };
         let due = match wanted == replicas {
-            true => changes.into_iter().chain([drifts]).flatten().min().filter(|_| response.scales),
+            true => changes.into_iter().chain([drifts]).flatten().min(),
             false => Some(time + pace.period),
         };
         self.next_look = due.map(|due| due + (response.beat - due).rem_euclid(pace.period));

@@ -7,4 +7,4 @@ mod follower;
 mod plan;
 
 pub(super) use self::autoscaled::Autoscaled;
-pub(super) use self::plan::{ArrivalRates, WhatIf};
+pub(super) use self::plan::{ArrivalRates, WhatIf, WorkloadPlan};

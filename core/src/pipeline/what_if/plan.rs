@@ -17,7 +17,7 @@ pub struct WorkloadPlan {
     pub rule: WorkloadRule,
     /// By input trace.
     pub autoscalers: Vec<AutoscalerHistory>,
-    /// If the scenario has a traffic.
+    /// If the scenario has a traffic, and it followed the recorded one.
     pub calibration: Option<Calibration>,
 }
 
@@ -25,6 +25,14 @@ impl WorkloadPlan {
     pub fn is_held(&self) -> bool {
         self.rule.hold == Some(true)
     }
+}
+
+/// The load of the objects that have one list of events.
+pub struct Curves {
+    /// What the scenario multiplies it by.
+    pub factor: LoadCurve,
+    /// That, times the scenario's traffic if there is one.
+    pub traffic: LoadCurve,
 }
 
 pub struct WhatIf {
@@ -58,7 +66,10 @@ impl WhatIf {
                 response,
                 rule: scenario.rule(key),
                 autoscalers: autoscalers.iter().map(|all| all.get(&object).cloned().unwrap_or_default()).collect(),
-                calibration: recorded.as_ref().and_then(|all| Calibration::fit(all, object, response.scale_down_wait)),
+                calibration: recorded
+                    .as_ref()
+                    .filter(|_| response.scales)
+                    .and_then(|all| Calibration::fit(all, object, response.scale_down_wait)),
             })
         };
         let mut event_lists = IndexSet::new();
@@ -76,15 +87,20 @@ impl WhatIf {
         self.event_lists.iter().map(|events| self.scenario.curve_of(events, start.time, start.end))
     }
 
-    /// The same, times the traffic if there is one.
-    pub fn curves(&self, start: &WalkStart) -> Vec<LoadCurve> {
+    pub fn has_traffic(&self) -> bool {
+        self.scenario.traffic.is_some()
+    }
+
+    /// For each list of events, its curves.
+    pub fn curves(&self, start: &WalkStart) -> Vec<Curves> {
         let traffic = self.scenario.traffic.as_ref().map_or(&[][..], |traffic| &traffic.values);
-        self.factors(start).map(|curve| curve.times(traffic)).collect()
+        self.factors(start).map(|factor| Curves { traffic: factor.clone().times(traffic), factor }).collect()
     }
 
     /// The highest load of any object in one sample, as a multiple of the recorded one.
     pub fn highest_factor(&self, start: &WalkStart) -> Result<f64> {
-        let highest = self.curves(start).iter().map(|curve| curve.highest(start.time, start.end)).fold(0.0, f64::max);
+        let highest =
+            self.curves(start).iter().map(|own| own.traffic.highest(start.time, start.end)).fold(0.0, f64::max);
         match highest / self.recorded_traffic.1 {
             factor if factor <= Scenario::MAX_FACTOR => Ok(factor),
             factor => Err(Error::Limit(format!(

@@ -40,7 +40,8 @@ pub struct Cut {
 impl Cut {
     pub fn run(self, terminal: &Terminal) -> Result<Status> {
         let files = trace_files(std::slice::from_ref(&self.trace))?;
-        let is_one_file = !self.trace.is_dir() || (files.len() == 1 && self.out.extension().is_some());
+        let is_one_file =
+            files.len() == 1 && !self.out.is_dir() && (!self.trace.is_dir() || self.out.extension().is_some());
         let (mut drafts, mut written, mut text) = (Vec::new(), Vec::new(), String::new());
         for file in &files {
             let path = if is_one_file { self.out.clone() } else { self.out.join(file.file_name().unwrap_or_default()) };

@@ -28,7 +28,7 @@ pub fn open_nodes(name: &str, program: &Program) -> Result<NotedNodes> {
             format!("`{unpriced}` has no `price`, though other pools have, so a cost would be too low"),
         );
     }
-    let pools = reader
+    let mut pools = reader
         .finish(|| pools)
         .map_err(|mistakes| into_error(diagnostic::locate(&mistakes, |path| document.place(path))))?;
     let total = pools.iter().map(|(_, count)| *count as usize).sum::<usize>();
@@ -37,6 +37,12 @@ pub fn open_nodes(name: &str, program: &Program) -> Result<NotedNodes> {
             &document.label,
             format!("it has {total} nodes, and needs from 1 to {}", NodeSpec::MAX_NODES),
         ));
+    }
+    // A summary tells pools apart by their names.
+    for index in 1..pools.len() {
+        if pools[..index].iter().any(|(earlier, _)| earlier.name == pools[index].0.name) {
+            pools[index].0.pool = Some(format!("{} (pool {})", pools[index].0.name, index + 1));
+        }
     }
     let numbered = |(pool, count): (NodeSpec, u32)| {
         (0..count).map(move |number| {

@@ -24,8 +24,8 @@ pub(crate) struct WrittenScenario {
 #[derive(Clone)]
 struct TrafficFiles {
     file: PathBuf,
-    column: String,
-    time: Option<String>,
+    /// Those that say which column to read, and how.
+    keys: Value,
     recorded: Recorded,
 }
 
@@ -95,14 +95,16 @@ impl WrittenScenario {
     /// The inner error is a file that is in none of the request's folders.
     pub fn load(&self, request: &SourceRequest, program: &Program) -> Result<Result<LoadedScenario, PathBuf>> {
         let mut loaded = LoadedScenario { scenario: self.scenario.clone(), files: Vec::new(), notes: Vec::new() };
-        let Some(TrafficFiles { file, column, time, recorded }) = &self.traffic else { return Ok(Ok(loaded)) };
+        let Some(TrafficFiles { file, keys, recorded }) = &self.traffic else { return Ok(Ok(loaded)) };
         let mut read = |path: &PathBuf| {
-            let series = (program.read_series)(path.clone(), request, column, time.as_deref())?;
-            Ok::<_, Error>(series.map(|(values, files, notes)| {
-                loaded.files.extend(files);
-                loaded.notes.extend(notes.into_iter().map(|note| format!("{}: {note}", path.display())));
-                values
-            }))
+            let files = match (program.locate)(std::slice::from_ref(path), request) {
+                Ok(files) => files,
+                Err(missing) => return Ok(Err(missing)),
+            };
+            let (values, notes) = (program.read_series)(&files, keys)?;
+            loaded.files.extend(files);
+            loaded.notes.extend(notes.into_iter().map(|note| format!("{}: {note}", path.display())));
+            Ok::<_, Error>(Ok(values))
         };
         let recorded = match recorded {
             Recorded::Mean(mean) => Ok(RecordedTraffic::Mean(*mean)),
@@ -110,8 +112,9 @@ impl WrittenScenario {
         };
         Ok(match (read(file)?, recorded) {
             (Ok(values), Ok(recorded)) => {
-                let values = values.iter().map(|(time, value)| (time - values[0].0, *value)).collect();
-                loaded.scenario.traffic = Some(Traffic { values, recorded });
+                let first = values[0].0;
+                let values = values.iter().map(|(time, value)| (time - first, *value)).collect();
+                loaded.scenario.traffic = Some(Traffic { values, first, recorded });
                 Ok(loaded)
             }
             (Err(missing), _) | (_, Err(missing)) => Err(missing),
@@ -221,10 +224,13 @@ fn read_rule(settings: Value) -> Read<WorkloadRule> {
 fn read_traffic(settings: Value) -> Read<TrafficFiles> {
     let mut reader = SettingsReader::new(settings);
     reader.require(&["file", "column", "recorded"]);
-    let (file, column, time) = (reader.value("file"), reader.value("column"), reader.value("time"));
+    let (file, mut keys) = (reader.value("file"), Value::Null);
+    for key in ["column", "time", "decimal", "date_order", "time_unit"] {
+        keys[key] = reader.value::<String>(key).into();
+    }
     let recorded = reader.with("recorded", |recorded| match recorded {
         Value::String(path) => Ok(Recorded::File(path.into())),
         mean => plain(number(&mean).and_then(above_zero).map(Recorded::Mean)),
     });
-    reader.finish(|| Some(TrafficFiles { file: file?, column: column?, time, recorded: recorded? }))
+    reader.finish(|| Some(TrafficFiles { file: file?, keys, recorded: recorded? }))
 }

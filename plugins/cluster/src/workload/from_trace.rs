@@ -89,7 +89,7 @@ impl<'a> PodMaker<'a> {
             pod.size = Amounts::from_fn(|resource| pod.size[resource].max(before[resource]));
             largest = Some(pod);
         }
-        self.note("DaemonSets take their room on every node, for the whole replay", key);
+        self.note("DaemonSets take their room on every node that they fit, for the whole replay", key);
         self.daemons.extend(largest);
         Ok(())
     }

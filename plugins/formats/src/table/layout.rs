@@ -118,7 +118,8 @@ impl<'a, const N: usize> Layout<'a, N> {
         let unused: Vec<&str> = others()
             .filter(|column| wide.iter().all(|(_, used)| used != column))
             .map(|column| &*table.header[column])
-            .filter(|name| !name.is_empty())
+            // An export has `trace` first, and it needs no reading.
+            .filter(|name| !name.is_empty() && *name != "trace")
             .collect();
         if !unused.is_empty() {
             notes.add(format!("{UNUSED_COLUMNS}: {}", unused.join(", ")));

@@ -78,13 +78,17 @@ pub struct Generate {
 }
 
 impl Generate {
-    pub fn run(self, terminal: &Terminal) -> Result<Status> {
+    pub fn run(mut self, terminal: &Terminal) -> Result<Status> {
         let (files, prior_files) = (trace_files(&self.traces)?, trace_files(&self.prior)?);
         if self.continues && files.len() > 1 {
             let cause = "it takes one trace, since there is one last state; give the other runs with --prior";
             return Err(Error::input("--continue", cause));
         }
         let (config, mut asked) = (self.config.resolve()?, self.what_if.open(terminal)?);
+        if let Some(traffic) = asked.as_ref().and_then(|asked| asked.scenario.traffic.as_ref()) {
+            let has_dates = traffic.first > Seconds::MAX.0 && !self.continues && !self.anonymize;
+            self.start = self.start.or(has_dates.then_some(traffic.first));
+        }
         let inputs = [&files[..], &prior_files, asked.as_ref().map_or(&[], |asked| &asked.files)].concat();
         let folder = TraceFolder::claim(&self.out, self.samples, &inputs)?;
         let plot = self.plot.as_deref().map(|path| claim_plot(path, &inputs)).transpose()?;
@@ -114,7 +118,9 @@ impl Generate {
             terminal.warn("the input lasts 0 s, and so will the output; pass --duration");
         }
 
-        self.note_moved_hours(&model.observed().traces[0], terminal);
+        if options.scenario.is_none_or(|scenario| scenario.traffic.is_none()) {
+            self.note_moved_hours(&model.observed().traces[0], terminal);
+        }
         let written = folder.write(&self.cluster.provided, terminal, |index| {
             let sample = model.sample(index, length)?;
             let seconds = self.moved(sample.start()) - sample.start();
@@ -152,7 +158,7 @@ impl Generate {
         let start = self.origin().time(input);
         if input.duration() >= DAY && (self.moved(start) - start) % DAY != 0 {
             terminal.note(format!(
-                "without --start the samples begin at {}, so a daily cycle moves to other hours; --start at that time of day keeps it",
+                "the samples set out from the input's {}, so its daily cycle moves to other hours; a --start at that time of day keeps it",
                 spell_date(start)
             ));
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 use skx_core::summary::nearest_rank;
-use skx_core::{Model, ObjectId, Trace};
+use skx_core::{Model, ObjectId};
 use skx_report::wrapped;
 
 use crate::output::WrittenTrace;
@@ -17,11 +17,13 @@ const MAX_NAMED: usize = 30;
 pub struct Reach {
     /// The scenario's highest load, as a multiple of the recorded one.
     highest_factor: f64,
-    /// The most replicas at once in the input, times `--scale`, and the median of that over the samples.
+    /// The most replicas at once in the input, times `--scale`, and in a sample. Of several, it is the median.
     recorded_peak: f64,
     peak: f64,
     /// The workloads that never scaled, and so do not follow the load.
     still: Vec<String>,
+    /// Those that scale, but not with the traffic.
+    apart_from_traffic: Vec<String>,
     /// Those that wanted more than their HPA allows.
     at_max_replicas: Vec<String>,
     #[serde(skip)]
@@ -39,11 +41,13 @@ impl Reach {
         let observed = model.observed();
         let name = |workload: &ObjectId| observed.catalog.key(*workload).namespaced_name();
         let capped: BTreeSet<_> = written.iter().flat_map(|trace| &trace.ending.at_autoscaler_max).collect();
+        let inputs = observed.traces.iter().take(written.len());
         Self {
             highest_factor,
-            recorded_peak: scale * observed.traces.iter().map(Trace::peak_replicas).max().unwrap_or(0) as f64,
+            recorded_peak: scale * nearest_rank(inputs.map(|input| input.peak_replicas() as f64), 50),
             peak: nearest_rank(written.iter().map(|trace| trace.ending.peak_replicas.unwrap_or(0) as f64), 50),
             still: model.still_workloads().iter().map(name).collect(),
+            apart_from_traffic: model.workloads_apart_from_traffic().iter().map(name).collect(),
             at_max_replicas: capped.into_iter().map(name).collect(),
             workloads: observed.catalog.workloads().count(),
         }
@@ -52,6 +56,13 @@ impl Reach {
     pub fn warn(&self, terminal: &Terminal) {
         if self.workloads > 0 && self.still.len() == self.workloads {
             terminal.warn("no workload ever scaled in the input, so none follows the scenario's load");
+        }
+        if !self.apart_from_traffic.is_empty() {
+            terminal.warn(format!(
+                "{} did not go with the recorded traffic, and will not follow the scenario's: {}",
+                counted(self.apart_from_traffic.len(), "workload"),
+                listed(&self.apart_from_traffic)
+            ));
         }
         if !self.at_max_replicas.is_empty() {
             terminal.warn(format!(

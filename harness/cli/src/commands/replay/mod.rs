@@ -115,11 +115,15 @@ impl Replay {
             terminal.advance(1);
             Ok(Run { name, is_simulated: *is_simulated, workload, level, nodes: left, outcome, sizing, repacking })
         });
+        let runs: Vec<Run<'_>> = runs.collect::<Result<_>>()?;
+        if replay.startup.is_some() && runs.iter().any(|run| matches!(run.sizing, Some(None))) {
+            terminal.note("the start-up delay counts as waiting, and no number of nodes shortens it");
+        }
         let findings = Findings {
             placement: placement.typetag_name(),
             wait_limit: self.wait_limit,
             levels: &self.remove_nodes,
-            runs: runs.collect::<Result<_>>()?,
+            runs,
         };
         if let Some(folder) = &folder {
             folder.write_page(&findings.page()?)?;
