@@ -39,13 +39,13 @@ pub(crate) struct WhatIf {
 pub(crate) enum ScenarioEntry {
     /// A shipped scenario, or a file.
     Named(String),
-    Table(WrittenScenario),
+    Table(Box<WrittenScenario>),
 }
 
 fn read_what_if(reader: &mut SettingsReader) -> Option<WhatIf> {
     let scenario = reader.with("scenario", |entry| match entry {
         Value::String(name) => Ok(ScenarioEntry::Named(name)),
-        table => WrittenScenario::read(table).map(ScenarioEntry::Table),
+        table => WrittenScenario::read(table).map(Box::new).map(ScenarioEntry::Table),
     });
     let truth = reader.plugin("truth");
     Some(WhatIf { scenario: scenario?, truth: truth? })
