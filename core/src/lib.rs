@@ -33,6 +33,7 @@ mod registry;
 mod results;
 mod scenario;
 mod settings;
+pub mod stage_numbers;
 #[doc(hidden)]
 pub mod summary;
 #[cfg(feature = "readers")]
@@ -47,7 +48,7 @@ pub use self::cluster::{Amounts, BestScore, Cluster, ClusterNode, NodeSpec, Slot
 pub use self::error::{Error, Result, catching, unknown_name};
 pub use self::graph::{
     Chain, ContractionReport, Edge, ExpansionReport, ExpansionStop, GraphPatch, GraphRecord, Node, Phase, PhaseGraphs,
-    ScopeGraph, WorkGraph,
+    ScopeGraph, WeightedGraph, WorkGraph,
 };
 pub use self::model::{
     ActionList, ActionType, Edit, Field, Member, Observations, ObservedPath, ObservedStep, Origin, Role, Scope, Scoping,
@@ -72,7 +73,11 @@ pub use self::traits::*;
 // skx's other crates share these. They are no part of the interface.
 #[doc(hidden)]
 pub use self::{
-    csv_cell::no_formula, graph::ProbabilityKey, notes::Notes, results::FigureData as Portrait, results::*,
+    csv_cell::no_formula,
+    graph::{LinkedPartitioner, Partitioner, ProbabilityKey, partition_in_host},
+    notes::Notes,
+    results::FigureData as Portrait,
+    results::*,
     settings::layers,
 };
 

@@ -4,10 +4,12 @@ mod chain;
 mod probability_key;
 mod reports;
 mod scope_graph;
+mod weighted_graph;
 mod work_graph;
 
 pub use self::chain::{Chain, Edge, Node};
 pub use self::probability_key::ProbabilityKey;
 pub use self::reports::{ContractionReport, ExpansionReport, ExpansionStop};
 pub use self::scope_graph::{GraphRecord, Phase, PhaseGraphs, ScopeGraph};
+pub use self::weighted_graph::{LinkedPartitioner, Partitioner, WeightedGraph, partition_in_host};
 pub use self::work_graph::{GraphPatch, WorkGraph};

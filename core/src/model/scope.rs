@@ -75,7 +75,7 @@ impl Member {
     }
 
     /// Writes `spec` into its part of `state`.
-    pub(crate) fn encode(&self, spec: Option<&Spec>, state: &mut [i64]) {
+    pub fn encode(&self, spec: Option<&Spec>, state: &mut [i64]) {
         let own = &mut state[self.fields.clone()];
         own.fill(ABSENT);
         own[1] = 0;

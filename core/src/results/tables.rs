@@ -56,6 +56,9 @@ pub struct VariantResult {
     pub variant: String,
     /// What it is compared with.
     pub against: Option<Baseline>,
+    /// The part of its name that is a swept ordering, by which figures tell it from others.
+    #[serde(skip)]
+    pub ordering: Option<String>,
     /// Why it has no figures: the error of its first failed trial.
     pub failure: Option<String>,
     /// One for each score.

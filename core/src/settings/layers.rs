@@ -35,6 +35,11 @@ impl Leaf {
         matches!(&self.path[..], [_, key] if key == "type")
     }
 
+    /// Whether it is a key of one phase, as `phases.1.ordering` is. It leaves `phases` itself standing.
+    pub fn is_in_phase(&self) -> bool {
+        self.path.len() > 2 && self.path[0] == "phases"
+    }
+
     fn is_stop(&self) -> bool {
         matches!(&self.path[..], [stage, key] if stage == "contract" && STOPS.contains(&key.as_str()))
     }
@@ -66,7 +71,8 @@ pub fn lay_over<S: AsRef<Leaf>>(settings: &mut Vec<S>, layer: Vec<S>) {
         settings.retain(|old| {
             let old = old.as_ref();
             let is_old_option = changes_plugin && old.path[0] == new.path[0] && !old.is_stop();
-            !(old.overlaps(&new.path) || is_old_option || (old.is_stop() && new.is_stop()))
+            let is_replaced = old.overlaps(&new.path) && !(new.is_in_phase() && old.path.len() == 1);
+            !(is_replaced || is_old_option || (old.is_stop() && new.is_stop()))
         });
     }
     settings.extend(layer);

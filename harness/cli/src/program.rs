@@ -18,6 +18,7 @@ pub const PROGRAM: Program = Program {
         experiments: embedded!("experiments":
             "ablation", "contraction-strength", "mean-usage", "multi-phase", "nd-vs-metric", "placement", "realism",
             "scheduling-fidelity", "what-if"),
+        scripts: &[("rivals/var.py", include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/experiments/rivals/var.py")))],
     },
     version: concat!(env!("CARGO_PKG_VERSION"), " (", env!("SKX_BUILT_FROM"), ")"),
     load_library: |path| skx_sdk::Library::open(path)?.register(),
@@ -28,5 +29,10 @@ pub const PROGRAM: Program = Program {
         let column = skx_formats::SeriesColumn::deserialize(keys).map_err(|error| Error::input("`traffic`", error))?;
         column.read(files).map(|series| (series.values, series.notes))
     },
+    export: |out, traces| {
+        let mut export = skx_formats::Export::new(out, None)?;
+        traces.iter().try_for_each(|(name, trace)| export.add(name, trace))
+    },
+    read_continuations: skx_formats::read_continuations,
     figure_data: skx_metrics::figure_data,
 };

@@ -5,10 +5,13 @@ use std::path::{Path, PathBuf};
 use skx_core::{Error, Result};
 use skx_lab::{Draft, FolderLock, Manifest, Outcome, OutputFile};
 use skx_report::{
-    FIGURE_SIGNATURE, PAGE, ReportFile, TABLES, TRIALS, is_figure_name, records_csv, run_page, run_tables, trials_file,
+    PAGE, ReportFile, TABLES, TRIALS, paper_tables, records_csv, run_page, run_tables, signature_for_name, trials_file,
 };
 
 const TIMINGS: (&str, &str) = ("timings.csv", "dataset,cut,variant,recording,seed,seconds");
+
+/// The folder of the samples that a run keeps.
+pub const SAMPLES: &str = "samples";
 
 pub struct ReportFolder(PathBuf);
 
@@ -45,6 +48,10 @@ impl ReportFolder {
         OutputFile::claim(self.0.join(name), signature.as_bytes(), &[])
     }
 
+    pub fn claim_samples_index(&self) -> Result<OutputFile> {
+        self.claim((Path::new(SAMPLES).join("index.csv"), "dataset,recording,cut,variant,seed,folder"))
+    }
+
     /// A manifest that can be read is skx's, however an editor has laid it out.
     fn claim_manifest(&self) -> Result<OutputFile> {
         self.claim((Manifest::FILE, if Manifest::read(&self.0).is_ok() { "" } else { Manifest::SIGNATURE }))
@@ -63,6 +70,7 @@ impl ReportFolder {
         drafts.push(self.claim(TIMINGS)?.draft_text(&records_csv(&outcome.timings)?)?);
         let mut files = run_tables(&outcome.results)?;
         files.push(trials_file(&outcome.trials)?);
+        files.extend(paper_tables(&outcome.results));
         files.extend(run_page(&outcome.results, &manifest.describe_build())?);
         self.write(&files, drafts)
     }
@@ -73,17 +81,19 @@ impl ReportFolder {
         self.write(files, Vec::new())
     }
 
-    /// Writes all or none. Also removes the figures of an earlier page, which would pass for this one's.
+    /// Writes all or none. Also removes the figures and tables of an earlier page, which would pass for this one's.
     fn write(&self, files: &[ReportFile], mut drafts: Vec<Draft>) -> Result<()> {
         for file in files {
             drafts.push(self.claim((&file.path, file.signature))?.draft_text(&file.text)?);
         }
         Draft::finish_all(drafts)?;
-        for path in self.0.join("figures").read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
+        let earlier = ["figures", "tables"].into_iter().flat_map(|folder| self.0.join(folder).read_dir()).flatten();
+        for path in earlier.flatten().map(|entry| entry.path()) {
             // A copy that the user has renamed is theirs.
-            let is_ours = || is_figure_name(&path.file_name().unwrap_or_default().to_string_lossy());
+            let signature = signature_for_name(&path.file_name().unwrap_or_default().to_string_lossy());
             let is_stale = files.iter().all(|file| self.0.join(&file.path) != path);
-            if is_stale && is_ours() && OutputFile::claim(path.clone(), FIGURE_SIGNATURE.as_bytes(), &[]).is_ok() {
+            if is_stale && signature.is_some_and(|start| OutputFile::claim(path.clone(), start.as_bytes(), &[]).is_ok())
+            {
                 std::fs::remove_file(&path).map_err(|error| Error::input(path.display(), error))?;
             }
         }

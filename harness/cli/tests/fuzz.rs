@@ -30,11 +30,14 @@ pub const PROGRAM: Program = Program {
         ],
         clusters: &[],
         experiments: &[],
+        scripts: &[],
     },
     version: "",
     load_library: |_| Ok(()),
     check_plugin: |_| Ok(()),
     read_nodes: skx_formats::read_nodes,
+    export: |_, _| Ok(()),
+    read_continuations: skx_formats::read_continuations,
     locate: skx_formats::locate,
     read_series: |files, keys| {
         let column = skx_formats::SeriesColumn::deserialize(keys).map_err(|error| Error::input("`traffic`", error))?;

@@ -21,7 +21,7 @@ pub use self::output::{Draft, FolderLock, OutputFile, abandon_outputs};
 pub use self::program::{NotedNodes, Program};
 pub use self::run::executor::{Dask, Executor, Local};
 pub use self::run::manifest::Manifest;
-pub use self::run::plan::Plan;
+pub use self::run::plan::{KeptTrial, Plan};
 pub use self::run::schedule::{Pending, Standing, check_in_isolation};
 pub use self::run::store::Store;
 pub use self::run::worker::serve;

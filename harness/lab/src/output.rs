@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use skx_core::{Error, Result};
-use tempfile::TempPath;
+use tempfile::{TempDir, TempPath};
 
 const TEMPORARY_PREFIX: &str = ".skx-";
 
-/// The temporary files that exist.
+/// The temporary files and folders that exist.
 static UNFINISHED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 fn unfinished() -> MutexGuard<'static, BTreeSet<PathBuf>> {
@@ -21,7 +21,7 @@ fn unfinished() -> MutexGuard<'static, BTreeSet<PathBuf>> {
 /// Removes every temporary file, and exits. Files that are being put in place together are all put there first.
 pub fn abandon_outputs(status: i32) -> ! {
     let held = unfinished();
-    held.iter().for_each(|path| _ = fs::remove_file(path));
+    held.iter().for_each(|path| _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path)));
     std::process::exit(status)
 }
 
@@ -144,6 +144,28 @@ impl Draft {
     }
 }
 
+/// A folder that is removed when it is dropped, or when the outputs are abandoned.
+pub(crate) struct ScratchFolder(TempDir);
+
+impl ScratchFolder {
+    pub fn new() -> Result<Self> {
+        let mut known = unfinished();
+        let folder = TempDir::with_prefix("skx-").map_err(|error| Error::input("making a temporary folder", error))?;
+        known.insert(folder.path().to_owned());
+        Ok(Self(folder))
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+}
+
+impl Drop for ScratchFolder {
+    fn drop(&mut self) {
+        unfinished().remove(self.path());
+    }
+}
+
 /// Keeps every other skx out of a folder. The system frees it however the process ends.
 #[derive(Debug)]
 pub struct FolderLock {
@@ -162,7 +184,7 @@ impl FolderLock {
                 Err(Error::input(path.display(), "another skx is using this folder"))
             }
             _ => {
-                [path, &path.join("figures")].into_iter().for_each(remove_leftovers);
+                [path, &path.join("figures"), &path.join("tables")].into_iter().for_each(remove_leftovers);
                 Ok(Self { _folder: folder })
             }
         }

@@ -1,9 +1,10 @@
 //! What the lab needs from the program that it is part of.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use skx_core::{Comparison, Error, FigureData, NodeSpec, PluginInfo, Result, SourceRequest};
+use skx_core::{Comparison, Error, FigureData, NodeSpec, PluginInfo, Result, SourceRequest, Trace};
 
 use crate::spec::document::Shipped;
 
@@ -12,6 +13,8 @@ pub type NotedNodes = (Vec<NodeSpec>, Vec<String>);
 
 /// Values after their times, and notes on what their reader assumed.
 pub type NotedSeries = (Vec<(i64, f64)>, Vec<String>);
+
+type NamedTrace<'a> = (String, &'a Trace);
 
 /// The lab reaches plugins through the registry, and all else through this.
 #[derive(Debug, Clone, Copy)]
@@ -30,6 +33,10 @@ pub struct Program {
     pub locate: fn(&[PathBuf], &SourceRequest) -> Result<Vec<PathBuf>, PathBuf>,
     /// Reads from some tables the column that the keys of a scenario's `traffic` describe.
     pub read_series: fn(&[PathBuf], &Value) -> Result<NotedSeries>,
+    /// Writes traces, each after its name, as the table of `skx export`.
+    pub export: fn(&mut dyn Write, &[NamedTrace<'_>]) -> Result<()>,
+    /// Reads from such a table the continuations of a prefix, which last so many seconds.
+    pub read_continuations: fn(&Path, &Trace, i64) -> Result<Vec<Trace>>,
     /// Gives the numbers behind a trial's figures.
     pub figure_data: fn(&Comparison<'_>) -> FigureData,
 }

@@ -13,7 +13,7 @@ pub(crate) const LEGEND: &str = "Cells are means with 95% bootstrap intervals. A
 const DIFFERENCES_LEGEND: &str = "Each cell is the variant less its baseline, with its 95% bootstrap interval, Hedges' g of the paired \
                                   differences, and the corrected p-value. The intervals are not corrected.";
 /// With fewer units, a bootstrap interval misses far more often than it says.
-const MIN_UNITS: usize = 5;
+pub(crate) const MIN_UNITS: usize = 5;
 
 pub(crate) fn find<'a>(row: &'a VariantResult, metric: &str) -> Option<&'a Estimate> {
     row.estimates.iter().find(|estimate| estimate.metric == metric)
@@ -71,6 +71,18 @@ pub(crate) fn means(results: &Results, source: &ResultTable, spell: fn(f64, (f64
     table
 }
 
+/// As much of [`LEGEND`] as holds for this table.
+pub(crate) fn legend(source: &ResultTable) -> &'static str {
+    let estimates = || source.rows.iter().flat_map(|row| &row.estimates);
+    if estimates().any(|estimate| estimate.difference.is_some()) {
+        LEGEND
+    } else if estimates().any(|estimate| estimate.interval.is_some()) {
+        "Cells are means with 95% bootstrap intervals."
+    } else {
+        "Cells are means."
+    }
+}
+
 /// The means alone, with no interval or comparison.
 pub(crate) fn plain_means(results: &Results, source: &ResultTable) -> Table {
     let mut columns = columns(results, source);
@@ -95,7 +107,7 @@ pub(crate) fn differences(results: &Results, source: &ResultTable) -> Option<Tab
     (!table.rows.is_empty()).then_some(table)
 }
 
-fn units(table: &ResultTable) -> String {
+pub(crate) fn units(table: &ResultTable) -> String {
     let ResultTable { recordings, seeds, samples, .. } = table;
     let plural = |count: &usize| if *count == 1 { "" } else { "s" };
     if *samples == 0 && *recordings == 1 {
@@ -114,7 +126,7 @@ fn units(table: &ResultTable) -> String {
 }
 
 /// The counts of trials differ from row to row, and stand in `results.csv`.
-fn notes(estimate: &Estimate) -> impl Iterator<Item = String> {
+pub(crate) fn notes(estimate: &Estimate) -> impl Iterator<Item = String> {
     estimate.note.split("; ").filter(|note| !note.is_empty()).map(|note| match note.split_once(": ") {
         Some((_, reason)) if estimate.mean.is_none() => format!("{} is n/a: {reason}.", estimate.metric),
         Some((_, reason)) => {
@@ -124,7 +136,7 @@ fn notes(estimate: &Estimate) -> impl Iterator<Item = String> {
     })
 }
 
-fn value(estimate: &Estimate, spell: fn(f64, (f64, f64)) -> String) -> String {
+pub(crate) fn value(estimate: &Estimate, spell: fn(f64, (f64, f64)) -> String) -> String {
     match (estimate.mean, estimate.interval) {
         (None, _) => "n/a".to_owned(),
         _ if estimate.never => "never".to_owned(),

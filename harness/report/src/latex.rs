@@ -28,7 +28,7 @@ impl Table {
     }
 }
 
-fn latex_text(text: &str) -> String {
+pub(crate) fn latex_text(text: &str) -> String {
     let characters: Vec<char> = printable(text).chars().collect();
     let mut escaped = String::new();
     for (index, &character) in characters.iter().enumerate() {

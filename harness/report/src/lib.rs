@@ -12,6 +12,7 @@ mod graph;
 mod latex;
 mod number;
 mod page;
+mod paper;
 mod plugin_reference;
 mod ranking;
 mod replay_page;
@@ -25,12 +26,12 @@ mod wording;
 pub use self::check_page::check_page;
 pub use self::csv_file::records_csv;
 pub use self::figures::{Block, LoadCurve, NodeBlocks, PodsPanel, StartupBar, StartupDensity};
-pub use self::graph::{GraphFormat, GraphPicture, StageSummary};
+pub use self::graph::{ChainFormat, GraphFormat, GraphPicture, StageSummary};
 pub use self::number::plain_number;
 pub use self::plugin_reference::plugin_reference;
 pub use self::replay_page::replay_page;
 pub use self::run_files::{
-    FIGURE_SIGNATURE, PAGE, ReportFile, Scored, TABLES, TRIALS, is_figure_name, run_page, run_tables, score_page,
+    PAGE, ReportFile, Scored, TABLES, TRIALS, paper_tables, run_page, run_tables, score_page, signature_for_name,
     trials_file,
 };
 pub use self::samples_plot::{PLOT_SIGNATURE, samples_plot};

@@ -8,11 +8,12 @@ use skx_core::{FigureData, Result, ResultTable, Results, TrialScores, VariantRes
 use crate::answer::{answer, recordings};
 use crate::csv_file::{RANKING_HEADER, RESULTS_HEADER, TRIALS_HEADER, ranking_csv, results_csv, trials_csv};
 use crate::experiment::{self, COST, LEGEND, find};
-use crate::figures::{self, Figure, Point, Scatter};
+use crate::figures::{self, Figure, PDF_SIGNATURE, Point, Scatter};
 use crate::number::with_ends;
+use crate::paper::{PAPER_SIGNATURE, PaperTable};
 use crate::ranking::{RANKING_LEGEND, ranking_tables, with_legends};
 use crate::table::{Table, markdown_text, printable};
-use crate::{latex, page};
+use crate::{latex, page, paper};
 
 const MARKDOWN_HEADER: &str = "<!-- Written by skx run. -->";
 
@@ -27,9 +28,10 @@ pub const TABLES: [(&str, &str); 4] = [
 pub const TRIALS: (&str, &str) = ("trials.csv", TRIALS_HEADER);
 /// The same for the page.
 pub const PAGE: (&str, &str) = ("report.html", page::REPORT_SIGNATURE);
-/// How each file in `figures` begins.
-pub const FIGURE_SIGNATURE: &str = "<!-- A figure of a report, written by skx. -->\n";
+/// How each SVG file in `figures` begins.
+const FIGURE_SIGNATURE: &str = "<!-- A figure of a report, written by skx. -->\n";
 
+const SECONDS: &str = "seconds a trial";
 const FIGURE_NAMES: [&str; 9] =
     ["ranks", "tail", "distributions", "cost", "plot", "load", "blocks", "timelines", "density"];
 /// With more variants than this, a table's figures start folded.
@@ -52,29 +54,52 @@ impl ReportFile {
         Self { path: name.into(), signature, text }
     }
 
-    fn of_figure(stem: &str, figure: &Figure) -> Self {
-        let path = PathBuf::from("figures").join(format!("{stem}{}.svg", figure.name));
-        Self { path, signature: FIGURE_SIGNATURE, text: format!("{FIGURE_SIGNATURE}{}", figure.svg) }
+    fn of_figure(stem: &str, figure: &Figure) -> impl Iterator<Item = Self> + use<> {
+        let path = |ending: &str| PathBuf::from("figures").join(format!("{stem}{}.{ending}", figure.name));
+        let svg =
+            Self { path: path("svg"), signature: FIGURE_SIGNATURE, text: format!("{FIGURE_SIGNATURE}{}", figure.svg) };
+        let pdf = figure.pdf.clone().map(|text| Self { path: path("pdf"), signature: PDF_SIGNATURE, text });
+        [svg].into_iter().chain(pdf)
     }
 }
 
-/// Whether a page could have given this name to one of its figures.
-pub fn is_figure_name(name: &str) -> bool {
+/// How a figure or a paper's table with this name begins, if skx could have given it that name.
+pub fn signature_for_name(name: &str) -> Option<&'static str> {
     let (stem, last) = name.rsplit_once('-').unwrap_or(("0", name));
-    stem.starts_with(|first: char| first.is_ascii_digit())
-        && last.strip_suffix(".svg").is_some_and(|figure| FIGURE_NAMES.contains(&figure))
+    match last.split_once('.').filter(|_| stem.starts_with(|first: char| first.is_ascii_digit()))? {
+        (figure, "svg") if FIGURE_NAMES.contains(&figure) => Some(FIGURE_SIGNATURE),
+        (figure, "pdf") if FIGURE_NAMES.contains(&figure) => Some(PDF_SIGNATURE),
+        ("means" | "differences" | "ranking", "tex") => Some(PAPER_SIGNATURE),
+        _ => None,
+    }
+}
+
+/// The files of `tables`: one for each table of `table.tex`.
+pub fn paper_tables(results: &Results) -> Vec<ReportFile> {
+    let mut tables = Vec::new();
+    let ranked = results.ranking.iter().flat_map(|ranking| ranking_tables(results, ranking));
+    for ((factor, main, table), number) in ranked.zip(1..) {
+        tables.push((stem(number, &factor.factor) + "ranking", paper::ranking(results, table.title, factor, main)));
+    }
+    for (table, number) in results.tables.iter().zip(1..) {
+        let stem = stem(number, &table.dataset);
+        tables.push((format!("{stem}means"), paper::means(results, table)));
+        tables.extend(paper::differences(results, table).map(|own| (format!("{stem}differences"), own)));
+    }
+    let file = |(name, table): (String, PaperTable)| ReportFile {
+        path: PathBuf::from("tables").join(format!("{name}.tex")),
+        signature: PAPER_SIGNATURE,
+        text: table.to_latex(&format!("tab:{}-{name}", plain_word(&results.name))),
+    };
+    tables.into_iter().map(file).collect()
 }
 
 /// The files of [`TABLES`].
 pub fn run_tables(results: &Results) -> Result<Vec<ReportFile>> {
-    let with_legend = |mut table: Table| {
-        table.notes.push(LEGEND.to_owned());
-        table
-    };
     let tables = results.tables.iter().flat_map(|table| {
-        [with_legend(experiment::means(results, table, with_ends))]
-            .into_iter()
-            .chain(experiment::differences(results, table))
+        let mut means = experiment::means(results, table, with_ends);
+        means.notes.push(experiment::legend(table).to_owned());
+        [means].into_iter().chain(experiment::differences(results, table))
     });
     let tables = with_legends(results).into_iter().chain(tables).map(|table| table.to_latex());
     let latex = [latex::PREAMBLE.to_owned()].into_iter().chain(tables).collect::<Vec<_>>().join("\n");
@@ -120,8 +145,11 @@ fn ranked_factors(results: &Results) -> Result<Vec<(&str, Table, Option<Figure>)
 
 /// How the names of some figures' files begin.
 fn stem(number: usize, name: &str) -> String {
-    let word = |character: char| if character.is_ascii_alphanumeric() { character } else { '-' };
-    format!("{number}-{}-", name.chars().take(60).map(word).collect::<String>())
+    format!("{number}-{}-", plain_word(name))
+}
+
+fn plain_word(name: &str) -> String {
+    name.chars().take(60).map(|character| if character.is_ascii_alphanumeric() { character } else { '-' }).collect()
 }
 
 /// The page of a run, and its figures. `build` says what ran the trials.
@@ -155,10 +183,10 @@ pub fn run_page(results: &Results, build: &str) -> Result<Vec<ReportFile>> {
     };
     let mut files = vec![ReportFile::new(PAGE, page::page(PAGE.1, &results.name, &body))];
     for ((table, figures), number) in results.tables.iter().zip(&figures).zip(1..) {
-        files.extend(figures.iter().map(|figure| ReportFile::of_figure(&stem(number, &table.dataset), figure)));
+        files.extend(figures.iter().flat_map(|figure| ReportFile::of_figure(&stem(number, &table.dataset), figure)));
     }
     for ((factor, _, diagram), number) in factors.iter().zip(1..) {
-        files.extend(diagram.iter().map(|diagram| ReportFile::of_figure(&stem(number, factor), diagram)));
+        files.extend(diagram.iter().flat_map(|diagram| ReportFile::of_figure(&stem(number, factor), diagram)));
     }
     Ok(files)
 }
@@ -177,13 +205,13 @@ fn figures_of(results: &Results, table: &ResultTable) -> Result<Vec<Figure>> {
             cost: across.to_owned(),
             fidelity: up.cloned().unwrap_or_default(),
             points: table.rows.iter().enumerate().filter_map(point).collect(),
+            is_ratio_scale: [COST, SECONDS].contains(&across),
         }
     };
-    let scatters =
-        [scatter("seconds a trial", fidelity, &|row| row.seconds), scatter(COST, fidelity, &|row| mean(row, COST))];
+    let scatters = [scatter(COST, fidelity, &|row| mean(row, COST)), scatter(SECONDS, fidelity, &|row| row.seconds)];
     let asked: Vec<_> =
         results.plot.iter().map(|[across, up]| scatter(across, Some(up), &|row| mean(row, across))).collect();
-    let names: Vec<&str> = table.rows.iter().map(|row| row.variant.as_str()).collect();
+    let names: Vec<_> = table.rows.iter().map(|row| (row.variant.as_str(), row.ordering.as_deref())).collect();
     let title = experiment::title(table);
     let first_trial = format!("{title}: the first trial");
     let drawn = [
@@ -220,8 +248,9 @@ pub fn score_page(table: &Table, ensembles: &[Scored<'_>]) -> Result<Vec<ReportF
         cost: "copied".into(),
         fidelity: "shape".into(),
         points: ensembles.iter().enumerate().filter_map(point).collect(),
+        is_ratio_scale: false,
     };
-    let names: Vec<&str> = ensembles.iter().map(|ensemble| ensemble.name).collect();
+    let names: Vec<_> = ensembles.iter().map(|ensemble| (ensemble.name, None)).collect();
     let drawn = [
         figures::tails(&table.title, &named)?,
         figures::distributions(&table.title, &named)?,
@@ -234,6 +263,6 @@ pub fn score_page(table: &Table, ensembles: &[Scored<'_>]) -> Result<Vec<ReportF
 /// A page of `body` and then the figures, and each figure's own file.
 pub(crate) fn page_with_figures(title: &str, body: &Markup, figures: &[Figure]) -> Vec<ReportFile> {
     let body = html! { (body) @for figure in figures { (figure.to_html(true)) } };
-    let files = figures.iter().map(|figure| ReportFile::of_figure("", figure));
+    let files = figures.iter().flat_map(|figure| ReportFile::of_figure("", figure));
     [ReportFile::new(PAGE, page::page(PAGE.1, title, &body))].into_iter().chain(files).collect()
 }

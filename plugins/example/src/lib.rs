@@ -11,6 +11,8 @@ mod metric;
 mod ordering;
 #[path = "../../sdk/templates/placement.rs"]
 mod placement;
+#[path = "../../sdk/templates/resampler.rs"]
+mod resampler;
 #[path = "../../sdk/templates/stats.rs"]
 mod stats;
 #[path = "../../sdk/templates/walker.rs"]

@@ -1,6 +1,6 @@
 //! Reads and writes traces, and reads nodes, usage, CPU counters and dumps of objects.
 //!
-//! Linking this crate registers the `simkube`, `import` and `usage` sources for experiments.
+//! Linking this crate registers the `simkube`, `import` and `usage` sources for experiments, and the `jq` action set.
 //!
 //! ```
 //! use skx_formats::{Format, Import, simkube};
@@ -22,12 +22,14 @@
 mod alibaba;
 mod anonymize;
 mod changes_csv;
+mod continuations;
 mod cpu;
 mod export;
 mod hpa_log;
 mod import;
 mod input;
 mod jobs;
+mod jq;
 mod kubectl;
 mod names;
 mod nodes;
@@ -42,6 +44,7 @@ mod timeline;
 mod usage;
 
 pub use self::anonymize::{Anonymized, anonymize, anonymous_start, recognisable_workloads};
+pub use self::continuations::read_continuations;
 pub use self::cpu::{CpuReport, CpuUse, USUAL_PERIOD_SECONDS};
 pub use self::export::{EXPORT_HEADER, Export, PodCount, pod_counts};
 pub use self::import::{Each, Format, Import, Imported, ImportedRecordings};

@@ -63,16 +63,7 @@ impl Timeline {
     /// The number of the object with this kind and name.
     pub fn object(&mut self, kind: Kind, namespace: &str, name: &str) -> usize {
         *self.numbers.entry((kind, namespace.to_owned(), name.to_owned())).or_insert_with(|| {
-            self.objects.push(Object {
-                kind,
-                namespace: namespace.to_owned(),
-                name: name.to_owned(),
-                containers: Vec::new(),
-                replicas: 1,
-                requests: Vec::new(),
-                exists: false,
-                applied: None,
-            });
+            self.objects.push(Object::new(kind, namespace, name));
             self.objects.len() - 1
         })
     }
@@ -190,7 +181,25 @@ fn contradiction(facts: &[Dated]) -> Option<&'static str> {
     }
 }
 
+/// An object with one container, and no requests.
+pub fn made_up_object(kind: Kind, namespace: &str, name: &str) -> Value {
+    Object::new(kind, namespace, name).manifest()
+}
+
 impl Object {
+    fn new(kind: Kind, namespace: &str, name: &str) -> Self {
+        Self {
+            kind,
+            namespace: namespace.to_owned(),
+            name: name.to_owned(),
+            containers: Vec::new(),
+            replicas: 1,
+            requests: Vec::new(),
+            exists: false,
+            applied: None,
+        }
+    }
+
     fn take(&mut self, fact: Fact) {
         self.exists = fact != Fact::Deleted;
         match fact {

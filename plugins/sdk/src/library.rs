@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
-use skx_core::{Error, Mistake, PluginInfo, PluginTrait, Result, add_plugin};
+use skx_core::{Error, Mistake, PluginInfo, PluginKind, PluginTrait, Result, add_plugin};
 
 use crate::abi::{ABI_VERSION, Object, Shared, Table};
-use crate::bridge::{LIBRARY_KINDS, root_table, stand_in};
+use crate::bridge::{LIBRARY_KINDS, root, root_table, stand_in};
 
 /// A loaded plugin library. Its code stays in the process for good.
 pub struct Library {
     root: Arc<Shared<'static>>,
     plugins: Vec<PluginInfo>,
+    refused: Vec<(PluginInfo, Error)>,
 }
 
 impl Library {
@@ -32,14 +33,28 @@ impl Library {
         Self::of(unsafe { Object::from_table(root_table()) }, None)
     }
 
-    fn of(root: Object<'static>, path: Option<PathBuf>) -> Result<Self> {
-        let mut plugins: Vec<PluginInfo> = root.ask("describe", &(), &[], &[])?;
-        plugins.retain(|plugin| LIBRARY_KINDS.contains(&plugin.kind));
+    fn of(library: Object<'static>, path: Option<PathBuf>) -> Result<Self> {
+        let mut plugins: Vec<PluginInfo> = library.ask("describe", &(), &[], &[])?;
         plugins.iter_mut().for_each(|plugin| plugin.library.clone_from(&path));
+        // A library of release 0.1 does not know this call, and cannot serve a resampler.
+        let is_current = path.is_none() || library.call("connect", &(), &[], &[&root()]).is_ok();
+        let refusal = |plugin: &PluginInfo| match plugin.kind {
+            PluginKind::Resampler if !is_current => {
+                Some("its library needs a newer SDK to offer a resampler".to_owned())
+            }
+            kind if LIBRARY_KINDS.contains(&kind) => None,
+            kind => Some(format!("a {} plugin cannot come from a library", kind.key())),
+        };
+        let refused: Vec<_> = plugins
+            .iter()
+            .filter_map(|plugin| Some((plugin.clone(), Error::plugin(&plugin.name, refusal(plugin)?))))
+            .collect();
+        plugins.retain(|plugin| refusal(plugin).is_none());
         if plugins.is_empty() {
-            return Err(Error::Plugin("it offers no plugin; list each with `skx_core::register!`".into()));
+            let none = Error::Plugin("it offers no plugin; list each with `skx_core::register!`".into());
+            return Err(refused.into_iter().next().map_or(none, |(_, error)| error));
         }
-        Ok(Self { root: Arc::new(root.into_shared()?), plugins })
+        Ok(Self { root: Arc::new(library.into_shared()?), plugins, refused })
     }
 
     /// What it offers.
@@ -47,11 +62,20 @@ impl Library {
         &self.plugins
     }
 
+    /// Why each of its other plugins cannot be used.
+    pub fn refusals(&self) -> impl Iterator<Item = &Error> {
+        self.refused.iter().map(|(_, error)| error)
+    }
+
     /// Adds its plugins to the registry, so that configurations and experiments can name them.
     pub fn register(&self) -> Result<()> {
         for plugin in &self.plugins {
             let (root, kind, name) = (self.root.clone(), plugin.kind, &*plugin.name.clone().leak());
             add_plugin(plugin.clone(), Box::new(move |options| stand_in(&root, kind, name, options)))?;
+        }
+        // A file that names one of these gets the reason. One whose name is taken cannot be named at all.
+        for (plugin, error) in self.refused.iter().cloned() {
+            _ = add_plugin(plugin, Box::new(move |_| Err(vec![Mistake::at(&["type"], &error)])));
         }
         Ok(())
     }

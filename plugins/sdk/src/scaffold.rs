@@ -1,4 +1,4 @@
-//! The files of a new plugin crate.
+//! The files of a new plugin.
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
@@ -30,13 +30,7 @@ const TAKEN_NAMES: [&str; 12] = [
 /// The crate has its own copy of the SDK, so it builds wherever skx was installed from, and stays as it is when skx
 /// is upgraded.
 pub fn new_crate(kind: PluginKind, name: &str) -> Result<Vec<(PathBuf, String)>> {
-    let is_word =
-        |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
-    if !name.starts_with(|first: char| first.is_ascii_lowercase()) || !name.split('-').all(is_word) {
-        return Err(Error::Input(format!(
-            "`{name}` cannot name a plugin; use lower-case words joined by `-`, such as my-order"
-        )));
-    }
+    check_name(name)?;
     let rivals: Vec<&str> = plugins()
         .into_iter()
         .filter(|plugin| plugin.kind == kind && plugin.library.is_none())
@@ -53,6 +47,7 @@ pub fn new_crate(kind: PluginKind, name: &str) -> Result<Vec<(PathBuf, String)>>
     let experiment = match kind {
         PluginKind::Metric => "metric-experiment.toml",
         PluginKind::Placement => "placement-experiment.toml",
+        PluginKind::Resampler => "resampler-experiment.toml",
         _ => "experiment.toml",
     };
     let choices: Vec<String> = [name].iter().chain(&rivals).map(|name| format!("\"{name}\"")).collect();
@@ -74,6 +69,34 @@ pub fn new_crate(kind: PluginKind, name: &str) -> Result<Vec<(PathBuf, String)>>
     copy(&skx_core::SOURCES, Path::new("sdk/core/src"), &mut files);
     copy(&SOURCES, Path::new("sdk/sdk/src"), &mut files);
     Ok(files)
+}
+
+/// The paths and contents of a Python script that is a `generator` or a `metric`, and of an experiment that runs it.
+pub fn new_python_script(kind: &str, name: &str) -> Result<Vec<(PathBuf, String)>> {
+    check_name(name)?;
+    let template = |ending: &str| {
+        let text = TEMPLATES.get_file(format!("python/{kind}.{ending}")).and_then(|file| file.contents_utf8());
+        text.ok_or_else(|| Error::Input(format!("Python can be a generator or a metric, and not a {kind} plugin")))
+    };
+    // A script called `random.py` or `csv.py` would take the place of Python's own module.
+    let script = format!("{}_{kind}.py", name.replace('-', "_"));
+    let experiment = template("toml")?.replace("{{name}}", name).replace("{{script}}", &script);
+    Ok(vec![
+        (script.into(), template("py")?.to_owned()),
+        ("experiment.toml".into(), experiment),
+        (".gitignore".into(), "/runs\n".to_owned()),
+    ])
+}
+
+fn check_name(name: &str) -> Result<()> {
+    let is_word =
+        |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
+    if !name.starts_with(|first: char| first.is_ascii_lowercase()) || !name.split('-').all(is_word) {
+        return Err(Error::Input(format!(
+            "`{name}` cannot name a plugin; use lower-case words joined by `-`, such as my-order"
+        )));
+    }
+    Ok(())
 }
 
 fn copy(folder: &Dir<'_>, root: &Path, files: &mut Vec<(PathBuf, String)>) {

@@ -4,20 +4,20 @@ use clap::{Args, value_parser};
 use serde_json::json;
 use skx_core::{BuildOptions, Error, Member, Model, Origin, Result, ScopeGraph, Seed, Trace, unknown_name};
 use skx_lab::OutputFile;
-use skx_report::{GraphFormat, GraphPicture, printable};
+use skx_report::{ChainFormat, GraphFormat, GraphPicture, printable};
 
 use super::arguments::{ConfigArguments, trace_files};
 use super::inputs::read_traces;
 use crate::status::Status;
 use crate::terminal::Terminal;
 
-/// Draw the state graph after each stage
+/// Draw the state graph after each stage, or export the final chain
 #[derive(Args)]
 #[command(after_help = "Example:\n  skx graph recording.sktrace --config paper --set scope=group --out graph.html")]
 pub struct Graph {
     /// A SimKube trace, or a folder of runs of one application
     trace: PathBuf,
-    /// The picture: a .html, .svg or .dot file
+    /// A picture (.html, .svg or .dot), or the whole chain (.csv or .graphml)
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     #[command(flatten)]
@@ -33,11 +33,30 @@ pub struct Graph {
     seed: u64,
 }
 
+#[derive(Clone, Copy)]
+enum Output {
+    Picture(GraphFormat),
+    Chain(ChainFormat),
+}
+
+impl Output {
+    fn signature(self) -> &'static str {
+        match self {
+            Self::Picture(format) => format.signature(),
+            Self::Chain(format) => format.signature(),
+        }
+    }
+}
+
 impl Graph {
     pub fn run(self, terminal: &Terminal) -> Result<Status> {
-        let (format, config) = (GraphFormat::of(&self.out)?, self.config.resolve()?);
+        let output = match ChainFormat::of(&self.out) {
+            Some(format) => Output::Chain(format),
+            None => Output::Picture(GraphFormat::of(&self.out)?),
+        };
+        let config = self.config.resolve()?;
         let files = trace_files(std::slice::from_ref(&self.trace))?;
-        let file = OutputFile::claim(self.out.clone(), format.signature().as_bytes(), &files)?;
+        let file = OutputFile::claim(self.out.clone(), output.signature().as_bytes(), &files)?;
         let traces = read_traces(&files, terminal)?;
         let kind = if traces.iter().any(Trace::is_simulated) { " (simulated)" } else { "" };
         let mut options = BuildOptions::new(Origin::FirstState, Seed(self.seed));
@@ -53,12 +72,19 @@ impl Graph {
         if let Some(line) = &others {
             picture.note(line.clone());
         }
-        file.write_text(&picture.render(format))?;
+        let verb = match output {
+            Output::Picture(format) => file.write_text(&picture.render(format)).map(|()| "Drew")?,
+            Output::Chain(format) => {
+                file.write(|out| format.write(graph, out).map_err(|error| Error::Input(error.to_string())))?;
+                "Saved the whole chain of"
+            }
+        };
         let data = json!({ "file": self.out.display().to_string(), "scope": graph.scope().describe(), "graphs": model.graphs().len(), "stages": picture.summaries() });
         terminal.show(&data, || {
-            let lines = picture.summaries().into_iter().map(|stage| stage.describe()).chain(others);
+            let stages = picture.summaries().into_iter().filter(|_| matches!(output, Output::Picture(_)));
+            let lines = stages.map(|stage| stage.describe()).chain(others);
             lines
-                .chain([format!("Drew {} in {}.", graph.scope().describe(), self.out.display())])
+                .chain([format!("{verb} {} in {}.", graph.scope().describe(), self.out.display())])
                 .map(|line| printable(&line) + "\n")
                 .collect()
         })?;

@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use clap::Subcommand;
+use clap::{Subcommand, ValueEnum};
 use serde_json::json;
 use skx_core::{Error, PluginInfo, PluginKind, Result, Seconds, plugins, unknown_name};
 use skx_lab::check_in_isolation;
@@ -30,15 +30,20 @@ pub enum Plugin {
         #[arg(required = true, num_args = 1..=2, value_name = "NAME")]
         words: Vec<String>,
     },
-    /// Write a crate with a new plugin, a test and an experiment
-    #[command(after_help = "Example:\n  skx plugin new ordering my-order --out my-order")]
+    /// Write a new plugin, in Rust or in Python, and an experiment that runs it
+    #[command(
+        after_help = "Example:\n  skx plugin new ordering my-order --out my-order\n  skx plugin new generator my-model --language python"
+    )]
     New {
-        /// stats, actions, ordering, contract, walker, metric or placement
-        #[arg(value_parser = library_kind)]
-        kind: PluginKind,
+        /// In Rust: stats, actions, ordering, contract, walker, metric, placement or resampler. In Python: generator or metric
+        #[arg(value_parser = known_kind)]
+        kind: String,
         /// Lower-case words joined by `-`
         name: String,
-        /// The crate's folder [default: NAME]
+        /// Rust makes a library, and Python a command [default: python for a generator, and otherwise rust]
+        #[arg(long, value_enum)]
+        language: Option<Language>,
+        /// Its folder [default: NAME]
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
     },
@@ -51,6 +56,12 @@ pub enum Plugin {
         #[arg(long, value_name = "TIME", default_value = "30s")]
         time_limit: Seconds,
     },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Language {
+    Rust,
+    Python,
 }
 
 impl Plugin {
@@ -76,8 +87,15 @@ impl Plugin {
                 let plugin = plugins().into_iter().find(is_wanted).ok_or_else(unknown)?;
                 terminal.show(plugin, || describe(plugin))?;
             }
-            Self::New { kind, name, out } => {
-                start_crate(kind, &name, &out.unwrap_or_else(|| name.clone().into()), terminal)?
+            Self::New { kind, name, language, out } => {
+                let folder = out.unwrap_or_else(|| name.clone().into());
+                match (LIBRARY_KINDS.iter().find(|known| known.key() == kind), language) {
+                    (Some(kind), None | Some(Language::Rust)) => start_crate(*kind, &name, &folder, terminal)?,
+                    (None, Some(Language::Rust)) => {
+                        return Err(Error::Input("in Rust, a whole generator is a `resampler`".into()));
+                    }
+                    _ => start_script(&kind, &name, &folder, terminal)?,
+                }
             }
             Self::Check { library, time_limit } => return check(&library, time_limit, terminal),
         }
@@ -85,9 +103,18 @@ impl Plugin {
     }
 }
 
-fn library_kind(name: &str) -> Result<PluginKind, String> {
-    let keys = LIBRARY_KINDS.iter().map(|kind| kind.key());
-    LIBRARY_KINDS.iter().copied().find(|kind| kind.key() == name).ok_or_else(|| unknown_name("kind", name, keys))
+fn known_kind(name: &str) -> Result<String, String> {
+    let keys = || LIBRARY_KINDS.iter().map(|kind| kind.key()).chain(["generator"]);
+    keys().find(|key| *key == name).map(str::to_owned).ok_or_else(|| unknown_name("kind", name, keys()))
+}
+
+fn start_script(kind: &str, name: &str, folder: &Path, terminal: &Terminal) -> Result<()> {
+    let files = skx_sdk::new_python_script(kind, name)?;
+    let paths = write_new_files(folder, &files)?;
+    terminal.show(&json!({ "files": paths }), || {
+        let (script, folder) = (files[0].0.display(), folder.display());
+        format!("Wrote {script} and an experiment to {folder}. In that folder:\n\n  skx run experiment.toml\n")
+    })
 }
 
 fn start_crate(kind: PluginKind, name: &str, folder: &Path, terminal: &Terminal) -> Result<()> {
@@ -112,6 +139,7 @@ fn check(path: &Path, time_limit: Seconds, terminal: &Terminal) -> Result<Status
         faults.extend(fault);
     }
     terminal.show(&data, || table.to_terminal())?;
+    library.refusals().for_each(|refusal| terminal.warn(refusal.to_string()));
     faults.iter().for_each(|fault| terminal.error(fault));
     Ok(if faults.is_empty() { Status::Done } else { Status::Findings })
 }

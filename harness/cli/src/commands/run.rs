@@ -4,11 +4,11 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 use skx_core::{Error, Result};
 use skx_lab::{Dask, Executor, Experiment, Local, Outcome, Pending, Plan, Setting, Store};
-use skx_report::{Table, results_in_full, results_on_one_screen, run_tables, trials_file, wrapped};
+use skx_report::{Table, records_csv, results_in_full, results_on_one_screen, run_tables, trials_file, wrapped};
 
 use crate::data_sets;
 use crate::program::PROGRAM;
-use crate::report_folder::{ReportFolder, first_difference};
+use crate::report_folder::{ReportFolder, SAMPLES, first_difference};
 use crate::status::Status;
 use crate::terminal::{Terminal, counted};
 
@@ -41,6 +41,9 @@ pub struct Run {
     /// Print every table, and not only the answer and the ranking
     #[arg(long)]
     full: bool,
+    /// Save each trial's prefix, tail and samples as CSV, under samples/ in the folder
+    #[arg(long, conflicts_with_all = ["check", "dry_run"])]
+    keep_samples: bool,
     /// Where the trials run
     #[arg(long, value_enum, default_value = "local")]
     executor: ExecutorName,
@@ -62,6 +65,12 @@ impl Run {
         if self.scheduler.is_some() && self.executor != ExecutorName::Dask {
             return Err(Error::input("--scheduler", "it needs --executor dask"));
         }
+        if self.keep_samples && self.executor == ExecutorName::Dask {
+            return Err(Error::input(
+                "--keep-samples",
+                "the samples stay where the trials run, so it needs --executor local",
+            ));
+        }
         let is_shipped = PROGRAM.shipped.experiments.iter().any(|(name, _)| *name == self.experiment);
         let home = Some(Path::new(&self.experiment)).filter(|path| path.is_dir() && !is_shipped);
         let file = home.map_or(self.experiment.clone(), |home| home.join(USUAL_FILE).display().to_string());
@@ -74,7 +83,9 @@ impl Run {
         let out =
             self.out.clone().unwrap_or_else(|| home.unwrap_or(Path::new("")).join("runs").join(experiment.name()));
         let folder = if self.check { ReportFolder::to_check(&out)? } else { ReportFolder::for_run(&out)? };
-        let plan = Plan::new(&experiment, data_sets::folder().as_deref(), &PROGRAM)?;
+        let mut plan = Plan::new(&experiment, data_sets::folder().as_deref(), &PROGRAM)?;
+        let index = self.keep_samples.then(|| folder.claim_samples_index()).transpose()?;
+        let kept = if self.keep_samples { plan.keep_samples_in(&out.join(SAMPLES))? } else { Vec::new() };
         let store = if self.check || self.dry_run { Store::read_only(&out)? } else { Store::lock(&out)? };
         let mut pending = Pending::new(&plan, &store, self.fresh);
         store.warning().iter().for_each(|warning| terminal.warn(warning));
@@ -94,6 +105,10 @@ impl Run {
                 check(&outcome, &out, terminal)
             } else {
                 folder.write_run(&plan.manifest, &outcome)?;
+                if let Some(index) = index {
+                    let whole: Vec<_> = kept.iter().filter(|trial| trial.is_in(&out.join(SAMPLES))).collect();
+                    index.write_text(&records_csv(&whole)?)?;
+                }
                 if self.fresh {
                     pending.drop_others()?;
                 }

@@ -1,5 +1,7 @@
 //! From trials to means, intervals and paired comparisons.
 
+use std::collections::HashSet;
+
 use skx_core::summary::mean_if_any;
 use skx_core::{Difference, Estimate, Result, ScoreValue, VariantResult};
 
@@ -22,7 +24,7 @@ impl VariantTrials<'_> {
     fn values(&self, metric: &str) -> Vec<ScoreValue> {
         let value = |findings: &Findings| match findings.scores.iter().find(|score| score.name == metric) {
             Some(score) => score.value.clone(),
-            None => ScoreValue::Undefined("its metric did not give this score".into()),
+            None => ScoreValue::Undefined("its trials do not give this score".into()),
         };
         self.findings.iter().flatten().map(value).collect()
     }
@@ -64,13 +66,17 @@ pub(crate) fn compare(variants: &[VariantTrials<'_>], trials_per_unit: usize, un
     let row = |(trials, baseline): (&VariantTrials<'_>, &Option<usize>)| VariantResult {
         variant: trials.variant.name.clone(),
         against: baseline.and(trials.variant.against.clone()),
+        ordering: trials.variant.levels.iter().find(|level| level.is_ordering()).map(|level| level.value.clone()),
         failure: trials.findings.as_ref().err().map(ToString::to_string),
         estimates: Vec::new(),
         seconds: trials.seconds,
         figure_data: trials.first().and_then(|findings| findings.figure_data.clone()),
     };
     let mut rows: Vec<VariantResult> = variants.iter().zip(&baselines).map(row).collect();
-    for score in variants.iter().find_map(VariantTrials::first).into_iter().flat_map(|findings| &findings.scores) {
+    // A stage's own numbers, and a command's scores, may come in some trials only.
+    let mut seen = HashSet::new();
+    let trials = variants.iter().flat_map(|trials| trials.findings.iter().flatten());
+    for score in trials.flat_map(|findings| &findings.scores).filter(|score| seen.insert(&score.name)) {
         let scored = Scored::of_each(variants, &score.name);
         let units: Vec<_> = scored.iter().map(|own| own.unit_means(trials_per_unit).unwrap_or_default()).collect();
         let mut differences: Vec<_> =

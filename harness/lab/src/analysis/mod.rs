@@ -5,3 +5,4 @@ pub mod rank_tests;
 pub mod ranking;
 pub mod statistics;
 pub mod tabulation;
+pub mod tuning;

@@ -9,9 +9,11 @@ use skx_core::{Error, Goal, Ranking, Result, ResultTable, Results, TrialScores, 
 use super::comparison::{VariantTrials, compare};
 use super::ranking::{Criteria, Tried, rankings};
 use super::statistics::Unit;
+use super::tuning::Winners;
 use crate::run::manifest::{Manifest, TableEntry, VariantEntry};
 use crate::run::store::Store;
 use crate::run::trial::Record;
+use crate::spec::dataset::Role;
 
 /// What a run gives.
 #[derive(Debug)]
@@ -51,8 +53,9 @@ impl Manifest {
     }
 
     pub(crate) fn outcome_from(&self, record: &dyn Fn(&str) -> Result<Record>) -> Result<Outcome> {
+        let (entries, tuning) = self.after_tuning(record)?;
         let (mut timings, mut cut_short, mut failures, mut trials) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for table in &self.tables {
+        for table in &entries {
             let mut variants = Vec::new();
             for variant in &table.variants {
                 let cut = match table.cut_names() {
@@ -74,13 +77,18 @@ impl Manifest {
             |first: &String| format!("expansion stopped at expand.max_states, short of its depth: {first}{others}");
         let warnings = cut_short.first().map(warning).into_iter().collect();
         let tables: Vec<_> =
-            self.tables.par_iter().zip(&trials).map(|(table, variants)| self.tabulate(table, variants)).collect();
-        let tried: Vec<Tried<'_>> = self.tables.iter().zip(trials.iter().map(Vec::as_slice)).collect();
+            entries.par_iter().zip(&trials).map(|(table, variants)| self.tabulate(table, variants)).collect();
+        let tried: Vec<Tried<'_>> = entries.iter().zip(trials.iter().map(Vec::as_slice)).collect();
         let firsts = trials.iter().flatten().filter_map(VariantTrials::first);
         let goals: BTreeMap<String, Goal> = firsts.flat_map(|findings| findings.goals.clone()).collect();
         let columns = self.columns_of(&tables)?;
-        let (ranking, dataset_rankings) = self.rank(&tried, &columns, &score_names(&tables), &goals);
-        let (name, description, plot) = (self.experiment.name.clone(), self.description.clone(), self.plot.clone());
+        let tests: Vec<Tried<'_>> = tried.iter().copied().filter(|(table, _)| table.role == Role::Test).collect();
+        let (ranking, dataset_rankings) = self.rank(&tests, &columns, &score_names(&tables), &goals);
+        let (name, plot) = (self.experiment.name.clone(), self.plot.clone());
+        let description = match &tuning {
+            Some(tuning) => format!("{} {tuning}", self.description.trim()).trim().to_owned(),
+            None => self.description.clone(),
+        };
         Ok(Outcome {
             results: Results { name, description, columns, plot, tables, goals, ranking, dataset_rankings },
             trials: tried.iter().flat_map(trial_scores).collect(),
@@ -88,6 +96,28 @@ impl Manifest {
             warnings,
             failures,
         })
+    }
+
+    /// The tables, of which those that test have only the winners of the sweeps, and a sentence on those.
+    fn after_tuning(&self, record: &dyn Fn(&str) -> Result<Record>) -> Result<(Vec<TableEntry>, Option<String>)> {
+        let tuning: Vec<&TableEntry> = self.tables.iter().filter(|table| table.role == Role::Tune).collect();
+        if tuning.is_empty() {
+            return Ok((self.tables.clone(), None));
+        }
+        let mut trials = Vec::new();
+        for table in &tuning {
+            let own = table.variants.iter().map(|variant| gather(table, variant, record, &mut Vec::new()));
+            trials.push(own.collect::<Result<Vec<_>>>()?);
+        }
+        let firsts = || trials.iter().flatten().filter_map(VariantTrials::first);
+        let first_score = firsts().find_map(|findings| findings.scores.first()).map(|score| &score.name);
+        let metric = self.columns.first().or(first_score).map_or("the first score", String::as_str);
+        let goal = firsts().find_map(|findings| findings.goals.get(metric)).copied().unwrap_or(Goal::Lower);
+        let tried: Vec<Tried<'_>> = tuning.iter().copied().zip(trials.iter().map(Vec::as_slice)).collect();
+        let winners = Winners::pick(&tried, metric, goal);
+        let shown = |table: &TableEntry| if table.role == Role::Tune { table.clone() } else { winners.narrow(table) };
+        let tables = self.tables.iter().map(shown).filter(|table| !table.variants.is_empty());
+        Ok((tables.collect(), Some(winners.describe(&tried, metric))))
     }
 
     /// By the columns, and then by the other scores.

@@ -14,7 +14,7 @@ use skx_core::{Config, Cut, FigureData, PluginKind, Progress, Result, Seed, Trac
 pub use self::verdict::Trust;
 use self::verdict::{Evidence, findings_of, judge};
 use crate::program::Program;
-use crate::run::trial::{Findings, Trial};
+use crate::run::trial::{Findings, Folders, Trial};
 use crate::spec::generator::Generator;
 use crate::spec::task::CutTrace;
 
@@ -96,7 +96,7 @@ impl Check {
             let (prefix, tail) = Cut::Share(share).split(trace, Some(Cut::Share(Self::TAIL)))?;
             let cut = CutTrace::new(prefix, tail, &prior).map_err(|error| error.within(name))?;
             let seed = Seed(1).derive("recording", index).derive("cut", cut.prefix.duration() as usize);
-            let findings = trials.iter().map(|trial| trial.continue_trace(&cut, seed, program));
+            let findings = trials.iter().map(|trial| trial.continue_trace(&cut, seed, &Folders::default(), program));
             let mut findings = findings.collect::<Result<Vec<_>>>().map_err(|error| error.within(name))?;
             progress.advance(1);
             let (recording, figure_data) = (name.clone(), findings[0].figure_data.take());

@@ -9,6 +9,7 @@ use skx_core::{Baseline, Error, Result, read_text};
 
 use crate::digest::{HashedFile, sha256};
 use crate::run::store::check_format;
+use crate::spec::dataset::Role;
 use crate::spec::generator::Generator;
 use crate::spec::limits::Limits;
 use crate::spec::task::Prior;
@@ -57,7 +58,7 @@ pub(crate) struct Written {
 }
 
 /// A data set at one cut, or at all of them.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct TableEntry {
     pub dataset: String,
     pub simulated: bool,
@@ -77,6 +78,8 @@ pub(crate) struct TableEntry {
     #[serde(default)]
     pub prior: Prior,
     #[serde(default)]
+    pub role: Role,
+    #[serde(default)]
     pub recordings: Vec<Recording>,
     /// The hash of the prefix and the tail, by recording and then by cut.
     pub inputs: Vec<Vec<String>>,
@@ -90,7 +93,7 @@ pub(crate) struct Recording {
     pub sha256: String,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct VariantEntry {
     pub name: String,
     pub against: Option<Baseline>,

@@ -1,5 +1,7 @@
 //! From an experiment to stored trials.
 
+pub mod children;
+pub mod exchange;
 pub mod executor;
 pub mod loading;
 pub mod manifest;

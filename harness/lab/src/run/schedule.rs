@@ -8,6 +8,7 @@ use skx_core::{Error, PluginInfo, Progress, Result, Seconds};
 
 use crate::analysis::tabulation::Outcome;
 use crate::digest::HashedFile;
+use crate::run::exchange::is_kept_in;
 use crate::run::executor::{Executor, Exit, Input, Job, Local};
 use crate::run::plan::Plan;
 use crate::run::store::Store;
@@ -46,8 +47,12 @@ impl<'a> Pending<'a> {
         let stands = |record: &Record| {
             record.outcome.is_ok() && plan.manifest.limits.check(record.seconds, record.peak_bytes).is_ok()
         };
+        let lacks_samples = |job: &Job| job.request.folders.keep_in.as_ref().is_some_and(|folder| !is_kept_in(folder));
+        let jobs = plan.groups.iter().flat_map(|group| &group.jobs);
+        let wanted_again: HashSet<&str> =
+            jobs.filter(|(_, job)| lacks_samples(job)).map(|(key, _)| key.as_str()).collect();
         let (mut records, mut damaged) = (HashMap::new(), Vec::new());
-        for key in keys(plan).into_iter().filter(|_| !fresh) {
+        for key in keys(plan).into_iter().filter(|key| !fresh && !wanted_again.contains(key)) {
             match store.get(key) {
                 Some(record) => records.extend(stands(&record).then_some((key, record))),
                 None => damaged.extend(Some(store.path(key)).filter(|path| path.exists())),

@@ -1,19 +1,22 @@
 //! A trial is one variant with one seed, on one recording at one cut.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use skx_core::{
-    BuildOptions, Comparison, Config, Error, ExpansionStop, FigureData, Goal, Length, Metric, Mistake, Model, Origin,
-    Resampler, Result, ScopeGraph, Score, Seconds, Seed, Study, Trace, build_plugin, score_with_goals,
+    BuildOptions, Comparison, Config, Error, ExpansionStop, FigureData, Goal, Length, Mistake, Model, Origin,
+    Resampler, Result, ScopeGraph, Score, Seconds, Seed, Study, Trace, build_plugin, score_with_goals, stage_numbers,
 };
 
 use crate::program::Program;
+use crate::run::exchange::Exchange;
 use crate::spec::diagnostic::{Place, into_error, locate};
 use crate::spec::generator::Generator;
+use crate::spec::scorer::{STAGE_PREFIX, Scorer};
 use crate::spec::task::CutTrace;
 
 /// All that fixes a trial's result, apart from its input and the code.
@@ -27,6 +30,14 @@ pub(crate) struct Trial {
     /// A variant's first trial also gives what is the same for all, and the numbers behind the figures.
     #[serde(rename = "has_portrait")]
     pub has_figure_data: bool,
+}
+
+/// Where a trial runs its commands, and leaves its samples. Neither changes its result, so they are not in its key.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Folders {
+    /// The experiment's, if it has one and runs commands.
+    pub home: Option<PathBuf>,
+    pub keep_in: Option<PathBuf>,
 }
 
 fn decode<T: DeserializeOwned>(input: Vec<u8>) -> Result<T> {
@@ -58,7 +69,7 @@ fn refused(mistakes: Vec<Mistake>) -> Error {
 
 impl Trial {
     /// `input` is a study's data, or else a [`CutTrace`].
-    pub fn run(&self, input: Vec<u8>, program: &Program) -> Result<Findings> {
+    pub fn run(&self, input: Vec<u8>, folders: &Folders, program: &Program) -> Result<Findings> {
         // Variants share their seeds, so that they can be compared in pairs.
         let seed = Seed(self.seed).derive("recording", self.recording);
         if let Generator::Study { study, settings } = &*self.generator {
@@ -68,18 +79,31 @@ impl Trial {
                 scores.iter().filter_map(|score| Some((score.name.clone(), study.goal(&score.name)?))).collect();
             return Ok(Findings { scores, goals, ..Findings::default() });
         }
-        self.continue_trace(&decode(input)?, seed, program)
+        let mut findings = self.continue_trace(&decode(input)?, seed, folders, program)?;
+        // The trial has its process to itself, so all that was reported is its own.
+        let finite = |number: f64| if number.is_finite() { Ok(number) } else { Err("it is not finite".to_owned()) };
+        let reported = stage_numbers::take()
+            .into_iter()
+            .map(|(name, tally)| Score::new(format!("{STAGE_PREFIX}{name}"), finite(tally.value())));
+        findings.scores.extend(reported);
+        Ok(findings)
     }
 
     /// Makes continuations of the prefix, and scores them against the tail.
-    pub fn continue_trace(&self, cut: &CutTrace, seed: Seed, program: &Program) -> Result<Findings> {
+    pub fn continue_trace(&self, cut: &CutTrace, seed: Seed, folders: &Folders, program: &Program) -> Result<Findings> {
+        let exchange = Exchange { program, home: folders.home.as_deref() };
+        let score = |samples: &[Trace], graphs: &[ScopeGraph]| {
+            folders.keep_in.iter().try_for_each(|folder| exchange.save(folder, cut, samples))?;
+            self.score(cut, samples, graphs, exchange)
+        };
         let (seconds, indices) = (cut.tail.duration(), 0..self.samples);
         match &*self.generator {
             Generator::Study { .. } => Err(Error::Input("a study continues no trace".into())),
+            Generator::Command(command) => score(&exchange.samples(command, cut, self.samples, seed)?, &[]),
             Generator::Resampler(settings) => {
                 let resampler = build_plugin::<dyn Resampler>(settings).map_err(refused)?;
                 let sample = |index| resampler.continuation(&cut.prefix, seconds, seed.derive("sample", index));
-                self.score(cut, &indices.map(sample).collect::<Result<Vec<_>>>()?, &[], program)
+                score(&indices.map(sample).collect::<Result<Vec<_>>>()?, &[])
             }
             Generator::Config(settings) => {
                 let config = Config::from_settings(settings.clone()).map_err(refused)?;
@@ -90,24 +114,40 @@ impl Trial {
                 (options.keep_phases, options.prior, options.scenario) = (true, &cut.prior, cut.scenario.as_ref());
                 let model = Model::build(vec![cut.prefix.clone()], Arc::new(config), options)?;
                 let sample = |index| Trace::collect(&model.sample(index, Length::Duration(Seconds(seconds)))?);
-                self.score(cut, &indices.map(sample).collect::<Result<Vec<_>>>()?, model.graphs(), program)
+                score(&indices.map(sample).collect::<Result<Vec<_>>>()?, model.graphs())
             }
         }
     }
 
-    fn score(&self, cut: &CutTrace, samples: &[Trace], graphs: &[ScopeGraph], program: &Program) -> Result<Findings> {
-        let metrics: Vec<Box<dyn Metric>> =
-            self.metrics.iter().map(build_plugin).collect::<Result<_, _>>().map_err(refused)?;
+    fn score(
+        &self,
+        cut: &CutTrace,
+        samples: &[Trace],
+        graphs: &[ScopeGraph],
+        exchange: Exchange<'_>,
+    ) -> Result<Findings> {
         let mut comparison = Comparison::new(&cut.tail, samples);
         (comparison.prefix, comparison.prior) = (Some(&cut.prefix), &cut.prior);
         (comparison.graphs, comparison.nodes) = (graphs, &cut.nodes);
-        let (scores, goals) = score_with_goals(&metrics, &comparison)?;
+        let (mut scores, mut goals) = (Vec::<Score>::new(), BTreeMap::new());
+        for entry in self.metrics.iter() {
+            let (own, own_goals) = match Scorer::restore(entry).map_err(refused)? {
+                Scorer::Plugin(metric) => score_with_goals(&[metric], &comparison)?,
+                Scorer::Command(metric) => (exchange.scores(&metric.command, cut, samples)?, metric.goals),
+            };
+            if let Some(twice) = own.iter().find(|score| scores.iter().any(|earlier| earlier.name == score.name)) {
+                let metric = entry["type"].as_str().unwrap_or_default();
+                return Err(Error::plugin(metric, format!("its score `{}` has the name of another", twice.name)));
+            }
+            scores.extend(own);
+            goals.extend(own_goals);
+        }
         let mut phases = comparison.graphs.iter().flat_map(|graph| graph.phases());
         Ok(Findings {
             scores,
             goals: if self.has_figure_data { goals } else { BTreeMap::new() },
             reached_max_states: phases.any(|phase| phase.expansion.stop == ExpansionStop::MaxStates),
-            figure_data: self.has_figure_data.then(|| (program.figure_data)(&comparison)),
+            figure_data: self.has_figure_data.then(|| (exchange.program.figure_data)(&comparison)),
         })
     }
 }

@@ -12,8 +12,10 @@ use serde::{Deserialize, Serialize};
 use skx_core::{Error, PluginKind, Result, plugins};
 
 use crate::digest::HashedFile;
+use crate::output::abandon_outputs;
 use crate::program::Program;
-use crate::run::trial::{Findings, Record, Trial};
+use crate::run::children;
+use crate::run::trial::{Findings, Folders, Record, Trial};
 use crate::spec::limits::Limits;
 
 pub(crate) const REPLY_MARK: &str = "\u{1e}skx reply ";
@@ -27,6 +29,8 @@ pub(crate) struct Request {
     /// The hashes of the libraries on the command line.
     pub libraries: Vec<String>,
     pub input_bytes: usize,
+    #[serde(default)]
+    pub folders: Folders,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -46,14 +50,15 @@ pub fn serve(libraries: &[PathBuf], program: &Program) -> Error {
     static PEAK_BYTES: AtomicU64 = AtomicU64::new(0);
     let (started, limits) = (Instant::now(), request.limits);
     let record = move |outcome: Result<Findings>| {
-        let bytes = memory_stats::memory_stats().map_or(0, |memory| memory.physical_mem as u64);
+        let bytes =
+            memory_stats::memory_stats().map_or(0, |memory| memory.physical_mem as u64) + children::resident_bytes();
         let (seconds, peak_bytes) =
             (started.elapsed().as_secs_f64(), PEAK_BYTES.fetch_max(bytes, Ordering::Relaxed).max(bytes));
         Record { seconds, peak_bytes, outcome: limits.check(seconds, peak_bytes).and(outcome) }
     };
     std::thread::spawn(|| {
         _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
-        std::process::exit(1);
+        leave(1);
     });
     std::thread::spawn(move || {
         loop {
@@ -84,7 +89,7 @@ fn work(request: &Request, input: Vec<u8>, libraries: &[PathBuf], program: &Prog
         (program.load_library)(library)?;
     }
     match &request.work {
-        Work::Trial(trial) => trial.run(input, program),
+        Work::Trial(trial) => trial.run(input, &request.folders, program),
         Work::Conformance(kind, name) => {
             let plugin = plugins().into_iter().find(|plugin| (plugin.kind, &plugin.name) == (*kind, name));
             (program.check_plugin)(plugin.ok_or_else(|| Error::plugin(name, "its library does not offer it"))?)?;
@@ -98,5 +103,10 @@ fn reply(record: &Record) -> ! {
     // The lock is held to the end, so there is one reply. If nobody reads it, nobody needs it.
     let mut stdout = std::io::stdout().lock();
     _ = stdout.write_all(line.as_bytes()).and_then(|()| stdout.flush());
-    std::process::exit(0)
+    leave(0)
+}
+
+fn leave(status: i32) -> ! {
+    children::kill_all();
+    abandon_outputs(status)
 }

@@ -8,6 +8,7 @@ use skx_core::{Config, Error, Mistake, Result};
 
 use super::diagnostic::{Diagnostic, Place, into_error, locate};
 use super::document::{Document, Shipped};
+use super::phases::set_in_phases;
 use super::setting::Setting;
 
 /// Far more than anyone writes, so a longer chain is taken for a circle.
@@ -69,9 +70,15 @@ impl Configuration {
         read: impl FnOnce(Value) -> Result<T, Vec<Mistake>>,
     ) -> Result<T, Vec<Diagnostic>> {
         let mut tree = Value::Object(Map::new());
-        for setting in &self.settings {
+        for setting in self.settings.iter().filter(|setting| !setting.is_in_phase()) {
             setting.insert_into(&mut tree);
         }
+        let directory = self.settings.iter().rfind(|setting| setting.path == ["actions", "directory"]);
+        if let Some(from_file) = directory.filter(|_| tree["actions"]["type"] == "jq").and_then(Setting::as_path) {
+            tree["actions"]["directory"] = from_file.to_string_lossy().into();
+        }
+        let in_phases = self.settings.iter().filter(|setting| setting.is_in_phase());
+        set_in_phases(&mut tree, in_phases).map_err(|mistake| vec![mistake])?;
         let place = |path: &[String]| {
             let written = |path: &[String]| self.settings.iter().rfind(|setting| setting.overlaps(path));
             written(path).or(written(&path[..path.len().min(1)])).map_or(Place::named("configuration"), |setting| {

@@ -2,11 +2,14 @@
 
 use std::num::NonZeroU16;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use skx_core::{Cut, Metric, Mistake, SettingsReader, Source, Study, build_plugin};
+use skx_core::{Cut, Mistake, SettingsReader, Source, Study};
 
+use super::command::Home;
 use super::diagnostic::Place;
 use super::scenario::WrittenScenario;
+use super::scorer::Scorer;
 use super::task::{Continuation, Resolved, Task};
 use crate::spec::document::{Document, check_distinct};
 
@@ -22,12 +25,23 @@ pub(crate) struct Dataset {
     pub nodes: Option<String>,
     /// Whether the experiment goes on if its files are missing.
     pub optional: bool,
+    pub role: Role,
     pub seeds: Vec<u64>,
     /// In place of the experiment's.
     pub samples: Option<usize>,
-    pub metrics: Option<Vec<Box<dyn Metric>>>,
+    pub metrics: Option<Vec<Scorer>>,
     /// One for each variant that runs on it.
     pub generators: Vec<Resolved>,
+}
+
+/// What a data set is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Role {
+    #[default]
+    Test,
+    /// It picks the winner of each sweep.
+    Tune,
 }
 
 /// A scenario, and the runs that truly had it.
@@ -99,6 +113,7 @@ pub(crate) fn read_dataset(
     index: usize,
     entry: Value,
     inherited: &Protocol,
+    home: Home<'_>,
 ) -> Result<Dataset, Vec<Mistake>> {
     let mut reader = SettingsReader::new(entry.clone());
     reader.require(&["name"]);
@@ -124,9 +139,10 @@ pub(crate) fn read_dataset(
     let study = reader.plugin::<dyn Study>("study");
     let (nodes, optional) = (reader.value("nodes"), reader.value("optional").unwrap_or(false));
     let Protocol { cuts, tail, seeds } = Protocol::read(&mut reader, inherited);
+    let role = reader.value("role").unwrap_or_default();
     let prior = reader.value("prior").unwrap_or_default();
     let samples = reader.value("samples").map(|count: NonZeroU16| count.get().into());
-    let metrics: Option<Vec<Box<dyn Metric>>> = reader.list("metrics", |_, metric| build_plugin(&metric));
+    let metrics: Option<Vec<Scorer>> = reader.list("metrics", |_, metric| Scorer::read(&metric, home));
     if let Some(metrics) = metrics.as_ref().filter(|read| entry["metrics"].as_array().map(Vec::len) == Some(read.len()))
     {
         check_distinct(&mut reader, "metrics", metrics.iter().map(|metric| json!(metric).to_string()));
@@ -146,6 +162,7 @@ pub(crate) fn read_dataset(
             what_if,
             nodes,
             optional,
+            role,
             seeds,
             samples,
             metrics,

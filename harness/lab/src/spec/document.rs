@@ -29,6 +29,8 @@ pub struct Shipped {
     pub scenarios: &'static [(&'static str, &'static str)],
     /// Experiments.
     pub experiments: &'static [(&'static str, &'static str)],
+    /// The files that the commands of those experiments run, as (path, text) pairs.
+    pub scripts: &'static [(&'static str, &'static str)],
 }
 
 pub(crate) struct Document {

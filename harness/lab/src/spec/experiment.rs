@@ -4,13 +4,15 @@ use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
-use skx_core::{Baseline, Config, Cut, Error, Metric, Mistake, Result, SettingsReader, unknown_name};
+use skx_core::{Baseline, Config, Cut, Error, Mistake, Result, SettingsReader, unknown_name};
 
+use super::command::Home;
 use super::configuration::Configuration;
-use super::dataset::{Dataset, Protocol, dataset_entries, names_study, read_dataset};
+use super::dataset::{Dataset, Protocol, Role, dataset_entries, names_study, read_dataset};
 use super::diagnostic::{Diagnostic, into_error, locate};
 use super::document::{Document, Shipped, check_distinct};
 use super::limits::Limits;
+use super::scorer::Scorer;
 use super::scores::read_scores;
 use super::setting::Setting;
 use super::task::{Continuation, Task};
@@ -48,12 +50,14 @@ pub struct Experiment {
     /// Whether a data set has one table, with the mean over its cuts.
     pub(crate) pool_cuts: bool,
     pub(crate) limits: Limits,
-    pub(crate) metrics: Vec<Box<dyn Metric>>,
+    pub(crate) metrics: Vec<Scorer>,
     /// The scores that tables show. Empty shows all.
     pub(crate) columns: Vec<String>,
     pub(crate) plot: Option<[String; 2]>,
     pub(crate) datasets: Vec<Dataset>,
     pub(crate) variants: Vec<Variant>,
+    /// The variants whose `skip_unless` fails on this machine.
+    pub(crate) skipped: Vec<Variant>,
 }
 
 impl Experiment {
@@ -83,7 +87,7 @@ impl Experiment {
         }
 
         let name = Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let (mut experiment, mistakes) = Self::read(name, document, overrides);
+        let (mut experiment, mistakes) = Self::read(name, document, overrides, program.shipped);
         let document = &experiment.document;
         let config = document.value["config"].as_str().unwrap_or("default");
         let config = Setting::new("config", config.into(), place(document, &["config".into()]));
@@ -107,7 +111,7 @@ impl Experiment {
 
     /// The variant that the others are compared with.
     pub(crate) fn baseline(&self) -> Option<&str> {
-        self.document.value["baseline"].as_str().or(self.variants.first().map(|first| first.name.as_str()))
+        baseline_among(&self.variants, self.document.value["baseline"].as_str()).map(|variant| &*variant.name)
     }
 
     pub(crate) fn trials_on_one_recording(&self, dataset: &Dataset) -> usize {
@@ -134,7 +138,8 @@ impl Experiment {
     }
 
     /// Reads all but the generators. What is wrong is left out, so that the rest can still be checked.
-    fn read(name: String, document: Document, overrides: &[Setting]) -> (Self, Vec<Mistake>) {
+    fn read(name: String, document: Document, overrides: &[Setting], shipped: Shipped) -> (Self, Vec<Mistake>) {
+        let home = Home { folder: document.folder.as_deref(), shipped };
         let mut reader = SettingsReader::new(document.value.clone());
         reader.require(&["datasets", "variants"]);
         let description = reader.value("description").unwrap_or_default();
@@ -146,15 +151,17 @@ impl Experiment {
         let samples = reader.value("samples").map_or(16, NonZeroU16::get).into();
         let pool_cuts = reader.value("pool_cuts").unwrap_or(false);
         let (limits, plot) = (Limits::read(&mut reader), reader.value("plot"));
-        let (metrics, columns) = read_scores(&mut reader, &document.value);
-        let datasets = reader.list("datasets", |index, entry| read_dataset(&document, index, entry, &protocol));
+        let (metrics, columns) = read_scores(&mut reader, &document.value, home);
+        let datasets = reader.list("datasets", |index, entry| read_dataset(&document, index, entry, &protocol, home));
         let entries = dataset_entries(&document.value);
         let dataset_names: Vec<String> =
             entries.map(|entry| entry["name"].as_str().unwrap_or_default().to_owned()).collect();
         if datasets.is_some() {
             check_distinct(&mut reader, "datasets", dataset_names.iter().cloned());
         }
-        let variants = read_variants(&mut reader, &document, &dataset_names);
+        let variants = read_variants(&mut reader, &document, &dataset_names, home);
+        let (skipped, variants): (_, Vec<_>) = variants.into_iter().partition(|variant| variant.skipped.is_some());
+        check_roles(&mut reader, datasets.as_deref().unwrap_or_default(), &variants);
         let (overrides, datasets) = (overrides.to_vec(), datasets.unwrap_or_default());
         let experiment = Self {
             name,
@@ -169,6 +176,7 @@ impl Experiment {
             plot,
             datasets,
             variants,
+            skipped,
         };
         (experiment, reader.into_mistakes())
     }
@@ -207,6 +215,12 @@ impl Experiment {
                     continue;
                 }
                 let layers = [&shared, dataset_set, &variant.set, &variant.swept, overrides];
+                if variant.command.is_some() && (names_study(entry) || !entry["scenario"].is_null()) {
+                    let place = document.place(&["datasets".into(), index.to_string()]);
+                    let cause = "a command continues a prefix, and cannot run a study or follow a scenario; use `only`";
+                    errors.push(Diagnostic::new(&place, format!("variant `{}`: {cause}", variant.name)));
+                    continue;
+                }
                 match self.datasets.iter_mut().find(|dataset| entry["name"] == dataset.name) {
                     Some(dataset) => match dataset.task.resolve(variant, &base, &layers) {
                         Ok(generator) => dataset.generators.push(generator),
@@ -231,10 +245,16 @@ impl Experiment {
     }
 }
 
-fn read_variants(reader: &mut SettingsReader, document: &Document, datasets: &[String]) -> Vec<Variant> {
+fn read_variants(
+    reader: &mut SettingsReader,
+    document: &Document,
+    datasets: &[String],
+    home: Home<'_>,
+) -> Vec<Variant> {
     let (baseline, compare): (Option<String>, _) = (reader.value("baseline"), reader.value("compare").unwrap_or(true));
     let mut room = MAX_VARIANTS;
-    let Some(groups) = reader.list("variants", |index, entry| Ok(read_group(document, index, entry, &mut room))) else {
+    let Some(groups) = reader.list("variants", |index, entry| Ok(read_group(document, index, entry, home, &mut room)))
+    else {
         return Vec::new();
     };
     let (mut variants, mut is_whole) = (Vec::new(), true);
@@ -264,12 +284,33 @@ fn read_variants(reader: &mut SettingsReader, document: &Document, datasets: &[S
     variants
 }
 
+fn check_roles(reader: &mut SettingsReader, datasets: &[Dataset], variants: &[Variant]) {
+    let tuning: Vec<&Dataset> = datasets.iter().filter(|dataset| dataset.role == Role::Tune).collect();
+    let is_swept_on =
+        |dataset: &Dataset| variants.iter().any(|own| !own.levels.is_empty() && own.runs_on(&dataset.name));
+    if !tuning.is_empty() && tuning.len() == datasets.len() {
+        reader.refuse(&["datasets"], "every data set has role = \"tune\", so none is left to report the winner on");
+    }
+    if let Some(idle) = tuning.iter().find(|dataset| !is_swept_on(dataset)) {
+        reader.refuse(&["datasets"], format!("`{}` has role = \"tune\", and no sweep runs on it", idle.name));
+    }
+}
+
+fn baseline_among<'a>(variants: &'a [Variant], name: Option<&str>) -> Option<&'a Variant> {
+    let Some(name) = name else { return variants.first() };
+    variants.iter().find(|variant| variant.name == name).or(variants.iter().find(|variant| variant.bare_name == name))
+}
+
 /// Variants that their sweep gives no baseline are compared with the named one, or else with the first.
 fn assign_baseline(variants: &mut [Variant], baseline: Option<String>) -> Result<(), String> {
-    let Some(baseline) = baseline.or(variants.first().map(|first| first.name.clone())) else { return Ok(()) };
-    if variants.iter().all(|variant| variant.name != baseline) {
-        return Err(unknown_name("variant", &baseline, variants.iter().map(|variant| &variant.name)));
-    }
+    let baseline = match (baseline_among(variants, baseline.as_deref()), baseline) {
+        (Some(Variant { name, skipped: Some(cause), .. }), _) => {
+            return Err(format!("the others are compared with `{name}`, which is left out since {cause}"));
+        }
+        (Some(found), _) => found.name.clone(),
+        (None, Some(name)) => return Err(unknown_name("variant", &name, variants.iter().map(|variant| &variant.name))),
+        (None, None) => return Ok(()),
+    };
     for variant in variants.iter_mut().filter(|variant| variant.name != baseline) {
         let contrast = format!("{} vs {baseline}", variant.name);
         variant.against.get_or_insert(Baseline { variant: baseline.clone(), contrast });

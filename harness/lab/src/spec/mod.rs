@@ -1,5 +1,6 @@
 //! What users write: experiments, configurations, nodes and placements.
 
+pub mod command;
 pub mod configuration;
 pub mod dataset;
 pub mod diagnostic;
@@ -8,8 +9,10 @@ pub mod experiment;
 pub mod generator;
 pub mod limits;
 pub mod nodes;
+pub mod phases;
 pub mod placement_file;
 pub mod scenario;
+pub mod scorer;
 pub mod scores;
 pub mod setting;
 pub mod task;

@@ -1,5 +1,6 @@
 //! One setting, which knows where it was written.
 
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use serde_json::{Map, Value};
@@ -20,6 +21,12 @@ impl Setting {
     pub(crate) fn new(key: &str, value: Value, place: Place) -> Self {
         let path = key.split('.').map(|part| part.trim().to_owned()).collect();
         Self { leaf: Leaf { path, value }, place, places: Vec::new() }
+    }
+
+    /// Its value as a path from the folder of the file that has it. `None` if it was not written in a file.
+    pub(crate) fn as_path(&self) -> Option<PathBuf> {
+        let folder = self.place.position.and(Path::new(&self.place.source).parent())?;
+        Some(folder.join(self.value.as_str()?))
     }
 
     pub(crate) fn place_of(&self, keys: &[String]) -> Place {

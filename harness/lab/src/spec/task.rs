@@ -117,6 +117,9 @@ impl Task for Continuation {
         base: &Configuration,
         layers: &[&[Setting]],
     ) -> Result<Resolved, Vec<Diagnostic>> {
+        if let Some(command) = &variant.command {
+            return Ok((Generator::Command(command.clone()), Vec::new()));
+        }
         if !variant.is_resampler {
             let config =
                 layers.iter().copied().fold(base.clone(), Configuration::with).resolve_with(Config::from_settings)?;
@@ -127,7 +130,7 @@ impl Task for Continuation {
             let resampler = reader.plugin::<dyn Resampler>("resampler");
             reader.finish(|| resampler)
         })?;
-        Ok((Generator::Resampler(json!(resampler)), Vec::new()))
+        Ok((Generator::Resampler(json!(resampler)), vec![(PluginKind::Resampler, resampler.typetag_name())]))
     }
 
     fn cut_names(&self) -> Vec<String> {

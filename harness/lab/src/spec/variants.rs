@@ -3,13 +3,15 @@
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
+use skx_core::layers::Leaf;
 use skx_core::{Baseline, Mistake, SettingsReader};
 
+use super::command::{ExternalCommand, Home, read_words, succeeds};
 use super::diagnostic::Diagnostic;
 use super::generator::Generator;
 use crate::spec::document::Document;
-use crate::spec::setting::Setting;
+use crate::spec::setting::{Setting, leaves};
 
 /// Sweeps multiply, so a slip can ask for billions. No table of this many could be read.
 pub(crate) const MAX_VARIANTS: usize = 10_000;
@@ -18,6 +20,12 @@ pub(crate) const MAX_VARIANTS: usize = 10_000;
 #[derive(Clone)]
 pub(crate) struct Variant {
     pub name: String,
+    /// Its name without the swept keys, by which `baseline` may also name it.
+    pub bare_name: String,
+    /// The program that makes its samples, if that is not skx, with the options of this variant.
+    pub command: Option<ExternalCommand>,
+    /// Why it is left out on this machine, if it is.
+    pub skipped: Option<String>,
     /// Names the configuration that it starts from, if not the experiment's.
     pub config: Option<Setting>,
     /// Whether it is a baseline in place of the pipeline. Its settings are then those of `resampler`.
@@ -44,6 +52,12 @@ pub(crate) struct Level {
     pub is_baseline: bool,
 }
 
+impl Level {
+    pub fn is_ordering(&self) -> bool {
+        self.key.trim_end_matches(".type").rsplit('.').next() == Some("ordering")
+    }
+}
+
 impl Variant {
     pub fn runs_on(&self, dataset: &str) -> bool {
         self.only.as_ref().is_none_or(|names| names.iter().any(|name| name == dataset))
@@ -56,9 +70,17 @@ pub(crate) fn read_group(
     document: &Document,
     index: usize,
     entry: Value,
+    home: Home<'_>,
     room: &mut usize,
 ) -> (Vec<Variant>, Vec<Mistake>) {
-    let mut reader = SettingsReader::new(entry);
+    let has_command = !entry["command"].is_null();
+    let mut reader = SettingsReader::new(entry.clone());
+    let command = ExternalCommand::read(&mut reader, home);
+    for key in ["options", "files"].into_iter().filter(|key| !has_command && !entry[key].is_null()) {
+        reader.refuse(&[key], "only a variant with a `command` has this key");
+    }
+    let probe = reader.with("skip_unless", read_words).filter(|words| !succeeds(words, home.folder));
+    let skipped = probe.map(|words| format!("`{}` fails here", words.join(" ")));
     let own = document.settings(&["variants", &index.to_string()]);
     let under = |key: &'static str| own.iter().filter(move |setting| setting.path[0] == key).cloned();
     let resampler = reader.value::<Value>("resampler");
@@ -103,17 +125,21 @@ pub(crate) fn read_group(
     if is_resampler && (config.is_some() || !set.is_empty()) {
         reader.refuse(&["resampler"], "a resampler has no configuration to start from or to set");
     }
+    if has_command && (is_resampler || config.is_some()) {
+        reader.refuse(&["command"], "a command takes the place of `config` and `resampler`");
+    }
     let set: Vec<Setting> = if is_resampler { under("resampler").collect() } else { set };
     if name.is_none() && sweep.is_empty() {
         reader.refuse(&[], "a variant needs a `name` or a `sweep`");
     }
-    let full_name =
-        |point: &[Setting]| name.iter().cloned().chain(point.iter().map(label)).collect::<Vec<_>>().join("/");
+    let join = |labels: Vec<String>| name.iter().cloned().chain(labels).collect::<Vec<_>>().join("/");
+    let full_name = |point: &[Setting]| join(labels(point, name.is_some()));
     let variant = |point: Vec<Setting>| {
         let fixed = |own: &Setting| baseline.iter().find(|fixed| fixed.path == own.path);
         let reference: Vec<Setting> = point.iter().map(|own| fixed(own).unwrap_or(own).clone()).collect();
         let differing = |point: &[Setting]| {
-            point.iter().filter(|own| fixed(own).is_some()).map(label).collect::<Vec<_>>().join("/")
+            let labelled = point.iter().zip(labels(point, name.is_some()));
+            labelled.filter(|(own, _)| fixed(own).is_some()).map(|(_, label)| label).collect::<Vec<_>>().join("/")
         };
         let against = Baseline {
             variant: full_name(&reference),
@@ -126,11 +152,16 @@ pub(crate) fn read_group(
             value: label(own),
             is_baseline: fixed(own).is_some_and(|fixed| fixed.value == own.value),
         };
+        let bare_name = join(point.iter().map(label).collect());
+        let command = command.clone().map(|command| with_options(command, set.iter().chain(&point)));
         let (name, levels) = (full_name(&point), point.iter().map(level).collect());
         let (swept_config, swept): (Vec<_>, _) = point.into_iter().partition(|setting| setting.path == ["config"]);
         Variant {
             against: (against.variant != name).then_some(against),
             name,
+            bare_name,
+            command,
+            skipped: skipped.clone(),
             config: swept_config.into_iter().next().or(config.clone()),
             only: only.clone(),
             is_resampler,
@@ -161,6 +192,39 @@ pub(crate) fn overridden_sweeps<'a>(resolved: impl Iterator<Item = (&'a Variant,
         }
     }
     found
+}
+
+/// All that a variant with a command sets or sweeps is an option, whether or not its key begins with `options`.
+fn with_options<'a>(mut command: ExternalCommand, settings: impl Iterator<Item = &'a Setting>) -> ExternalCommand {
+    let mut tree = json!({ "options": command.options });
+    for setting in settings {
+        let mut leaf = setting.leaf.clone();
+        if leaf.path[0] != "options" || (leaf.path.len() == 1 && !leaf.value.is_object()) {
+            leaf.path.insert(0, "options".to_owned());
+        }
+        let inside = leaves(&leaf.value)
+            .into_iter()
+            .map(|(keys, value)| Leaf { path: [leaf.path.clone(), keys].concat(), value });
+        inside.for_each(|leaf| leaf.insert_into(&mut tree));
+    }
+    command.options = tree["options"].as_object().cloned().unwrap_or_default();
+    command
+}
+
+/// The parts of a row's name. Numbers get their keys unless there is one number, and a word beside it.
+fn labels(point: &[Setting], has_name: bool) -> Vec<String> {
+    let is_word = |setting: &Setting| setting.value.is_string() || setting.value.is_object();
+    let numbers = point.iter().filter(|setting| !is_word(setting)).count();
+    let needs_keys = numbers > 1 || (numbers == point.len() && !has_name);
+    let part = |setting: &Setting| {
+        if is_word(setting) || !needs_keys {
+            return label(setting);
+        }
+        let is_unique = point.iter().filter(|other| other.path.last() == setting.path.last()).count() == 1;
+        let key = &setting.path[if is_unique { setting.path.len() - 1 } else { 0 }..];
+        format!("{}={}", key.join("."), label(setting))
+    };
+    point.iter().map(part).collect()
 }
 
 fn label(setting: &Setting) -> String {

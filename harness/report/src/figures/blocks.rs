@@ -3,7 +3,7 @@
 use plotters::prelude::*;
 use skx_core::Result;
 
-use super::{Area, BLUE, Drawn, FAINT, Figure, GREY, VERMILION, canvas, font};
+use super::{Area, BLUE, Backend, Drawn, FAINT, Figure, GREY, VERMILION, canvas, font};
 use crate::table::shortened;
 
 /// These three are in pixels.
@@ -64,10 +64,10 @@ pub(crate) fn blocks(title: &str, all: &[NodeBlocks]) -> Result<Figure> {
     if nodes.len() < all.len() {
         caption += &format!(" The first {MAX_DRAWN} of {} nodes are drawn.", all.len());
     }
-    Ok(Figure { name: "blocks", heading: "Nodes before and after", caption, svg })
+    Ok(Figure { name: "blocks", heading: "Nodes before and after", caption, svg, pdf: None })
 }
 
-fn draw_node(area: &Area<'_>, (left, top): (i32, i32), side: i32, blocks: &[Block]) -> Drawn {
+fn draw_node<B: Backend>(area: &Area<B>, (left, top): (i32, i32), side: i32, blocks: &[Block]) -> Drawn {
     let corners = [(left, top), (left + side, top + side)];
     if blocks.is_empty() {
         return area.draw(&Rectangle::new(corners, FAINT.filled()));

@@ -46,6 +46,7 @@ pub(crate) fn load(curves: &[LoadCurve]) -> Result<Figure> {
         Ok(())
     })?;
     Ok(Figure {
+        pdf: None,
         name: "load",
         heading: "Utilisation over time",
         caption: "Each step is a mean over its time.".to_owned(),

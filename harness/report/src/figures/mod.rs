@@ -4,6 +4,9 @@ mod blocks;
 mod costs;
 mod distributions;
 mod load;
+mod log_axis;
+mod markers;
+mod pdf;
 mod ranks;
 mod samples;
 mod startups;
@@ -22,6 +25,7 @@ pub(crate) use self::costs::{Point, Scatter, costs};
 pub(crate) use self::distributions::distributions;
 pub use self::load::LoadCurve;
 pub(crate) use self::load::load;
+pub(crate) use self::pdf::PDF_SIGNATURE;
 pub(crate) use self::ranks::ranks;
 pub use self::samples::PodsPanel;
 pub(crate) use self::samples::samples;
@@ -41,8 +45,17 @@ const FAINT: RGBColor = RGBColor(234, 238, 242);
 const HEADER_HEIGHT: u32 = 52;
 const MIN_WIDTH: u32 = 800;
 
-type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+/// The pixels of a PDF page. At a column's width, the usual text then has 7 pt.
+const COLUMN_WIDTH: u32 = 360;
+const COLUMN_LINE: u32 = 15;
+const COLUMN_CHARACTERS: usize = 60;
+
+/// SVG or PDF.
+trait Backend: DrawingBackend<ErrorType = std::io::Error> {}
+impl<B: DrawingBackend<ErrorType = std::io::Error>> Backend for B {}
+
+type Area<B> = DrawingArea<B, Shift>;
+type Chart<'a, B> = ChartContext<'a, B, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
 type Drawn<T = ()> = std::result::Result<T, DrawingAreaErrorKind<std::io::Error>>;
 
 pub(crate) struct Figure {
@@ -51,6 +64,8 @@ pub(crate) struct Figure {
     pub heading: &'static str,
     pub caption: String,
     pub svg: String,
+    /// The same for a paper: pages that are one column wide.
+    pub pdf: Option<String>,
 }
 
 fn font(size: u32) -> TextStyle<'static> {
@@ -62,10 +77,10 @@ fn canvas(
     title: &str,
     legend: &[(&str, RGBAColor)],
     (width, height): (u32, u32),
-    draw: impl FnOnce(&Area<'_>) -> Drawn,
+    draw: impl FnOnce(&Area<SVGBackend<'_>>) -> Drawn,
 ) -> Result<String> {
     let mut svg = String::new();
-    let paint = |root: Area<'_>| {
+    let paint = |root: Area<SVGBackend<'_>>| {
         root.fill(&WHITE)?;
         root.draw_text(&printable(title), &font(20), (10, 8))?;
         let mut left = 10;
@@ -82,8 +97,36 @@ fn canvas(
     Ok(svg)
 }
 
+/// [`canvas`] for one page of a PDF file.
+fn column_page(
+    title: &str,
+    legend: &[(&str, RGBAColor)],
+    height: u32,
+    draw: impl FnOnce(&Area<&mut pdf::Page>) -> Drawn,
+) -> Result<pdf::Page> {
+    let title = printable(title);
+    let title = textwrap::wrap(&title, COLUMN_CHARACTERS);
+    let header = COLUMN_LINE * (title.len() + legend.len().div_ceil(3)) as u32;
+    let mut page = pdf::Page::new((COLUMN_WIDTH, header + height));
+    let paint = |root: Area<&mut pdf::Page>| {
+        let top = |line: usize| 3 + line as i32 * COLUMN_LINE as i32;
+        title.iter().enumerate().try_for_each(|(line, text)| root.draw_text(text, &font(15), (4, top(line))))?;
+        for (line, entries) in legend.chunks(3).enumerate() {
+            let (mut left, top) = (4, top(title.len() + line));
+            for (name, colour) in entries {
+                root.draw(&Rectangle::new([(left, top + 1), (left + 14, top + 8)], colour.filled()))?;
+                root.draw_text(name, &font(14), (left + 18, top))?;
+                left += 28 + 6 * name.len() as i32;
+            }
+        }
+        draw(&root.split_vertically(header).1)
+    };
+    paint((&mut page).into_drawing_area()).map_err(|error| Error::input("drawing a figure", error))?;
+    Ok(page)
+}
+
 /// One panel, with no axes drawn yet.
-fn panel<'a, 'b>(area: &'a Area<'b>, caption: &str, x: Range<f64>, y: Range<f64>) -> Drawn<Chart<'a, 'b>> {
+fn panel<'a, B: Backend>(area: &'a Area<B>, caption: &str, x: Range<f64>, y: Range<f64>) -> Drawn<Chart<'a, B>> {
     area.draw_text(&shortened(caption, 52), &font(16), (62, 8))?;
     ChartBuilder::on(area)
         .margin(6)
@@ -95,7 +138,7 @@ fn panel<'a, 'b>(area: &'a Area<'b>, caption: &str, x: Range<f64>, y: Range<f64>
 }
 
 /// Draws the axes. `x_ticks` is 0 where the caller labels that axis itself.
-fn axes(chart: &mut Chart<'_, '_>, x_name: &str, y_name: &str, x_ticks: usize) -> Drawn {
+fn axes<B: Backend>(chart: &mut Chart<'_, B>, x_name: &str, y_name: &str, x_ticks: usize) -> Drawn {
     chart
         .configure_mesh()
         .disable_x_mesh()

@@ -3,7 +3,7 @@
 use plotters::prelude::*;
 use skx_core::Result;
 
-use super::{Area, BLUE, Drawn, INK, VERMILION, axes, canvas, panel, time_unit};
+use super::{Area, BLUE, Backend, Drawn, INK, VERMILION, axes, canvas, panel, time_unit};
 
 const WIDTH: u32 = 1080;
 const TOTAL_HEIGHT: u32 = 320;
@@ -40,7 +40,7 @@ pub(crate) fn samples(title: &str, input: &str, panels: &[PodsPanel]) -> Result<
     })
 }
 
-fn draw(area: &Area<'_>, own: &PodsPanel) -> Drawn {
+fn draw<B: Backend>(area: &Area<B>, own: &PodsPanel) -> Drawn {
     let band = |place: usize| own.band.iter().map(move |(time, values)| (*time, values[place]));
     let points = || own.input.iter().chain(&own.example).copied().chain(band(2));
     let (first, last) = points().fold((0.0, 1.0), |(first, last), (time, _)| (time.min(first), time.max(last)));

@@ -71,7 +71,7 @@ pub(crate) fn timelines(phases: [&str; 5], all: &[StartupBar]) -> Result<Figure>
         Ok(())
     })?;
     let caption = format!("The {} longest of {}. A bar that reaches the right edge may go on.", bars.len(), all.len());
-    Ok(Figure { name: "timelines", heading: "Timelines", caption, svg })
+    Ok(Figure { name: "timelines", heading: "Timelines", caption, svg, pdf: None })
 }
 
 pub(crate) fn density(density: &StartupDensity) -> Result<Option<Figure>> {
@@ -92,6 +92,7 @@ pub(crate) fn density(density: &StartupDensity) -> Result<Option<Figure>> {
         },
     )?;
     Ok(Some(Figure {
+        pdf: None,
         name: "density",
         heading: "Latency density",
         caption: "Of the pods whose latency is known.".to_owned(),

@@ -3,9 +3,13 @@
 use plotters::prelude::*;
 use skx_core::{Band, FigureData, Result};
 
-use super::{Area, BLUE, Drawn, Figure, GREY, INK, VERMILION, around, axes, canvas, panel, time_unit};
+use super::{
+    Area, BLUE, Backend, Drawn, Figure, GREY, INK, VERMILION, around, axes, canvas, column_page, panel, pdf, time_unit,
+};
 
 const PANEL: (u32, u32) = (400, 230);
+const COLUMN_PANEL_HEIGHT: u32 = 180;
+const PANELS_ON_A_PAGE: usize = 3;
 const BAND_OPACITY: f64 = 0.25;
 
 pub(crate) fn tails(title: &str, ensembles: &[(&str, &FigureData)]) -> Result<Option<Figure>> {
@@ -25,13 +29,20 @@ pub(crate) fn tails(title: &str, ensembles: &[(&str, &FigureData)]) -> Result<Op
         let mut panels = ensembles.iter().zip(area.split_evenly((rows, columns)));
         panels.try_for_each(|((name, figure_data), area)| draw(&area, name, figure_data, ensembles))
     })?;
+    let page = |own: &[(&str, &FigureData)]| {
+        column_page(title, &legend, COLUMN_PANEL_HEIGHT * own.len() as u32, |area| {
+            let mut panels = own.iter().zip(area.split_evenly((own.len(), 1)));
+            panels.try_for_each(|((name, figure_data), area)| draw(&area, name, figure_data, ensembles))
+        })
+    };
+    let pdf = Some(pdf::document(ensembles.chunks(PANELS_ON_A_PAGE).map(page).collect::<Result<_>>()?));
     let caption = "The total replicas of the compared workloads. The divergence point is the first of three grid points in a \
                    row at which the real total is outside the band.";
-    Ok(Some(Figure { name: "tail", heading: "The real tail over the samples", caption: caption.to_owned(), svg }))
+    Ok(Some(Figure { name: "tail", heading: "The real tail over the samples", caption: caption.to_owned(), svg, pdf }))
 }
 
 /// Every panel has the scale of `all`.
-fn draw(area: &Area<'_>, name: &str, figure_data: &FigureData, all: &[(&str, &FigureData)]) -> Drawn {
+fn draw<B: Backend>(area: &Area<B>, name: &str, figure_data: &FigureData, all: &[(&str, &FigureData)]) -> Drawn {
     let (first, last) = (
         figure_data.prefix.first().map_or(0.0, |point| point.0),
         figure_data.band.last().map_or(0.0, |point| point.time).max(1.0),

@@ -6,6 +6,7 @@ mod layout;
 mod picture;
 mod select;
 mod svg;
+mod whole_chain;
 
 use std::path::Path;
 
@@ -13,6 +14,7 @@ use maud::html;
 use skx_core::{Error, Result, ScopeGraph};
 
 pub use self::picture::{GraphPicture, StageSummary};
+pub use self::whole_chain::ChainFormat;
 use crate::page;
 use crate::table::printable;
 
@@ -35,7 +37,7 @@ impl GraphFormat {
             "html" => Ok(Self::Html),
             "svg" => Ok(Self::Svg),
             "dot" | "gv" => Ok(Self::Dot),
-            _ => Err(Error::input(path.display(), "the name must end in .html, .svg or .dot")),
+            _ => Err(Error::input(path.display(), "the name must end in .html, .svg or .dot, or in .csv or .graphml")),
         }
     }
 

@@ -2,10 +2,12 @@
 
 mod actions;
 mod contractor;
+mod host;
 mod loaded;
 mod metric;
 mod ordering;
 mod placement;
+mod resampler;
 mod stats;
 mod walker;
 
@@ -14,12 +16,12 @@ use std::any::Any;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use skx_core::{
-    ActionSet, Contractor, Error, Metric, Mistake, OrderingHeuristic, Placement, PluginKind, PluginTrait, Result,
-    StatsExtractor, Walker, build_plugin, plugins,
+    ActionSet, Contractor, Error, Metric, Mistake, OrderingHeuristic, Placement, PluginInfo, PluginKind, PluginTrait,
+    Resampler, Result, StatsExtractor, Walker, add_plugin, build_plugin, plugins,
 };
 
 use self::loaded::Loaded;
-use crate::abi::{Answer, Object, Table};
+use crate::abi::{Answer, Object, Shared, Table};
 
 /// The kinds of plugin that a library can offer.
 pub const LIBRARY_KINDS: &[PluginKind] = &[
@@ -30,6 +32,7 @@ pub const LIBRARY_KINDS: &[PluginKind] = &[
     PluginKind::Walker,
     PluginKind::Metric,
     PluginKind::Placement,
+    PluginKind::Resampler,
 ];
 
 /// A plugin's options as JSON, with the defaults filled in, or what is wrong with them.
@@ -37,8 +40,16 @@ type Built = Result<String, Vec<Mistake>>;
 
 /// The object that a library exports: it lists and builds the plugins of its registry.
 pub fn root_table() -> Table {
-    let root = Object::shared(|call| match call.method {
-        "describe" => Answer::of(&plugins()),
+    root().into_table()
+}
+
+/// skx has the same object, and a library reaches the built-in plugins through it.
+pub(crate) fn root() -> Object<'static> {
+    Object::shared(|call| match call.method {
+        "describe" => Answer::of(&plugins().into_iter().filter(|plugin| plugin.library.is_none()).collect::<Vec<_>>()),
+        // What is lent ends with the call, so the library asks it for an object that lasts.
+        "connect" => Answer::of(&connect(call.lent(0)?.make("lasting", &())?)?),
+        "lasting" => Answer::lasting(&(), root()),
         "build" => {
             let (kind, options): (PluginKind, String) = call.arguments()?;
             let options = serde_json::from_str(&options).map_err(|error| Error::input("options", error))?;
@@ -50,12 +61,26 @@ pub fn root_table() -> Table {
                 PluginKind::Walker => build(&options, walker::serve),
                 PluginKind::Metric => build(&options, metric::serve),
                 PluginKind::Placement => build(&options, placement::serve),
+                PluginKind::Resampler => build(&options, resampler::serve),
                 _ => Err(call.unknown()),
             }
         }
-        _ => Err(call.unknown()),
-    });
-    root.into_table()
+        _ => host::answer(call),
+    })
+}
+
+/// In a library, adds the built-in plugins of `skx` to the registry, so that `build_plugin` finds them.
+fn connect(skx: Shared<'static>) -> Result<()> {
+    let skx = &*Box::leak(Box::new(skx));
+    host::connect(skx);
+    let built_in: Vec<PluginInfo> = skx.ask("describe", &(), &[], &[])?;
+    for mut plugin in built_in.into_iter().filter(|plugin| LIBRARY_KINDS.contains(&plugin.kind)) {
+        let (kind, name) = (plugin.kind, &*plugin.name.clone().leak());
+        plugin.library = Some("skx".into());
+        // If the library has one of this name too, skx says so when it registers the library's.
+        _ = add_plugin(plugin, Box::new(move |options| stand_in(skx, kind, name, options)));
+    }
+    Ok(())
 }
 
 fn build<T: PluginTrait + ?Sized>(options: &Value, serve: fn(Box<T>) -> Object<'static>) -> Result<Answer<'static>>
@@ -91,6 +116,7 @@ pub(crate) fn stand_in(
         PluginKind::Walker => Box::new(loaded as Box<dyn Walker>),
         PluginKind::Metric => Box::new(loaded as Box<dyn Metric>),
         PluginKind::Placement => Box::new(loaded as Box<dyn Placement>),
+        PluginKind::Resampler => Box::new(loaded as Box<dyn Resampler>),
         _ => return Err(failed(Error::Plugin(format!("a {} plugin cannot come from a library", kind.key())))),
     })
 }

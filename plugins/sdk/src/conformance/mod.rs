@@ -13,9 +13,9 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use skx_core::{
-    ActionList, BuildOptions, Chain, Comparison, Config, Error, Length, Model, Origin, PhasePlan, Placement,
-    PluginInfo, PluginKind, PluginTrait, Result, Scoping, Seconds, Seed, Silent, Trace, WorkGraph, build_plugin,
-    contract, plugins, score_all,
+    ActionList, BuildOptions, Chain, Change, Comparison, Config, Error, Length, Model, Origin, PhasePlan, Placement,
+    PluginInfo, PluginKind, PluginTrait, Resampler, Result, Scoping, Seconds, Seed, Silent, Trace, WorkGraph,
+    build_plugin, contract, plugins, score_all,
 };
 
 use self::law::law;
@@ -49,6 +49,10 @@ pub fn check(plugin: &PluginInfo) -> Result<()> {
             .try_for_each(|(case, chain)| in_case(case, &|| check_contraction(plugin, chain)));
     }
     for (case, traces) in cases::inputs()? {
+        if plugin.kind == PluginKind::Resampler {
+            in_case(case, &|| check_resampler(&*build::<dyn Resampler>(plugin)?, &traces[0]))?;
+            continue;
+        }
         for (scope, origin) in [(Scoping::Cluster, Origin::FirstState), (Scoping::Workload, Origin::LastState)] {
             in_case(case, &|| check_generator(plugin, &traces, scope, origin))?;
         }
@@ -136,6 +140,21 @@ fn check_generator(plugin: &PluginInfo, traces: &[Trace], scope: Scoping, origin
         }
         _ => Ok(()),
     }
+}
+
+fn check_resampler(resampler: &dyn Resampler, prefix: &Trace) -> Result<()> {
+    let objects = |trace: &Trace, time: i64| {
+        let whole = |change: Change| Some(trace.catalog().render(change.object, &change.to?).to_string());
+        trace.live_at(time).into_iter().filter_map(whole).collect::<HashSet<_>>()
+    };
+    let [sample, again] =
+        [resampler.continuation(prefix, 2000, Seed(1))?, resampler.continuation(prefix, 2000, Seed(1))?];
+    law(
+        (sample.start(), sample.duration()) == (prefix.end(), 2000),
+        "it must start at the prefix's end, and last as long as asked",
+    )?;
+    law(objects(&sample, prefix.end()) == objects(prefix, prefix.end()), "it must start in the prefix's last state")?;
+    law(sample.changes() == again.changes(), "the same prefix and seed gave two results")
 }
 
 fn check_actions(config: &Config, model: &Model) -> Result<()> {

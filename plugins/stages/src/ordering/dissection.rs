@@ -35,7 +35,7 @@ pub fn dissect(whole: &Undirected, seed: Seed) -> Result<Vec<Piece>> {
 /// Marks at least one vertex of a connected graph.
 fn separator_of(graph: &Undirected, seed: Seed) -> Result<Vec<bool>> {
     if graph.len() > 2 {
-        let sides = bisect(graph, seed)?;
+        let sides = bisect(graph, None, seed)?;
         let cover = cover_of_cut(graph, &sides);
         let separator = if graph.len() >= MIN_REFINED { refine(graph, &sides, &cover) } else { cover };
         if separator.contains(&true) {

@@ -13,8 +13,14 @@ fn metis_seed(seed: Seed) -> i32 {
     (seed.0 >> 33) as i32
 }
 
+/// One for each vertex, and one for each entry of [`Undirected::arrays`]. All are above 0.
+pub struct Weights {
+    pub vertices: Vec<i32>,
+    pub edges: Vec<i32>,
+}
+
 /// Splits a graph into two sides of about equal size with few edges between them. Gives each vertex's side.
-pub fn bisect(graph: &Undirected, seed: Seed) -> Result<Vec<bool>> {
+pub fn bisect(graph: &Undirected, weights: Option<&Weights>, seed: Seed) -> Result<Vec<bool>> {
     let (row_starts, adjacent) = graph.arrays();
     if adjacent.is_empty() {
         return Ok((0..graph.len()).map(|vertex| vertex % 2 == 1).collect());
@@ -22,9 +28,11 @@ pub fn bisect(graph: &Undirected, seed: Seed) -> Result<Vec<bool>> {
     let failed = |cause: &dyn std::fmt::Display| Error::plugin("nested-dissection", format!("METIS failed: {cause}"));
     let mut sides = vec![0; graph.len()];
     let _alone = METIS.lock().unwrap_or_else(PoisonError::into_inner);
-    metis::Graph::new(1, 2, row_starts, adjacent)
-        .map_err(|error| failed(&error))?
-        .set_option(metis::option::Seed(metis_seed(seed)))
+    let mut call = metis::Graph::new(1, 2, row_starts, adjacent).map_err(|error| failed(&error))?;
+    if let Some(weights) = weights {
+        call = call.set_vwgt(&weights.vertices).set_adjwgt(&weights.edges);
+    }
+    call.set_option(metis::option::Seed(metis_seed(seed)))
         // The imbalance that `METIS_NodeND` allows its own separators.
         .set_option(metis::option::UFactor(200))
         .part_recursive(&mut sides)

@@ -10,6 +10,7 @@ use skx_core::Result;
 pub use self::dask::Dask;
 pub use self::local::Local;
 use crate::digest::{HashedFile, sha256};
+use crate::run::trial::Folders;
 use crate::run::worker::{Request, Work};
 use crate::spec::limits::Limits;
 
@@ -38,7 +39,17 @@ pub struct Job {
 impl Job {
     pub(crate) fn new(work: Work, limits: Limits, input: Arc<Input>, libraries: Vec<HashedFile>) -> Self {
         let hashes = libraries.iter().map(|library| library.sha256.clone()).collect();
-        Self { request: Request { work, limits, libraries: hashes, input_bytes: input.bytes.len() }, input, libraries }
+        Self {
+            request: Request {
+                work,
+                limits,
+                libraries: hashes,
+                input_bytes: input.bytes.len(),
+                folders: Folders::default(),
+            },
+            input,
+            libraries,
+        }
     }
 }
 

@@ -1,0 +1,26 @@
+use skx_core::{Resampler, Result, Seed, Trace};
+
+use super::loaded::{Loaded, named_at_run_time};
+use crate::abi::{Answer, Object};
+
+pub fn serve(plugin: Box<dyn Resampler>) -> Object<'static> {
+    Object::shared(move |call| match call.method {
+        "continuation" => {
+            let (prefix, seconds, seed): (Trace, i64, Seed) = call.arguments()?;
+            Answer::of(&plugin.continuation(&prefix, seconds, seed)?)
+        }
+        _ => Err(call.unknown()),
+    })
+}
+
+impl Resampler for Loaded {
+    named_at_run_time!();
+
+    fn continuation(&self, prefix: &Trace, seconds: i64, seed: Seed) -> Result<Trace> {
+        let sample: Trace = self.object.ask("continuation", &(prefix, seconds, seed), &[], &[])?;
+        if (sample.start(), sample.duration()) != (prefix.end(), seconds) {
+            return Err(self.object.fault("a continuation must start at the prefix's end, and last as long as asked"));
+        }
+        Ok(sample)
+    }
+}
