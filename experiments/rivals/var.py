@@ -12,6 +12,7 @@ import json
 import math
 import sys
 from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -33,13 +34,15 @@ def read_histories(path: Path) -> Histories:
     with path.open(newline="", encoding="utf-8") as file:
         for row in csv.DictReader(file):
             if row["kind"] in ("Deployment", "StatefulSet"):
-                histories[row["namespace"], row["workload"], row["kind"]].append((int(row["time"]), int(row["replicas"])))
+                histories[row["namespace"], row["workload"], row["kind"]].append(
+                    (int(row["time"]), int(row["replicas"]))
+                )
     return histories
 
 
 def grid_step(histories: Histories, span: int, most_steps: int) -> int:
     """The data's own sampling step, or the least multiple of it that gives no more than `most_steps`."""
-    gaps = [later[0] - earlier[0] for rows in histories.values() for earlier, later in zip(rows[1:], rows[2:-1])]
+    gaps = [later[0] - earlier[0] for rows in histories.values() for earlier, later in pairwise(rows[1:-1])]
     sampled = max(math.gcd(*gaps), 1)
     return sampled * max(math.ceil(span / most_steps / sampled), 1)
 

@@ -95,7 +95,7 @@ fn check_names_the_plugin_that_breaks_a_law() {
         );
         assert_eq!(
             (output.stdout.matches("passed").count(), output.stderr.lines().count()),
-            (KINDS.len(), 1),
+            (KINDS.len() + 2, 2),
             "{}",
             output.stderr
         );
@@ -140,4 +140,31 @@ fn a_new_crate_needs_a_free_name_and_replaces_nothing() {
     sandbox.write("mine/src/lib.rs", "my work");
     sandbox.fails("plugin new ordering mine", 2, &["will not replace it"]);
     assert_eq!((sandbox.read("mine/src/lib.rs").as_str(), sandbox.files("mine").len()), ("my work", 1));
+}
+
+#[test]
+fn a_library_wraps_a_built_in_plugin_and_reports_numbers_of_its_own() {
+    let sandbox = with_experiment(0).with_library();
+    let variants = "[[variants]]\nsweep.ordering = ['weighted-dissection', 'counting']\n";
+    write_experiment(&sandbox, "metrics = ['shape', 'contraction']\ncolumns = ['shape', 'stage.states']", variants);
+    sandbox.ok("run lab/loaded.toml --out out");
+    let rows = sandbox.csv("out/results.csv");
+    let means = |variant: &str, of_stage: bool| {
+        let own =
+            rows.iter().filter(|row| row["variant"] == variant && row["metric"].starts_with("stage.") == of_stage);
+        own.map(|row| row["mean"].parse::<f64>().ok()).collect::<Vec<_>>()
+    };
+    assert_eq!(means("counting", false), means("weighted-dissection", false));
+    assert_eq!([means("counting", true), means("plain", true)], [[Some(1.0), Some(6.0)], [None, None]]);
+}
+
+#[test]
+fn a_resampler_is_loaded_and_a_source_is_refused_by_name() {
+    let sandbox = with_experiment(0).with_library();
+    write_experiment(&sandbox, "metrics = ['forecast']", "[[variants]]\nresampler = 'example-resampler'");
+    assert_eq!(sandbox.json("run lab/loaded.toml")["tables"][0]["rows"][1]["estimates"][0]["mean"], 1.0);
+    let refusal = "plugin `unloadable`: a source plugin cannot come from a library";
+    assert!(sandbox.ok("plugin check example.so").stderr.contains(refusal));
+    sandbox.write("lab/loaded.toml", sandbox.read("lab/loaded.toml").replace("'simkube'", "'unloadable'"));
+    sandbox.fails("run lab/loaded.toml", 2, &["loaded.toml:", refusal]);
 }

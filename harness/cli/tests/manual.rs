@@ -119,6 +119,7 @@ fn the_readme_s_table_is_that_of_the_results() {
             ("The paper's, by workload", "paper-by-workload"),
             ("Block bootstrap", "block-bootstrap"),
             ("Last window", "last-window"),
+            ("Vector autoregression", "var"),
         ] {
             let cell = |(metric, decimals): (&str, usize)| {
                 let mean = results.iter().find(|row| row[..3] == [dataset, variant, metric]).unwrap()[3];

@@ -20,7 +20,7 @@ pub const HUNDRED_TRACES: &str = "generate data/simkube/dsb-scaling.sktrace --sa
 fn the_published_tables_have_not_moved() {
     let sandbox = Sandbox::with_data();
     let experiments = Path::new(env!("CARGO_MANIFEST_DIR")).join("experiments");
-    for file in experiments.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+    for file in experiments.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file()) {
         let name = file.file_stem().unwrap().to_str().unwrap();
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("results").join(name);
         if ["ablation", "contraction-strength", "scheduling-fidelity"].contains(&name)
@@ -39,6 +39,9 @@ fn the_published_tables_have_not_moved() {
         }
         let output = sandbox.ok(&format!("run {name} --out {name}"));
         crate::ranking::assert_fits_one_screen(&output.stdout);
+        if ["nd-vs-metric", "realism"].contains(&name) {
+            crate::paper::assert_fits_an_article(&sandbox, name);
+        }
         let warnings = output.stderr;
         // The budget of states is what that experiment is about.
         assert_eq!(warnings.lines().count(), usize::from(name == "multi-phase"), "{warnings}");

@@ -39,15 +39,27 @@ fn the_tutorial_leads_from_an_empty_folder_to_a_table() {
     };
     assert!(tables.len() == 2 && row(&tables[0]) != row(&tables[1]));
     assert!(
-        tables[1].contains("1 passed") && tables[1].contains("Ran 16 trials and took 96 from the store"),
+        tables[1].contains("1 passed") && tables[1].contains("Ran 16 trials and took 112 from the store"),
         "{}",
         tables[1]
     );
     let table = sandbox.read("empty/my-order/runs/experiment/table.md");
     assert!(table.contains("| my-order | 0.") && table.contains("| nested-dissection | 0."));
 
+    // The built-in weighted dissection uses nothing that a library lacks.
+    let source = include_str!("../../../plugins/stages/src/ordering/weighted_dissection.rs");
+    assert!(source.lines().filter(|line| !line.trim().is_empty() && !line.trim().starts_with("//")).count() <= 50);
+    let as_library = source.replace("\"weighted-dissection\"", "\"my-order\"") + "skx_sdk::export!();";
+    sandbox.write("empty/my-order/src/lib.rs", as_library);
+    let check = "skx plugin check target/release/libmy_order.so";
+    shell(&sandbox, &format!("cd empty/my-order; cargo build --release; {check}; skx run experiment.toml"));
+    let trials = sandbox.csv("empty/my-order/runs/experiment/trials.csv");
+    let scores =
+        |variant: &str| Vec::from_iter(trials.iter().filter(|row| row["variant"] == variant).map(|row| &row["value"]));
+    assert!(scores("my-order") == scores("weighted-dissection") && scores("my-order") != scores("nested-dissection"));
+
     // The other kinds are built in the same place, where the dependencies are compiled already.
-    for kind in ["stats", "actions", "contract", "walker", "metric", "placement"] {
+    for kind in ["stats", "actions", "contract", "walker", "metric", "placement", "resampler"] {
         let script = format!(
             "cd empty; skx plugin new {kind} mine --out {kind}; cd my-order; cp ../{kind}/*.toml .; cp ../{kind}/src/lib.rs src"
         );

@@ -1,4 +1,4 @@
-//! A plugin library: the plugins that `skx plugin new` starts from, and one that fails on request.
+//! A plugin library: the plugins that `skx plugin new` starts from, one that fails on request, and one that wraps another.
 
 #[path = "../../sdk/templates/actions.rs"]
 mod actions;
@@ -17,5 +17,6 @@ mod resampler;
 mod stats;
 #[path = "../../sdk/templates/walker.rs"]
 mod walker;
+mod wrapping;
 
 skx_sdk::export!();

@@ -6,26 +6,15 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use indexmap::IndexMap;
-use serde::Deserialize;
-use skx_core::{ABSENT, Error, Lifecycle, Measure, ObjectId, ObjectKey, Resource, Result, Spec, Trace, TraceBuilder};
+use skx_core::{
+    ABSENT, Error, Lifecycle, Measure, Notes, ObjectId, ObjectKey, Resource, Result, Spec, Trace, TraceBuilder,
+};
 
-use crate::table::is_no_value;
+use crate::input::Input;
+use crate::table::{Table, is_no_value};
 use crate::timeline::{Kind, made_up_object};
 
 const NEEDED: [&str; 4] = ["trace", "time", "workload", "replicas"];
-
-#[derive(Deserialize)]
-struct Cells {
-    trace: String,
-    time: String,
-    workload: String,
-    replicas: String,
-    namespace: Option<String>,
-    kind: Option<String>,
-    cpu: Option<String>,
-    memory: Option<String>,
-    gpu: Option<String>,
-}
 
 struct Row {
     line: u64,
@@ -60,50 +49,52 @@ pub fn read_continuations(path: &Path, prefix: &Trace, seconds: i64) -> Result<V
 }
 
 fn read_rows(path: &Path, prefix: &Trace, seconds: i64) -> Result<IndexMap<String, Vec<Row>>, String> {
-    let mut table =
-        csv::ReaderBuilder::new().trim(csv::Trim::All).from_path(path).map_err(|error| error.to_string())?;
-    let header = table.headers().map_err(|error| error.to_string())?.clone();
-    if let Some(missing) = NEEDED.iter().find(|needed| header.iter().all(|name| name != **needed)) {
-        return Err(format!("there is no column `{missing}`; it needs {}, with commas between", NEEDED.join(", ")));
-    }
+    let (input, mut notes) = (Input::open(path).map_err(|error| error.to_string())?, Notes::default());
+    let (table, [trace, time, workload, replicas]) = Table::with_columns(input, NEEDED, &mut notes)?;
+    let (namespace, kind) = (table.find("namespace")?, table.find("kind")?);
+    let request_columns = [table.find("cpu")?, table.find("memory")?, table.find("gpu")?];
     let mut known: HashMap<&str, Vec<&ObjectKey>> = HashMap::new();
     for (_, key) in prefix.catalog().objects().filter(|(_, key)| key.is_workload() || key.is_job_or_pod()) {
         known.entry(&key.name).or_default().push(key);
     }
-    let (first, last) = (prefix.end(), prefix.end() + seconds);
     let mut rows: IndexMap<String, Vec<Row>> = IndexMap::new();
-    for record in table.records() {
-        let record = record.map_err(|error| error.to_string())?;
-        let line = record.position().map_or(0, csv::Position::line);
-        let read = || {
-            let cells: Cells = record.deserialize(Some(&header)).map_err(|error| error.to_string())?;
-            let time = cells.time.parse::<f64>().ok().filter(|time| (first as f64..=last as f64).contains(time));
-            let time =
-                time.ok_or_else(|| format!("`{}` is no time from {first} to {last}, in Unix seconds", cells.time))?;
-            let is_count = |count: &f64| count.fract() == 0.0 && (0.0..=f64::from(i32::MAX)).contains(count);
-            let replicas = cells.replicas.parse().ok().filter(is_count);
-            let replicas = replicas.ok_or_else(|| format!("`{}` is no whole number of replicas", cells.replicas))?;
-            let requests = [
-                request(Resource::Cpu, cells.cpu.as_deref())?,
-                request(Resource::Memory, cells.memory.as_deref())?,
-                request(Resource::Gpu, cells.gpu.as_deref())?,
-            ];
-            let key = key_of(&cells, known.get(&*cells.workload).map_or(&[], Vec::as_slice))?;
-            Ok::<_, String>((cells.trace, Row { line, time: time as i64, key, replicas: replicas as u32, requests }))
+    table.each_row(&mut notes, |cells, _| {
+        let given = |column: Option<usize>| column.map(|column| cells.text(column)).filter(|text| !text.is_empty());
+        let mut requests = [ABSENT; 3];
+        for (resource, column) in Resource::ALL.into_iter().zip(request_columns) {
+            if let Some(text) = given(column).filter(|text| !is_no_value(text)) {
+                requests[resource as usize] = resource.parse(&text)?;
+            }
+        }
+        let name = cells.required(workload, |text| Ok(text.to_owned()))?;
+        let named = known.get(&*name).map_or(&[][..], Vec::as_slice);
+        let row = Row {
+            line: cells.line(),
+            time: cells.required(time, |text| time_between(text, prefix.end(), prefix.end() + seconds))?,
+            key: key_of(&name, given(kind).as_deref(), given(namespace).as_deref(), named)?,
+            replicas: cells.required(replicas, whole_count)?,
+            requests,
         };
-        let (trace, row) = read().map_err(|cause| format!("line {line}: {cause}"))?;
-        rows.entry(trace).or_default().push(row);
-    }
+        rows.entry(cells.text(trace)).or_default().push(row);
+        Ok(())
+    })?;
     Ok(rows)
 }
 
-fn request(resource: Resource, cell: Option<&str>) -> Result<i64, String> {
-    cell.filter(|text| !is_no_value(text)).map_or(Ok(ABSENT), |text| resource.parse(text))
+fn time_between(text: &str, first: i64, last: i64) -> Result<i64, String> {
+    let time = text.parse::<f64>().ok().filter(|time| (first as f64..=last as f64).contains(time));
+    time.map(|time| time as i64).ok_or_else(|| format!("`{text}` is no time from {first} to {last}, in Unix seconds"))
 }
 
-/// One of the prefix's objects that have the row's name, or else a new one.
-fn key_of(cells: &Cells, named: &[&ObjectKey]) -> Result<ObjectKey, String> {
-    let (name, kind, namespace) = (&cells.workload, cells.kind.as_deref(), cells.namespace.as_deref());
+/// numpy writes 3 as `3.0`.
+fn whole_count(text: &str) -> Result<u32, String> {
+    let is_count = |count: &f64| count.fract() == 0.0 && (0.0..=f64::from(i32::MAX)).contains(count);
+    let count = text.parse().ok().filter(is_count);
+    count.map(|count| count as u32).ok_or_else(|| format!("`{text}` is no whole number of 0 or more"))
+}
+
+/// One of the prefix's objects that have this name, or else a new one.
+fn key_of(name: &str, kind: Option<&str>, namespace: Option<&str>, named: &[&ObjectKey]) -> Result<ObjectKey, String> {
     let fits =
         |key: &&ObjectKey| kind.is_none_or(|own| own == key.kind) && namespace.is_none_or(|own| own == key.namespace);
     let new = |api_version, kind| Ok(ObjectKey::new(api_version, kind, namespace.unwrap_or("default"), name));

@@ -20,6 +20,7 @@ register!(ActionSet, Broken);
 register!(OrderingHeuristic, Broken);
 register!(Contractor, Broken);
 register!(Walker, Broken);
+register!(Resampler, Broken);
 register!(Metric, Broken);
 register!(Placement, Broken);
 
@@ -105,6 +106,13 @@ impl Placement for Broken {
     }
 }
 
+#[typetag::serde(name = "broken")]
+impl Resampler for Broken {
+    fn continuation(&self, prefix: &Trace, _: i64, _: Seed) -> Result<Trace> {
+        Ok(prefix.clone())
+    }
+}
+
 impl Placer for Broken {
     fn place(&mut self, _: Amounts, _: &Cluster) -> Slot {
         Slot { node: 0, gpu: None }
@@ -162,7 +170,18 @@ fn offered(is_broken: bool) -> impl Iterator<Item = &'static PluginInfo> {
 }
 
 fn stages() -> impl Iterator<Item = &'static PluginInfo> {
-    offered(false).filter(|plugin| !matches!(plugin.kind, PluginKind::Metric | PluginKind::Placement))
+    offered(false)
+        .filter(|plugin| !matches!(plugin.kind, PluginKind::Metric | PluginKind::Placement | PluginKind::Resampler))
+}
+
+#[test]
+fn each_resampler_gives_the_same_through_the_interface() {
+    for plugin in offered(false).filter(|plugin| plugin.kind == PluginKind::Resampler) {
+        let options = json!({ "type": plugin.name });
+        let both = [build_plugin::<dyn Resampler>(&options), Library::of_this_program().unwrap().build(&options)];
+        let [direct, crossed] = both.map(|own| own.unwrap().continuation(&input(), 9000, Seed(1)).unwrap());
+        assert!(!direct.later_changes().is_empty() && direct.changes() == crossed.changes());
+    }
 }
 
 fn nodes() -> Vec<NodeSpec> {

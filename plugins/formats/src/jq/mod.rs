@@ -117,7 +117,7 @@ impl Actions for Compiled {
         let mut seen = HashSet::from([state.to_vec()]);
         for (name, script) in &self.scripts {
             let next = script.run(objects.as_input(), self.timeout).and_then(|answer| objects.next_states(&answer));
-            let next = next.unwrap_or_else(|cause| fault(name, &format!("on {}: {cause}", scope.describe())).raise());
+            let next = next.unwrap_or_else(|cause| fault(name, &cause).raise());
             let before = seen.len();
             for next in next.into_iter().filter(|next| seen.insert(next.clone())) {
                 out.push(&Edit::between(state, &next).collect::<Vec<_>>());

@@ -8,6 +8,7 @@ import json
 import random
 import sys
 from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
 
 Workload = tuple[str, str, str]
@@ -37,7 +38,7 @@ def main(folder: Path) -> None:
         out.writerow(["trace", "time", "namespace", "workload", "kind", "replicas"])
         for sample in range(job["samples"]):
             for workload, rows in histories.items():
-                steps = [(after[0] - before[0], after[1]) for before, after in zip(rows, rows[1:])][-memory:]
+                steps = [(after[0] - before[0], after[1]) for before, after in pairwise(rows)][-memory:]
                 time, replicas = start, rows[-1][1]
                 while time <= end:
                     out.writerow([sample, time, *workload, replicas])
