@@ -37,9 +37,13 @@ fn the_published_tables_have_not_moved() {
             assert!(partial.read("out/results.csv").lines().eq(expected), "{name} has moved");
             continue;
         }
+        if name == "realism" && std::env::var_os("SKX_ALL_TABLES").is_none() {
+            assert_realism_has_not_moved(&sandbox);
+            continue;
+        }
         let output = sandbox.ok(&format!("run {name} --out {name}"));
         crate::ranking::assert_fits_one_screen(&output.stdout);
-        if ["nd-vs-metric", "realism"].contains(&name) {
+        if name == "nd-vs-metric" {
             crate::paper::assert_fits_an_article(&sandbox, name);
         }
         let warnings = output.stderr;
@@ -49,6 +53,36 @@ fn the_published_tables_have_not_moved() {
             insta::assert_binary_snapshot!("table.md", sandbox.read(&format!("{name}/table.md")).into_bytes());
             insta::assert_binary_snapshot!("results.csv", sandbox.read(&format!("{name}/results.csv")).into_bytes());
         });
+    }
+}
+
+/// The Python rival takes longer than all other variants together, so it runs on two data sets only. Without it the
+/// others' p-values get another correction, so only their means and intervals are held. Its own figures may move a
+/// little with numpy's version.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn assert_realism_has_not_moved(sandbox: &Sandbox) {
+    let whole = include_str!("../../../experiments/realism.toml");
+    sandbox.write(
+        "realism.toml",
+        whole.replace("name = \"var\"", "name = \"var\"\nonly = [\"boutique\", \"dsb-simulated\"]"),
+    );
+    sandbox.write("rivals/var.py", include_str!("../../../experiments/rivals/var.py"));
+    sandbox.write("published.csv", include_str!("../../../results/realism/results.snap.csv"));
+    let output = sandbox.ok("run realism.toml --out realism");
+    assert_eq!(output.stderr, "");
+    crate::ranking::assert_fits_one_screen(&output.stdout);
+    crate::paper::assert_fits_an_article(sandbox, "realism");
+    let (mut published, fresh) = (sandbox.csv("published.csv"), sandbox.csv("realism/results.csv"));
+    published.retain(|row| row["variant"] != "var" || ["boutique", "dsb-simulated"].contains(&&*row["dataset"]));
+    assert_eq!(published.len(), fresh.len());
+    for (old, new) in published.iter().zip(&fresh) {
+        if old["variant"] != "var" {
+            let keys = ["dataset", "variant", "metric", "mean", "ci_low", "ci_high", "n"];
+            assert_eq!(keys.map(|key| &old[key]), keys.map(|key| &new[key]));
+        } else if ["shape", "forecast", "total"].contains(&&*old["metric"]) {
+            let [old, new] = [old, new].map(|row| row["mean"].parse::<f64>().unwrap());
+            assert!((new / old - 1.0).abs() < 0.02, "{old} has become {new}");
+        }
     }
 }
 

@@ -49,6 +49,7 @@ fn percentages(histogram: &Histogram) -> Vec<[f64; 2]> {
 fn draw<B: Backend>(area: &Area<B>, name: &str, histogram: &Histogram, top: f64) -> Drawn {
     let mut chart = panel(area, name, 0.0..histogram.bins.len().max(1) as f64, 0.0..1.05 * top)?;
     axes(&mut chart, &histogram.name, "%", 0)?;
+    let is_crowded = area.dim_in_pixel().0 < PANEL.0 && histogram.bins.len() > 9;
     let label_style = font(12).pos(Pos::new(HPos::Center, VPos::Top));
     for (index, (shares, (label, ..))) in percentages(histogram).into_iter().zip(&histogram.bins).enumerate() {
         let middle = index as f64 + 0.5;
@@ -59,7 +60,8 @@ fn draw<B: Backend>(area: &Area<B>, name: &str, histogram: &Histogram, top: f64)
             }),
         )?;
         let ((x, y), (left, upper)) = (chart.backend_coord(&(middle, 0.0)), area.get_base_pixel());
-        area.draw_text(label, &label_style, (x - left, y - upper + 6))?;
+        let is_lowered = is_crowded && index % 2 == 1;
+        area.draw_text(label, &label_style, (x - left, y - upper + if is_lowered { 14 } else { 5 }))?;
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use plotters_backend::{
 };
 
 /// How each PDF figure begins. The mark that says "binary" is UTF-8 too, so the file can be handled as text.
-pub const PDF_SIGNATURE: &str = "%PDF-1.7\n%§¶\n";
+pub const PDF_SIGNATURE: &str = "%PDF-1.4\n%§¶\n";
 /// A column of LaTeX's two-column article, which is narrower than those of IEEE and ACM.
 const COLUMN_POINTS: f32 = 228.0;
 /// plotters gives a font's size as the height of its lines.
@@ -112,7 +112,11 @@ impl DrawingBackend for &mut Page {
 
     fn draw_text<S: BackendTextStyle>(&mut self, text: &str, style: &S, at: BackendCoord) -> Painted {
         // The standard fonts have Latin letters only.
-        let byte = |character: char| if character == '…' { 0x85 } else { u8::try_from(character).unwrap_or(b'?') };
+        let byte = |character: char| match character {
+            '…' => 0x85,
+            '−' | '–' => b'-',
+            _ => u8::try_from(character).unwrap_or(b'?'),
+        };
         let (bytes, size): (Vec<u8>, _) = (text.chars().map(byte).collect(), style.size() as f32 / LINE_HEIGHT);
         let width_of = |byte: &u8| f32::from(*WIDTHS.get(usize::from(byte.wrapping_sub(b' '))).unwrap_or(&667));
         let width = size * bytes.iter().map(width_of).sum::<f32>() / 1000.0;
@@ -142,6 +146,8 @@ impl DrawingBackend for &mut Page {
 pub(super) fn document(pages: Vec<Page>) -> String {
     let (mut pdf, [catalog, tree, font]) = (Pdf::new(), [1, 2, 3].map(Ref::new));
     let ids: Vec<Ref> = (0..pages.len() as i32).map(|page| Ref::new(4 + 2 * page)).collect();
+    // pdfLaTeX warns of a later version.
+    pdf.set_version(1, 4);
     pdf.set_binary_marker(&[0xc2, 0xa7, 0xc2, 0xb6]);
     pdf.catalog(catalog).pages(tree);
     pdf.pages(tree).kids(ids.iter().copied()).count(ids.len() as i32);

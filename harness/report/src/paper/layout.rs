@@ -79,16 +79,19 @@ impl Column {
         self.cells.iter().any(|cell| cell.mark.is_some())
     }
 
-    fn has_intervals(&self) -> bool {
-        self.cells.iter().any(|cell| !cell.interval.is_empty())
+    fn widest(&self, of: impl Fn(&Cell) -> f64) -> f64 {
+        self.cells.iter().map(of).fold(0.0, f64::max)
+    }
+
+    /// With the space before it. 0 if no cell has an interval.
+    fn interval_width(&self) -> f64 {
+        self.widest(|cell| if cell.interval.is_empty() { 0.0 } else { (2.0 + width(&cell.interval)).ceil() })
     }
 
     fn width(&self) -> f64 {
-        let widest = |of: &dyn Fn(&Cell) -> f64| self.cells.iter().map(of).fold(0.0, f64::max);
-        let value = widest(&|cell| width(&cell.value) * if cell.is_best { 1.16 } else { 1.0 });
+        let value = self.widest(|cell| width(&cell.value) * if cell.is_best { 1.16 } else { 1.0 });
         let mark = if self.has_marks() { 6.0 } else { 0.0 };
-        let interval = if self.has_intervals() { GAP + widest(&|cell| width(&cell.interval)) } else { 0.0 };
-        GAP + width(&self.heading()).max(value + mark) + interval
+        GAP + width(&self.heading()).max(value + mark + self.interval_width())
     }
 
     fn latex(&self, row: usize) -> String {
@@ -102,8 +105,8 @@ impl Column {
                 cell.sign().map(|sign| format!("$^{{{sign}}}$")).unwrap_or_default()
             );
         }
-        if self.has_intervals() {
-            text += &format!(" & {}", latex_text(&cell.interval));
+        if self.interval_width() > 0.0 {
+            text += &format!(r"\makebox[{}pt][r]{{{}}}", self.interval_width(), latex_text(&cell.interval));
         }
         text
     }
@@ -175,8 +178,8 @@ impl PaperTable {
         let line = |name: &str, cells: Vec<String>| {
             format!("\\raggedright {} & {} \\\\\n", breakable(name), cells.join(" & "))
         };
-        let alignment: String = columns.iter().map(|column| if column.has_intervals() { "rl" } else { "r" }).collect();
-        let heading = |column: &Column| latex_text(&column.heading()) + if column.has_intervals() { " &" } else { "" };
+        let alignment = "r".repeat(columns.len());
+        let heading = |column: &Column| latex_text(&column.heading());
         let row = |row: usize| line(&self.rows[row], columns.iter().map(|column| column.latex(row)).collect());
         format!(
             "\\begin{{tabular*}}{{\\linewidth}}{{@{{\\extracolsep{{\\fill}}}}p{{{name_width}pt}}{alignment}@{{}}}}\n\\toprule\n\

@@ -116,7 +116,7 @@ pub(crate) fn ranking(results: &Results, title: String, factor: &Factor, main: &
             &mut cells,
             &levels.iter().map(|level| goal.and(*level).map(|own| own.mean_rank)).collect::<Vec<_>>(),
         );
-        cells.push(Cell::plain(&p_value(ranking.friedman_p_value)));
+        cells.push(Cell::plain(&p_value(ranking.friedman_p_value).replace("under ", "<")));
         let notes = goal.is_none().then(|| format!("{} has no best value, and 1 is its lowest.", ranking.metric));
         Column { name: ranking.metric.clone(), cells, notes: notes.into_iter().collect() }
     };
