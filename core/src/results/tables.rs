@@ -16,6 +16,9 @@ pub struct Results {
     pub name: String,
     /// What it asks.
     pub description: String,
+    /// Which variants won their sweeps, and on what data, if any data set was for tuning.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tuning: Option<String>,
     /// The metrics that tables show.
     pub columns: Vec<String>,
     /// Two scores that a figure sets against each other: across, and up.
@@ -37,6 +40,9 @@ pub struct ResultTable {
     pub dataset: String,
     /// Whether its traces come from a simulation.
     pub simulated: bool,
+    /// Whether it picked the winners of the sweeps.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_for_tuning: bool,
     /// Where they were cut. Empty in a study.
     pub cut: String,
     /// How many independent traces it has. With several, they are the unit of every interval; with one, the seeds are.

@@ -21,14 +21,25 @@ pub(crate) struct Paragraph {
 
 /// The most important paragraph first.
 pub(crate) fn answer(results: &Results) -> Vec<Paragraph> {
+    let mut paragraphs = findings(results);
+    match (paragraphs.first_mut(), results.tuning.clone()) {
+        (Some(first), Some(tuning)) => first.points.insert(0, tuning),
+        (None, Some(tuning)) => paragraphs.push(Paragraph { heading: tuning, points: Vec::new() }),
+        (_, None) => {}
+    }
+    paragraphs
+}
+
+fn findings(results: &Results) -> Vec<Paragraph> {
+    let tests = || results.tables.iter().filter(|table| !table.is_for_tuning);
     let Some(all) = &results.ranking else {
-        return results.tables.iter().filter_map(|table| on_one_table(results, table)).collect();
+        return tests().filter_map(|table| on_one_table(results, table)).collect();
     };
     let mut paragraphs = vec![on_ranking(results, all, usize::MAX)];
     let (alone, too_small): (Vec<_>, Vec<_>) =
         results.dataset_rankings.iter().partition(|ranking| can_show_a_difference(2, ranking.recordings));
     paragraphs.extend(alone.into_iter().map(|ranking| on_ranking(results, ranking, 2)));
-    let unranked = results.tables.iter().filter(|table| table.simulated != all.simulated);
+    let unranked = tests().filter(|table| table.simulated != all.simulated);
     let mut unranked: Vec<&str> = unranked.map(|table| table.dataset.as_str()).collect();
     unranked.dedup();
     let points = &mut paragraphs[0].points;

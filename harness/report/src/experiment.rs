@@ -21,7 +21,8 @@ pub(crate) fn find<'a>(row: &'a VariantResult, metric: &str) -> Option<&'a Estim
 
 pub(crate) fn title(table: &ResultTable) -> String {
     let cut = if table.cut.is_empty() { String::new() } else { format!(", cut at {}", table.cut) };
-    format!("{}{}{cut}", table.dataset, if table.simulated { " (simulated)" } else { "" })
+    let role = if table.is_for_tuning { ", for tuning" } else { "" };
+    format!("{}{}{cut}{role}", table.dataset, if table.simulated { " (simulated)" } else { "" })
 }
 
 /// The columns that a table has figures for. Studies differ in their scores.

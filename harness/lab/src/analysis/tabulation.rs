@@ -84,13 +84,9 @@ impl Manifest {
         let columns = self.columns_of(&tables)?;
         let tests: Vec<Tried<'_>> = tried.iter().copied().filter(|(table, _)| table.role == Role::Test).collect();
         let (ranking, dataset_rankings) = self.rank(&tests, &columns, &score_names(&tables), &goals);
-        let (name, plot) = (self.experiment.name.clone(), self.plot.clone());
-        let description = match &tuning {
-            Some(tuning) => format!("{} {tuning}", self.description.trim()).trim().to_owned(),
-            None => self.description.clone(),
-        };
+        let (name, description, plot) = (self.experiment.name.clone(), self.description.clone(), self.plot.clone());
         Ok(Outcome {
-            results: Results { name, description, columns, plot, tables, goals, ranking, dataset_rankings },
+            results: Results { name, description, tuning, columns, plot, tables, goals, ranking, dataset_rankings },
             trials: tried.iter().flat_map(trial_scores).collect(),
             timings,
             warnings,
@@ -145,6 +141,7 @@ impl Manifest {
         ResultTable {
             dataset: table.dataset.clone(),
             simulated: table.simulated,
+            is_for_tuning: table.role == Role::Tune,
             cut: table.cut_names(),
             recordings,
             seeds,

@@ -111,13 +111,17 @@ pub(crate) fn costs(title: &str, names: &[Named<'_>], scatters: &[Scatter]) -> R
     })?;
     let is_short = |name: &String| name.chars().count() <= HALF_COLUMN_CHARACTERS;
     let columns = if key.orders.iter().chain(&key.settings).all(is_short) { 2 } else { 1 };
+    // A long key would push the figure off a paper's page, so it gets a page of its own.
+    let is_key_apart = key.height(columns) > 3 * COLUMN_PANEL_HEIGHT / 2;
     let page = |scatter: &&Scatter| {
-        column_page(title, &[], COLUMN_PANEL_HEIGHT + key.height(columns), |area| {
+        column_page(title, &[], COLUMN_PANEL_HEIGHT + if is_key_apart { 0 } else { key.height(columns) }, |area| {
             let (plot, below) = area.split_vertically(COLUMN_PANEL_HEIGHT);
-            draw(&plot, scatter, &key).and_then(|()| key.draw(&below, columns))
+            draw(&plot, scatter, &key)?;
+            if is_key_apart { Ok(()) } else { key.draw(&below, columns) }
         })
     };
-    let pdf = Some(pdf::document(scatters.iter().map(page).collect::<Result<_>>()?));
+    let key_page = is_key_apart.then(|| column_page(title, &[], key.height(columns), |area| key.draw(area, columns)));
+    let pdf = Some(pdf::document(scatters.iter().map(page).chain(key_page).collect::<Result<_>>()?));
     let costs: Vec<&str> = scatters.iter().map(|scatter| scatter.cost.as_str()).collect();
     let bars = if first.points.iter().any(|point| point.interval.is_some()) { ", with 95% intervals" } else { "" };
     let caption = format!("{}{bars}, against {}.", first.fidelity, costs.join(" and "));

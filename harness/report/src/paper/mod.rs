@@ -7,7 +7,7 @@ use skx_core::{Estimate, Factor, MetricRanking, ResultTable, Results, VariantRes
 use self::layout::{Cell, Column};
 pub(crate) use self::layout::{PAPER_SIGNATURE, PaperTable};
 use crate::experiment::{self, find};
-use crate::number::{plain_number, with_ends};
+use crate::number::with_ends;
 use crate::wording::{p_value, word, words_for_means, words_for_ranks};
 
 const T_TEST: &str = "paired t-test at 5%, with Holm's correction over the column";
@@ -49,7 +49,7 @@ fn baselines(rows: &[&VariantResult]) -> String {
 pub(crate) fn means(results: &Results, source: &ResultTable) -> PaperTable {
     let rows: Vec<&VariantResult> = source.rows.iter().collect();
     let column = |(index, metric): (usize, &str)| {
-        let spell = if index == 0 { with_ends } else { |mean, _| plain_number(mean) };
+        let spell = if index == 0 { with_ends } else { |mean, _| with_ends(mean, (mean, mean)) };
         let cell = |row: &&VariantResult| match find(row, metric) {
             Some(estimate) => Cell { mark: mark(results, estimate), ..split(&experiment::value(estimate, spell)) },
             None => Cell::plain("failed"),
