@@ -12,7 +12,7 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 use skx_core::Error;
 // Nothing names this crate's items; linking it registers its plugins.
 use skx_stages as _;
@@ -44,7 +44,10 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    let command = Arguments::command();
+    let template = commands::help_template(&command);
+    let arguments = Arguments::from_arg_matches(&command.help_template(template).get_matches())
+        .unwrap_or_else(|error| error.exit());
     let terminal = Terminal::new(arguments.json);
     let threads = arguments.jobs.map_or(0, |jobs| jobs.get().into());
     let pool = rayon::ThreadPoolBuilder::new()

@@ -148,15 +148,19 @@ fn every_command_s_help_has_an_example_and_the_shells_complete_it() {
             "{command}"
         );
         assert!(scripts.iter().all(|script| command.split(' ').all(|word| script.contains(word))));
-        let listed = help
-            .lines()
-            .skip_while(|line| *line != "Commands:")
-            .skip(1)
-            .map_while(|line| line.split_whitespace().next());
+        let headings = ["Commands:", "Making traces:", "Doing research:", "Other tools:", "Reference:"];
+        let lists = help.split("\n\n").filter(|part| headings.iter().any(|heading| part.starts_with(heading)));
+        let listed = lists.flat_map(|list| list.lines().skip(1)).filter_map(|line| line.split_whitespace().next());
         commands.extend(listed.filter(|name| *name != "help").map(|name| format!("{command} {name}")));
         seen += 1;
     }
     assert!(seen > 25);
+    // A command that is in no group would be missing from the help.
+    let (help, needs_command) = (sandbox.ok("--help").stdout, "__fish_skx_needs_command\" -f -a \"");
+    let completed: Vec<&str> =
+        scripts[2].split(needs_command).skip(1).filter_map(|rest| rest.split('"').next()).collect();
+    let is_listed = |name: &&str| ["help", "worker"].contains(name) || help.contains(&format!("\n  {name} "));
+    assert!(completed.len() > 20 && completed.iter().all(is_listed), "{completed:?}");
 }
 
 #[test]

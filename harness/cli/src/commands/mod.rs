@@ -11,6 +11,7 @@ mod dsb;
 mod export;
 mod generate;
 mod graph;
+mod groups;
 mod import;
 mod init;
 mod inputs;
@@ -33,6 +34,7 @@ use std::path::PathBuf;
 use clap::Subcommand;
 use skx_core::Result;
 
+pub use self::groups::help_template;
 use crate::program::PROGRAM;
 use crate::status::Status;
 use crate::terminal::Terminal;
