@@ -97,3 +97,15 @@ fn too_much_work_is_refused_before_it_begins() {
     refuses(&sandbox, "generate ages.json --out out", "over the limit of ten years");
     refuses(&sandbox, "replay ages.json --nodes small", "more than 5000000 pods");
 }
+
+#[test]
+fn a_huge_graph_is_announced_before_it_is_built() {
+    let sandbox = Sandbox::with_input();
+    // The budget of edges ends each run at once.
+    let warns = |more: &str| {
+        let output = sandbox.run(&format!("generate in --config paper --set max_edges=10 --out out {more}"));
+        assert_eq!(output.status, 3, "{}", output.stderr);
+        output.stderr.contains("2.0 million states") && output.stderr.contains("--set scope=workload")
+    };
+    assert_eq!(["", "--set expand.depth=1", "--set scope=workload"].map(warns), [true, false, false]);
+}

@@ -8,6 +8,7 @@ use skx_report::{ChainFormat, GraphFormat, GraphPicture, printable};
 
 use super::arguments::{ConfigArguments, trace_files};
 use super::inputs::read_traces;
+use super::large_graph::warn_about_large_graph;
 use crate::status::Status;
 use crate::terminal::Terminal;
 
@@ -61,6 +62,7 @@ impl Graph {
         let kind = if traces.iter().any(Trace::is_simulated) { " (simulated)" } else { "" };
         let mut options = BuildOptions::new(Origin::FirstState, Seed(self.seed));
         (options.keep_phases, options.progress) = (true, terminal);
+        warn_about_large_graph(&traces, &config, terminal);
         let model = Model::build(traces, config, options)?;
         let graph = self.pick(model.graphs()).map_err(|error| error.within(self.trace.display()))?;
 

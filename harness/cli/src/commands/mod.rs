@@ -16,6 +16,7 @@ mod import;
 mod init;
 mod inputs;
 mod inspect;
+mod large_graph;
 mod plugin;
 mod record;
 mod replay;

@@ -18,6 +18,7 @@ use self::warnings::{warn_about_input, warn_about_reach};
 use self::what_if::Reach;
 use super::arguments::{ConfigArguments, MAX_SAMPLES, trace_files};
 use super::inputs::read_traces;
+use super::large_graph::warn_about_large_graph;
 use super::scenario::{Asked, ScenarioArguments};
 use super::simulated_cluster::SimulatedCluster;
 use crate::output::{TraceFolder, WrittenTrace};
@@ -111,6 +112,7 @@ impl Generate {
         let mut options = BuildOptions::new(self.origin(), Seed(self.seed));
         (options.prior, options.scale, options.progress) = (&prior, self.scale, terminal);
         options.scenario = asked.as_ref().map(|asked| &asked.scenario);
+        warn_about_large_graph(&traces, &config, terminal);
         let model = Model::build(traces, config, options)?;
         warn_about_input(&model, terminal);
         self.cluster.warn_about_removals(&model.observed().catalog, terminal);
