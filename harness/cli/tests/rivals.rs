@@ -127,6 +127,10 @@ fn a_failure_or_a_bad_answer_fails_its_own_trials_and_shows_its_stderr() {
         (answering("a,600,x,-1\\n"), "line 2: `replicas`: `-1` is no whole number"),
         (answering("a,600,y,1\\n"), "line 2: the prefix has no workload `y`"),
         (answering("a,600,x,1\\na,600,x,2\\n"), "lines 2 and 3 give Deployment a/x two values"),
+        (
+            answering("a,600,x,1,b,Deployment\\n").replace("replicas", "replicas,namespace,kind"),
+            "only as Deployment a/x",
+        ),
         ("echo time > \"$1/samples.csv\"".to_owned(), "there is no column `trace`"),
     ];
     for (script, cause) in cases {

@@ -101,6 +101,8 @@ fn key_of(name: &str, kind: Option<&str>, namespace: Option<&str>, named: &[&Obj
     match (&named.iter().copied().filter(fits).collect::<Vec<_>>()[..], kind) {
         ([key], _) => Ok((*key).clone()),
         ([_, _, ..], _) => Err(format!("the prefix has several `{name}`; say which with `namespace` and `kind`")),
+        // Taken for a new object, a slip in the namespace would leave the real one standing still.
+        ([], _) if !named.is_empty() => Err(format!("the prefix has `{name}` only as {}", named[0])),
         ([], Some(kind @ ("Deployment" | "StatefulSet"))) => new("apps/v1", kind),
         ([], Some("Job")) => new("batch/v1", "Job"),
         ([], Some("Pod")) => new("v1", "Pod"),
