@@ -150,14 +150,18 @@ fn rank_factor(design: &Design<'_>, tables: &[Tried<'_>], criteria: &Criteria<'_
     let used: Vec<Tried<'_>> = tables.iter().filter(is_used).copied().collect();
     let by_metric = |metric: &String| {
         let goal = criteria.goals.get(metric).copied().unwrap_or(Goal::Lower);
-        rank_levels(metric, &values_of(design, &used, metric), goal, against)
+        rank_levels(metric, &values_of(&design.levels, &used, metric), goal, against)
     };
     let metrics = criteria.metrics.iter().filter_map(by_metric).collect();
     Factor { factor: design.name.clone(), against: against.to_owned(), metrics }
 }
 
 /// The value on each recording, for each level whose variants have the score wherever another has.
-fn values_of<'a>(design: &Design<'a>, tables: &[Tried<'_>], metric: &str) -> Vec<(&'a str, Vec<f64>)> {
+pub(super) fn values_of<'a>(
+    levels: &[(&'a str, Vec<&str>)],
+    tables: &[Tried<'_>],
+    metric: &str,
+) -> Vec<(&'a str, Vec<f64>)> {
     let by_variant = |(table, variants): &Tried<'_>| {
         let trials_per_recording = table.seeds.len() * table.cuts.len();
         let means = Scored::of_each(variants, metric).into_iter().map(|own| own.unit_means(trials_per_recording));
@@ -179,7 +183,7 @@ fn values_of<'a>(design: &Design<'a>, tables: &[Tried<'_>], metric: &str) -> Vec
         let defined = by_recording.into_values().filter(|values| !values.is_empty());
         Some((*level, defined.map(mean).collect()))
     };
-    design.levels.iter().filter_map(of_level).collect()
+    levels.iter().filter_map(of_level).collect()
 }
 
 /// Without the last digits, in which equal values can differ by rounding alone.

@@ -1,5 +1,6 @@
 //! From a manifest and its stored trials to the tables of a run.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
@@ -55,7 +56,7 @@ impl Manifest {
     pub(crate) fn outcome_from(&self, record: &dyn Fn(&str) -> Result<Record>) -> Result<Outcome> {
         let (entries, tuning) = self.after_tuning(record)?;
         let (mut timings, mut cut_short, mut failures, mut trials) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for table in &entries {
+        for table in entries.iter() {
             let mut variants = Vec::new();
             for variant in &table.variants {
                 let cut = match table.cut_names() {
@@ -95,10 +96,10 @@ impl Manifest {
     }
 
     /// The tables, of which those that test have only the winners of the sweeps, and a sentence on those.
-    fn after_tuning(&self, record: &dyn Fn(&str) -> Result<Record>) -> Result<(Vec<TableEntry>, Option<String>)> {
+    fn after_tuning(&self, record: &dyn Fn(&str) -> Result<Record>) -> Result<(Cow<'_, [TableEntry]>, Option<String>)> {
         let tuning: Vec<&TableEntry> = self.tables.iter().filter(|table| table.role == Role::Tune).collect();
         if tuning.is_empty() {
-            return Ok((self.tables.clone(), None));
+            return Ok((Cow::Borrowed(&self.tables), None));
         }
         let mut trials = Vec::new();
         for table in &tuning {

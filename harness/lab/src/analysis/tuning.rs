@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use skx_core::Goal;
 use skx_core::summary::mean;
 
-use super::comparison::Scored;
 use super::rank_tests::ranks;
-use super::ranking::Tried;
+use super::ranking::{Tried, values_of};
 use crate::run::manifest::{TableEntry, VariantEntry};
 
 /// For each entry of `[[variants]]` that was tuned, its best variant, if any has the score on all the tuning data.
@@ -61,29 +60,14 @@ impl Winners {
 
 /// The loss on each recording, for each variant of `entry` that has the score wherever another has.
 fn losses(tables: &[Tried<'_>], entry: usize, metric: &str, goal: Goal) -> Vec<(String, Vec<f64>)> {
-    type ByRecording = BTreeMap<String, Vec<f64>>;
-    let mut found: Vec<(String, Option<ByRecording>)> = Vec::new();
-    for (table, variants) in tables {
-        let scored = variants.iter().zip(Scored::of_each(variants, metric));
-        for (trials, scored) in scored.filter(|(trials, _)| entry_of(trials.variant) == Some(entry)) {
-            let place = found.iter().position(|(name, _)| *name == trials.variant.name).unwrap_or_else(|| {
-                found.push((trials.variant.name.clone(), Some(BTreeMap::new())));
-                found.len() - 1
-            });
-            let means = scored.unit_means(table.seeds.len() * table.cuts.len()).filter(|_| trials.findings.is_ok());
-            match (&mut found[place].1, means) {
-                (Some(own), Some(means)) => {
-                    for (index, value) in means.into_iter().enumerate().filter_map(|(index, mean)| Some((index, mean?)))
-                    {
-                        own.entry(table.recording(index).sha256).or_default().push(value);
-                    }
-                }
-                (own, _) => *own = None,
-            }
-        }
-    }
-    let loss = |own: ByRecording| own.into_values().map(|values| goal.loss(mean(values))).collect();
-    found.into_iter().filter_map(|(name, own)| Some((name, loss(own.filter(|own| !own.is_empty())?)))).collect()
+    let is_swept = |variant: &&VariantEntry| entry_of(variant) == Some(entry);
+    let used: Vec<Tried<'_>> =
+        tables.iter().copied().filter(|(table, _)| table.variants.iter().any(|own| is_swept(&own))).collect();
+    // An entry runs on a data set with all its variants or with none, so one table lists them.
+    let swept = used.iter().take(1).flat_map(|(table, _)| &table.variants).filter(is_swept);
+    let levels: Vec<(&str, Vec<&str>)> = swept.map(|variant| (&*variant.name, vec![&*variant.name])).collect();
+    let scored = values_of(&levels, &used, metric).into_iter().filter(|(_, values)| !values.is_empty());
+    scored.map(|(name, values)| (name.to_owned(), values.into_iter().map(|value| goal.loss(value)).collect())).collect()
 }
 
 fn best(losses: &[(String, Vec<f64>)]) -> Option<String> {

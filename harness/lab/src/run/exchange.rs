@@ -33,8 +33,8 @@ impl Exchange<'_> {
     pub fn samples(&self, command: &ExternalCommand, cut: &CutTrace, count: usize, seed: Seed) -> Result<Vec<Trace>> {
         let (prefix, seconds) = (&cut.prefix, cut.tail.duration());
         let folder = ScratchFolder::new()?;
-        self.export(&folder.path().join("prefix.csv"), "prefix", std::slice::from_ref(prefix))?;
-        self.export(&folder.path().join("prior.csv"), "prior", &cut.prior)?;
+        self.export(&folder.path().join("prefix.csv"), &[("prefix".to_owned(), prefix)])?;
+        self.export(&folder.path().join("prior.csv"), &numbered("prior", &cut.prior))?;
         // Any language can seed its generator with a number below 2^31.
         let seed = seed.derive("command", 0).0 >> 33;
         let job = json!({ "start": prefix.end(), "duration": seconds, "samples": count, "seed": seed, "options": command.options });
@@ -78,17 +78,13 @@ impl Exchange<'_> {
 
     /// Writes what a metric compares. The samples come last, so a folder that has them is whole.
     pub fn save(&self, folder: &Path, cut: &CutTrace, samples: &[Trace]) -> Result<()> {
-        self.export(&folder.join("prefix.csv"), "prefix", std::slice::from_ref(&cut.prefix))?;
-        self.export(&folder.join("tail.csv"), "tail", std::slice::from_ref(&cut.tail))?;
-        self.export(&folder.join(SAMPLES), "sample", samples)
+        self.export(&folder.join("prefix.csv"), &[("prefix".to_owned(), &cut.prefix)])?;
+        self.export(&folder.join("tail.csv"), &[("tail".to_owned(), &cut.tail)])?;
+        self.export(&folder.join(SAMPLES), &numbered("sample", samples))
     }
 
-    fn export(&self, path: &Path, name: &str, traces: &[Trace]) -> Result<()> {
-        let named = traces.iter().enumerate().map(|(index, trace)| match name {
-            "prefix" | "tail" => (name.to_owned(), trace),
-            _ => (format!("{name}-{index}"), trace),
-        });
-        OutputFile::own(path.to_owned()).write(|out| (self.program.export)(out, &named.collect::<Vec<_>>()))
+    fn export(&self, path: &Path, traces: &[(String, &Trace)]) -> Result<()> {
+        OutputFile::own(path.to_owned()).write(|out| (self.program.export)(out, traces))
     }
 
     /// Runs `command` on `folder`, and has `answer` read the result, given its stdout.
@@ -120,6 +116,10 @@ impl Exchange<'_> {
             failed(if stderr.is_empty() { cause } else { format!("{cause}; its stderr ends with:\n{stderr}") })
         })
     }
+}
+
+fn numbered<'a>(name: &str, traces: &'a [Trace]) -> Vec<(String, &'a Trace)> {
+    traces.iter().enumerate().map(|(index, trace)| (format!("{name}-{index}"), trace)).collect()
 }
 
 /// The folder in which `--keep-samples` saves the trial with this key.
