@@ -3,6 +3,8 @@
 
 mod backtest;
 mod dickey_fuller;
+mod lag_columns;
+mod regression;
 mod rule;
 mod stationarity;
 
