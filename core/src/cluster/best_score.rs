@@ -2,6 +2,7 @@
 
 use hashbrown::HashMap;
 
+use super::tournament::Tournament;
 use super::{Amounts, Cluster, ClusterNode, Slot};
 use crate::traits::Placer;
 
@@ -19,8 +20,8 @@ pub struct BestScore<F> {
 
 #[derive(Default)]
 struct Scores {
-    /// NaN where the pod does not fit.
-    best: Vec<f64>,
+    /// By node. NaN where the pod does not fit.
+    best: Tournament,
     /// For each node, how many changes the cluster had when it was scored.
     scored_at: Vec<usize>,
     changes_seen: usize,
@@ -47,19 +48,18 @@ impl<F: FnMut(Amounts, &ClusterNode, Option<usize>) -> f64> Placer for BestScore
             scored.reduce(|best, other| if other.0 > best.0 { other } else { best }).unwrap_or((f64::NAN, None))
         };
         let scores = self.by_size.entry(pod).or_default();
-        if scores.best.len() != nodes.len() || changes.len() - scores.changes_seen > 4 * nodes.len() {
-            scores.best = (0..nodes.len()).map(|node| best_of(node).0).collect();
+        if scores.scored_at.len() != nodes.len() || changes.len() - scores.changes_seen > 4 * nodes.len() {
+            scores.best = Tournament::new((0..nodes.len()).map(|node| best_of(node).0));
             scores.scored_at = vec![changes.len(); nodes.len()];
         } else {
             for node in changes[scores.changes_seen..].iter().map(|&node| node as usize) {
                 if std::mem::replace(&mut scores.scored_at[node], changes.len()) != changes.len() {
-                    scores.best[node] = best_of(node).0;
+                    scores.best.set(node, best_of(node).0);
                 }
             }
         }
         scores.changes_seen = changes.len();
-        let highest = scores.best.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        let node = scores.best.iter().position(|&score| score == highest).unwrap_or(0);
+        let node = scores.best.winner();
         Slot { node, gpu: best_of(node).1 }
     }
 }

@@ -2,6 +2,7 @@
 
 mod best_score;
 mod node;
+mod tournament;
 mod usage;
 
 use serde::{Deserialize, Serialize};

@@ -36,6 +36,7 @@ pub struct Sample<'a> {
     catalog: Arc<Catalog>,
     background: Background,
     highest_factor: f64,
+    threads: usize,
 }
 
 impl Model {
@@ -72,7 +73,13 @@ impl<'a> Sample<'a> {
         let rates = what_if.map(|what_if| what_if.arrival_rates(&start));
         let arrivals_seed = seed.derive("arrivals", 0);
         model.arrivals.add(&start, max_events, rates.as_ref(), arrivals_seed, &mut catalog, &mut background)?;
-        Ok(Self { model, start, seed, max_events, catalog, background, highest_factor })
+        Ok(Self { model, start, seed, max_events, catalog, background, highest_factor, threads: 1 })
+    }
+
+    /// Lets its walk use this many threads, which pays where there are fewer samples than cores. The trace is the same.
+    #[must_use]
+    pub fn on_threads(self, threads: usize) -> Self {
+        Self { threads: threads.max(1), ..self }
     }
 
     /// When it begins, in Unix seconds.
@@ -111,7 +118,7 @@ impl Sample<'_> {
     fn walk(&self, statistics: &dyn Statistics, sink: &mut EventSink<'_>) -> Result<Ending> {
         let Self { model, start, seed, background, .. } = self;
         let graphs: Vec<&ScopeGraph> = model.scaling.scopes.iter().map(|copy| &model.graphs[copy.scope]).collect();
-        let walk = Walk { graphs: &graphs, observed: &model.observed, statistics, start: *start, seed: *seed };
+        let walk = Walk { threads: self.threads, ..Walk::new(&graphs, &model.observed, statistics, *start, *seed) };
         let mut cursors: Vec<Cursor> = graphs
             .iter()
             .zip(&model.scaling.scopes)

@@ -101,6 +101,12 @@ pub trait Statistics: Send + Sync {
         None
     }
 
+    /// Whether no [context](Self::context) of a walk depends on what the others have done, or when. A walker may then
+    /// walk its scopes on several threads. skx does not ask this of a plugin library.
+    fn has_independent_contexts(&self) -> bool {
+        false
+    }
+
     /// For each object of the input, how it responds when a [`Scenario`](crate::Scenario) changes its load. With `None`
     /// these statistics cannot follow a load, and such a scenario is refused.
     fn responses(&self, _observed: &Observations) -> Option<Vec<Response>> {

@@ -86,6 +86,8 @@ pub struct Walk<'a> {
     pub start: WalkStart,
     /// The root of this walk's random streams.
     pub seed: Seed,
+    /// How many threads it may keep busy. Its steps must not depend on that.
+    pub threads: usize,
 }
 
 impl<'a> Walk<'a> {
@@ -97,7 +99,7 @@ impl<'a> Walk<'a> {
         start: WalkStart,
         seed: Seed,
     ) -> Self {
-        Self { graphs, observed, statistics, start, seed }
+        Self { graphs, observed, statistics, start, seed, threads: 1 }
     }
 }
 

@@ -6,36 +6,35 @@ use skx_core::{Catalog, ObjectId, ObjectKey, Observations, Trace};
 
 /// One workload's replicas from each time on. It is empty if the run never has the workload.
 #[derive(Debug, Clone, Default)]
-pub struct Replicas(pub Vec<(i64, i64)>);
+pub struct Replicas {
+    pub points: Vec<(i64, i64)>,
+    /// The fewest that it had once it had started.
+    pub fewest_since_start: Option<i64>,
+}
 
 impl Replicas {
     /// Before the run began, the opening value.
     pub fn at(&self, time: i64) -> Option<i64> {
-        let passed = self.0.partition_point(|(since, _)| *since <= time);
-        self.0.get(passed.saturating_sub(1)).map(|(_, replicas)| *replicas)
+        let passed = self.points.partition_point(|(since, _)| *since <= time);
+        self.points.get(passed.saturating_sub(1)).map(|(_, replicas)| *replicas)
     }
 
     /// The same, but a workload that starts late, and never returns to none, has always had its first replicas. Its
     /// start is no move of a load.
     pub fn settled_at(&self, time: i64) -> Option<i64> {
-        match self.0[..] {
-            [(_, 0), (started, first), ..] if time < started && self.fewest_since_start() > Some(0) => Some(first),
+        match self.points[..] {
+            [(_, 0), (started, first), ..] if time < started && self.fewest_since_start > Some(0) => Some(first),
             _ => self.at(time),
         }
     }
 
     /// The time and the size of each change.
     pub fn steps(&self) -> impl Iterator<Item = (i64, i64)> + '_ {
-        self.0.windows(2).map(|pair| (pair[1].0, pair[1].1 - pair[0].1))
-    }
-
-    /// The fewest that it had once it had started.
-    pub fn fewest_since_start(&self) -> Option<i64> {
-        self.values().skip_while(|replicas| *replicas == 0).min()
+        self.points.windows(2).map(|pair| (pair[1].0, pair[1].1 - pair[0].1))
     }
 
     pub fn values(&self) -> impl Iterator<Item = i64> + '_ {
-        self.0.iter().map(|(_, replicas)| *replicas)
+        self.points.iter().map(|(_, replicas)| *replicas)
     }
 }
 
@@ -65,7 +64,7 @@ impl<'a> Run<'a> {
             (namesakes(&observed.catalog, &prior.catalog), observed.catalog.workloads().count());
         for index in 0..prior.traces.len() {
             let run = Self::new(observed, (prior, index), &namesakes, true);
-            let shared = run.replicas.iter().filter(|replicas| !replicas.0.is_empty()).count();
+            let shared = run.replicas.iter().filter(|replicas| !replicas.points.is_empty()).count();
             if shared > 0 && 2 * shared >= workloads {
                 runs.push(run);
             }
@@ -84,13 +83,16 @@ impl<'a> Run<'a> {
         for change in trace.changes() {
             let Some(workload) = namesakes[change.object.index()] else { continue };
             let (points, count) =
-                (&mut replicas[workload.index()].0, change.to.as_ref().map_or(0, |to| to.replicas.into()));
+                (&mut replicas[workload.index()].points, change.to.as_ref().map_or(0, |to| to.replicas.into()));
             if points.is_empty() && change.time > trace.start() {
                 points.push((trace.start(), 0));
             }
             if points.last().is_none_or(|(_, last)| *last != count) {
                 points.push((change.time, count));
             }
+        }
+        for own in &mut replicas {
+            own.fewest_since_start = own.values().skip_while(|replicas| *replicas == 0).min();
         }
         Self { source, index, is_prior, namesakes: namesakes.to_vec(), replicas }
     }

@@ -2,6 +2,7 @@ use hashbrown::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::{Amounts, BestScore, ClusterNode, Placement, PlacementTask, Placer, Resource, Result, Share};
+use smallvec::SmallVec;
 
 use super::best_fit::Leftover;
 use super::scarce_resource;
@@ -37,9 +38,10 @@ impl Placement for LeastFragmentation {
     fn start(&self, task: &PlacementTask) -> Result<Box<dyn Placer>> {
         let (scarce, lookahead, leftover) = (scarce_resource(task), self.lookahead.0, Leftover::new(task));
         let mix: Vec<_> = task.mix.iter().copied().take(MAX_SIZES).collect();
-        let mut known: HashMap<ClusterNode, f64> = HashMap::new();
+        let mut known: HashMap<Room, f64> = HashMap::new();
         let mut fragmentation = move |node: &ClusterNode| {
-            if let Some(found) = known.get(node) {
+            let room = Room::of(node);
+            if let Some(found) = known.get(&room) {
                 return *found;
             } else if known.len() > MAX_REMEMBERED {
                 known.clear();
@@ -48,11 +50,26 @@ impl Placement for LeastFragmentation {
                 let [now, at_last] = unusable(node, pod, scarce);
                 share * ((1.0 - lookahead) * now as f64 + lookahead * at_last as f64)
             });
-            *known.entry(node.clone()).or_insert(expected.sum())
+            *known.entry(room).or_insert(expected.sum())
         };
         Ok(BestScore::placer(move |pod, node, gpu| {
             fragmentation(node) - fragmentation(&node.with(pod, gpu)) - 1e-6 * leftover.of(pod, node, gpu)
         }))
+    }
+}
+
+/// All of a node that its fragmentation depends on. Many nodes share this, whatever pods they have.
+#[derive(PartialEq, Eq, Hash)]
+struct Room {
+    free: Amounts,
+    free_gpus: SmallVec<[u16; 8]>,
+    takes_more_pods: bool,
+}
+
+impl Room {
+    fn of(node: &ClusterNode) -> Self {
+        let free_gpus = SmallVec::from_slice(node.free_gpus());
+        Self { free: node.free(), free_gpus, takes_more_pods: node.fits(Amounts::default()) }
     }
 }
 

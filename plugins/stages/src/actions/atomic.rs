@@ -1,6 +1,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::{ABSENT, ActionList, ActionSet, Actions, Edit, Measure, Observations, Resource, Result, Role, Scope};
+use skx_core::{
+    ABSENT, ActionList, ActionSet, Actions, Edit, Measure, Member, Observations, Resource, Result, Role, Scope,
+};
 
 /// Halving stops here: a container runtime cannot start a pod with much less.
 const MIN_MEMORY: i64 = 4 << 20;
@@ -32,16 +34,22 @@ skx_core::register!(ActionSet, Atomic);
 #[typetag::serde(name = "atomic")]
 impl ActionSet for Atomic {
     fn prepare(&self, observed: &Observations) -> Result<Box<dyn Actions>> {
+        Ok(Box::new(self.actions(observed)))
+    }
+}
+
+impl Atomic {
+    pub(super) fn actions(&self, observed: &Observations) -> AtomicActions {
         let floors_of = |scope: &Scope| {
             let lowest = |values: &Vec<i64>| values.first().map_or(1, |lowest| *lowest.min(&1));
             scope.observed_values().iter().map(lowest).collect()
         };
         let floors = observed.scopes.iter().map(floors_of).collect();
-        Ok(Box::new(AtomicActions { enabled: Measure::ALL.map(|measure| self.measures.contains(&measure)), floors }))
+        AtomicActions { enabled: Measure::ALL.map(|measure| self.measures.contains(&measure)), floors }
     }
 }
 
-struct AtomicActions {
+pub(super) struct AtomicActions {
     enabled: [bool; 4],
     /// By scope and field. Only those of replicas are used.
     floors: Vec<Vec<i64>>,
@@ -49,31 +57,35 @@ struct AtomicActions {
 
 impl Actions for AtomicActions {
     fn list(&self, scope: &Scope, state: &[i64], out: &mut ActionList) {
-        for member in &scope.members {
-            let Some(manifest) = scope.manifest(member, state) else { continue };
-            for field in member.fields.clone() {
-                let (role, from) = (scope.fields[field].role, state[field]);
-                if from == ABSENT || role.measure().is_none_or(|measure| !self.enabled[measure as usize]) {
-                    continue;
+        scope.members.iter().for_each(|member| self.list_for(scope, member, state, out));
+    }
+}
+
+impl AtomicActions {
+    pub fn list_for(&self, scope: &Scope, member: &Member, state: &[i64], out: &mut ActionList) {
+        let Some(manifest) = scope.manifest(member, state) else { return };
+        for field in member.fields.clone() {
+            let (role, from) = (scope.fields[field].role, state[field]);
+            if from == ABSENT || role.measure().is_none_or(|measure| !self.enabled[measure as usize]) {
+                continue;
+            }
+            let (up, down, floor) = match role {
+                Role::Request(_, Resource::Cpu) => (from.saturating_mul(2), from / 2, 1),
+                Role::Request(_, Resource::Memory) => (from.saturating_mul(2), from / 2, MIN_MEMORY),
+                Role::Request(_, Resource::Gpu) => {
+                    (from.saturating_add(Resource::WHOLE_GPU), from - Resource::WHOLE_GPU, 0)
                 }
-                let (up, down, floor) = match role {
-                    Role::Request(_, Resource::Cpu) => (from.saturating_mul(2), from / 2, 1),
-                    Role::Request(_, Resource::Memory) => (from.saturating_mul(2), from / 2, MIN_MEMORY),
-                    Role::Request(_, Resource::Gpu) => {
-                        (from.saturating_add(Resource::WHOLE_GPU), from - Resource::WHOLE_GPU, 0)
-                    }
-                    _ => (from + 1, from - 1, self.floors[scope.index][field]),
-                };
-                let ceiling = match role {
-                    Role::Request(container, resource) => manifest.ceiling(container, resource).unwrap_or(MAX_REQUEST),
-                    _ => i32::MAX.into(),
-                };
-                if from < up && up <= ceiling {
-                    out.push(&[Edit { field, from, to: up }]);
-                }
-                if floor <= down && down < from {
-                    out.push(&[Edit { field, from, to: down }]);
-                }
+                _ => (from + 1, from - 1, self.floors[scope.index][field]),
+            };
+            let ceiling = match role {
+                Role::Request(container, resource) => manifest.ceiling(container, resource).unwrap_or(MAX_REQUEST),
+                _ => i32::MAX.into(),
+            };
+            if from < up && up <= ceiling {
+                out.push(&[Edit { field, from, to: up }]);
+            }
+            if floor <= down && down < from {
+                out.push(&[Edit { field, from, to: down }]);
             }
         }
     }

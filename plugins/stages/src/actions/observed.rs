@@ -7,7 +7,7 @@ use skx_core::{
     Result, Role, Scope,
 };
 
-use super::atomic::Atomic;
+use super::atomic::{Atomic, AtomicActions};
 use super::replica_range::{ReplicaRange, replica_ranges};
 use crate::runs::Run;
 
@@ -16,6 +16,9 @@ const FINE_STEPS: i64 = 12;
 const COARSE_GROWTH: f64 = 1.15;
 /// The most settings of its requests, and joint changes, that a workload may return to.
 const MAX_REMEMBERED: usize = 16;
+/// A workload that has had this many different requests only returns to those. Doubling and halving each of them would
+/// multiply its states by about 25, with requests far outside its range.
+const ENOUGH_REQUESTS: usize = 4;
 
 /// The step sizes and composite changes that the input has, with atomic ones to reach new states.
 ///
@@ -23,7 +26,8 @@ const MAX_REMEMBERED: usize = 16;
 /// and not past a maximum that several workloads reach and none exceeds.
 /// A workload may return to requests that it has had, roll out its next manifest, and repeat a change of replicas that
 /// it made together with others of its scope. If the input deletes workloads, any may be deleted, and one that does
-/// not exist may be created as it first was. `atomic` changes the requests of which the input changes any.
+/// not exist may be created as it first was. If it has had fewer than four different requests, `atomic` also
+/// changes its CPU, memory or GPUs, if the input changes those of any workload.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Observed {
@@ -64,8 +68,7 @@ impl ActionSet for Observed {
         Ok(Box::new(ObservedActions {
             sizes: sizes.into_iter().collect(),
             deletes: types.contains(&ActionType::Delete),
-            atomic: Atomic { measures: Measure::ALL[1..].iter().copied().filter(changes).collect() }
-                .prepare(observed)?,
+            atomic: Atomic { measures: Measure::ALL[1..].iter().copied().filter(changes).collect() }.actions(observed),
             scopes: observed.scopes.iter().map(|scope| ScopeChanges::of(scope, &ranges)).collect(),
             look_ahead: self.look_ahead.then_some(observed.origin),
         }))
@@ -84,6 +87,7 @@ struct WorkloadChanges {
     manifests: Vec<i64>,
     /// Its parts of states with other requests or manifests, without the replicas.
     settings: Vec<Vec<i64>>,
+    has_enough_requests: bool,
 }
 
 struct ScopeChanges {
@@ -122,6 +126,10 @@ impl ScopeChanges {
                 }
             }
         }
+        for seen in &mut found.members {
+            let requests: BTreeSet<&[i64]> = seen.settings.iter().map(|setting| &setting[2..]).collect();
+            seen.has_enough_requests = requests.len() >= ENOUGH_REQUESTS;
+        }
         found
     }
 
@@ -140,7 +148,7 @@ impl ScopeChanges {
 struct ObservedActions {
     sizes: Vec<i64>,
     deletes: bool,
-    atomic: Box<dyn Actions>,
+    atomic: AtomicActions,
     scopes: Vec<ScopeChanges>,
     /// Where walks begin, if the graph has all levels.
     look_ahead: Option<Origin>,
@@ -149,7 +157,9 @@ struct ObservedActions {
 impl Actions for ObservedActions {
     fn list(&self, scope: &Scope, state: &[i64], out: &mut ActionList) {
         let seen = &self.scopes[scope.index];
-        self.atomic.list(scope, state, out);
+        for (member, _) in scope.members.iter().zip(&seen.members).filter(|(_, seen)| !seen.has_enough_requests) {
+            self.atomic.list_for(scope, member, state, out);
+        }
         for (member, seen) in scope.members.iter().zip(&seen.members) {
             self.list_replacements(member, seen, state, out);
         }

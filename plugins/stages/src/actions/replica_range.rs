@@ -79,7 +79,7 @@ fn recorded_levels(observed: &Observations, runs: &[Run<'_>]) -> Vec<Vec<i64>> {
 fn growth(run: &Run<'_>, workload: ObjectId) -> f64 {
     let (trace, replicas) = (run.trace(), run.of(workload));
     let middle = trace.start() + trace.duration() / 2;
-    let early = replicas.0.iter().filter(|(time, _)| *time <= middle).map(|(_, count)| *count);
+    let early = replicas.points.iter().filter(|(time, _)| *time <= middle).map(|(_, count)| *count);
     let peaks = early.chain(replicas.settled_at(middle)).max().zip(replicas.values().max());
     peaks.map_or(0.0, |(early, highest)| 2.0 * (highest - early) as f64)
 }

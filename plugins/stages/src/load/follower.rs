@@ -56,7 +56,7 @@ impl Follower {
         let some: Vec<Point<'_>> = points.iter().copied().step_by((points.len() / DELAY_POINTS) | 1).collect();
         let tried = DELAYS.map(|steps| Line::fit(&some, steps * grid.step));
         let best = tried.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(line, _)| line.delay);
-        let fewest = grid.runs.iter().filter_map(|run| run.of(workload).fewest_since_start()).min().unwrap_or(0).min(1);
+        let fewest = grid.runs.iter().filter_map(|run| run.of(workload).fewest_since_start).min().unwrap_or(0).min(1);
         let mut follower =
             Self { load, line: Line::fit(&points, best).0, fewest, explained: 0.0, spread: 0.0, band: (0.0, 0.0) };
 

@@ -27,16 +27,16 @@ pub struct RecordedPath {
 impl RecordedPath {
     /// `horizon` is in steps.
     pub fn new(recorded: &Series, horizon: f64) -> Self {
-        let opening = Series { values: vec![recorded.values[0]], ..*recorded };
-        let mut path = Self { load: opening.clone(), slow: opening, rate: 1.0 / (1.0 + horizon) };
-        recorded.values[1..].iter().for_each(|&load| path.push(load));
-        path
-    }
-
-    fn push(&mut self, load: f64) {
-        let slow = self.slow.values[self.slow.len() - 1];
-        self.load.values.push(load);
-        self.slow.values.push(slow + (load - slow) * self.rate);
+        let (rate, mut slow) = (1.0 / (1.0 + horizon), recorded.values[0]);
+        let fade = |load: &f64| {
+            slow += (load - slow) * rate;
+            slow
+        };
+        Self {
+            load: recorded.clone(),
+            slow: Series { values: recorded.values.iter().map(fade).collect(), ..*recorded },
+            rate,
+        }
     }
 }
 
@@ -48,7 +48,12 @@ impl LoadPath for RecordedPath {
 
 /// It is drawn as far as it is asked for, and is the same whichever scope asks first.
 pub struct DrawnPath {
-    drawn: Mutex<(RecordedPath, Future)>,
+    first: i64,
+    step: i64,
+    rate: f64,
+    /// One for each step. The threads of a walk read them all the time, so that must take no lock.
+    readings: boxcar::Vec<Reading>,
+    future: Mutex<Future>,
     /// The path of the main load, and how much of it is added to this one's own future.
     main: Option<(Arc<DrawnPath>, f64)>,
 }
@@ -56,20 +61,36 @@ pub struct DrawnPath {
 impl DrawnPath {
     /// It is `recorded` up to `start`.
     pub fn new(recorded: &RecordedPath, start: i64, future: Future, main: Option<(Arc<Self>, f64)>) -> Self {
-        let (mut past, known) = (recorded.clone(), (start - recorded.load.first) / recorded.load.step + 1);
-        past.load.values.truncate(known as usize);
-        past.slow.values.truncate(known as usize);
-        Self { drawn: Mutex::new((past, future)), main }
+        let (first, step) = (recorded.load.first, recorded.load.step);
+        let past = recorded.load.values.iter().zip(&recorded.slow.values).take(((start - first) / step + 1) as usize);
+        let readings = past.map(|(&load, &slow)| Reading { load, slow }).collect();
+        Self { first, step, rate: recorded.rate, readings, future: Mutex::new(future), main }
+    }
+
+    #[inline]
+    fn reading(&self, index: usize) -> Reading {
+        self.readings.get(index).copied().unwrap_or_else(|| self.draw_until(index))
+    }
+
+    #[cold]
+    fn draw_until(&self, index: usize) -> Reading {
+        let mut future = self.future.lock().unwrap_or_else(PoisonError::into_inner);
+        for next in self.readings.count()..=index {
+            let (time, slow) = (self.first + next as i64 * self.step, self.readings[next - 1].slow);
+            let load = future.next(time) + self.main.as_ref().map_or(0.0, |(main, share)| share * main.at(time).load);
+            self.readings.push(Reading { load, slow: slow + (load - slow) * self.rate });
+        }
+        self.readings[index]
     }
 }
 
 impl LoadPath for DrawnPath {
+    /// On the straight line between the two nearest readings.
     fn at(&self, time: i64) -> Reading {
-        let (path, future) = &mut *self.drawn.lock().unwrap_or_else(PoisonError::into_inner);
-        while path.load.last_time() < time {
-            let next = path.load.last_time() + path.load.step;
-            path.push(future.next(next) + self.main.as_ref().map_or(0.0, |(main, share)| share * main.at(next).load));
-        }
-        path.at(time)
+        let place = (time - self.first).max(0) as f64 / self.step as f64;
+        let index = place as i64;
+        let (before, after) = (self.reading(index as usize), self.reading(index as usize + 1));
+        let between = |before: f64, after: f64| before + (after - before) * (place - index as f64);
+        Reading { load: between(before.load, after.load), slow: between(before.slow, after.slow) }
     }
 }

@@ -51,7 +51,9 @@ impl Series {
 pub fn interpolate(values: &[f64], place: f64) -> f64 {
     let place = place.clamp(0.0, (values.len() - 1) as f64);
     let below = place as usize;
-    values.get(below + 1).map_or(values[below], |above| values[below] + (above - values[below]) * place.fract())
+    values
+        .get(below + 1)
+        .map_or(values[below], |above| values[below] + (above - values[below]) * (place - below as f64))
 }
 
 /// Of (value, weight) pairs. 0 if they weigh nothing.

@@ -53,14 +53,14 @@ struct RateModels(Vec<Option<RateModel>>);
 impl Walks for RateModels {
     fn walk(&self, walk: &Walk<'_>, emit: &mut dyn FnMut(Step) -> ControlFlow<()>) -> Result<()> {
         let Some(rates) = self.0[walk.start.trace] else {
-            walk_all(walk, &mut SteadyClock, emit);
+            walk_all(walk, SteadyClock, emit);
             return Ok(());
         };
         let mut stream = walk.seed.derive("clock", 0).stream();
         let log_rate = if walk.start.origin == Origin::LastState { rates.last_log_rate } else { stream.normal() };
         walk_all(
             walk,
-            &mut SharedClock { rates, start: walk.start.time, end: walk.start.end, log_rate, stream, work: vec![0.0] },
+            SharedClock { rates, start: walk.start.time, end: walk.start.end, log_rate, stream, work: vec![0.0] },
             emit,
         );
         Ok(())
@@ -144,6 +144,7 @@ impl RateModel {
     }
 }
 
+#[derive(Clone)]
 struct SharedClock {
     rates: RateModel,
     start: i64,

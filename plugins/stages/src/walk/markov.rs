@@ -28,7 +28,7 @@ impl Walker for Markov {
 
 impl Walks for Markov {
     fn walk(&self, walk: &Walk<'_>, emit: &mut dyn FnMut(Step) -> ControlFlow<()>) -> Result<()> {
-        walk_all(walk, &mut SteadyClock, emit);
+        walk_all(walk, SteadyClock, emit);
         Ok(())
     }
 }

@@ -3,100 +3,106 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
+use std::sync::mpsc::{SyncSender, sync_channel};
 
-use skx_core::{Clock, Context, Move, Node, Scope, Statistics, Step, Stream, Walk};
+use skx_core::{Clock, Node, Step, Walk};
 
-use super::alias::AliasRows;
+use super::scope_walker::ScopeWalker;
 
-/// More turns of a self-loop than this take their mean time together, instead of a draw each.
-const MAX_DRAWN_LOOPS: f64 = 32.0;
-/// How often to try for a first wait that outlasts the time already spent.
-const FIRST_WAIT_TRIES: usize = 64;
 /// A walk whose contexts all stay still for this many times the length of the input is over.
 const MAX_SILENCE: i64 = 1000;
+/// With fewer scopes than this for each, more threads cost more than they save.
+const MIN_SCOPES_A_THREAD: usize = 32;
+/// A thread hands over its steps this many at a time, and may be this many batches ahead of the merge. More would
+/// waste work where a walk is stopped early, and less would keep the threads waiting for each other.
+const STEPS_A_BATCH: usize = 1024;
+const BATCHES_AHEAD: usize = 8;
 
-pub fn walk_all(walk: &Walk<'_>, clock: &mut impl Clock, emit: &mut dyn FnMut(Step) -> ControlFlow<()>) {
-    let (start, mut walkers, mut upcoming) = (walk.start, Vec::new(), BinaryHeap::new());
-    for (scope, graph) in walk.graphs.iter().enumerate() {
-        let mut walker = ScopeWalker {
-            scope: graph.scope(),
-            statistics: walk.statistics,
-            context: walk.statistics.context(graph, &start),
-            rows: AliasRows::new(graph.chain()),
-            stream: walk.seed.derive("scope", scope).stream(),
-            node: start.node(graph),
-        };
-        upcoming.extend(walker.plan(scope, start.time, start.still_for(graph), clock).map(Reverse));
+/// Every copy of `clock` must keep the same time, whatever it is asked. The steps are then the same on any threads.
+pub fn walk_all(walk: &Walk<'_>, clock: impl Clock + Clone + Send, emit: &mut dyn FnMut(Step) -> ControlFlow<()>) {
+    let mut nodes: Vec<Node> = walk.graphs.iter().map(|graph| walk.start.node(graph)).collect();
+    let (patience, mut last_move) = (MAX_SILENCE * walk.observed.duration(), walk.start.time);
+    let take = |step: Step| {
+        if std::mem::replace(&mut nodes[step.scope], step.node) != step.node {
+            last_move = step.time;
+            emit(step)
+        } else if step.time - last_move > patience {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    };
+    let threads = walk.threads.min(walk.graphs.len() / MIN_SCOPES_A_THREAD);
+    if threads > 1 && walk.statistics.has_independent_contexts() {
+        walk_on_threads(walk, threads, clock, take);
+    } else {
+        walk_scopes(walk, 0..walk.graphs.len(), clock, take);
+    }
+}
+
+/// Gives `take` the steps of these scopes, in the order of time and then of scope.
+fn walk_scopes(
+    walk: &Walk<'_>,
+    scopes: Range<usize>,
+    mut clock: impl Clock,
+    mut take: impl FnMut(Step) -> ControlFlow<()>,
+) {
+    let (mut walkers, mut upcoming) = (Vec::new(), BinaryHeap::new());
+    for scope in scopes.clone() {
+        let mut walker = ScopeWalker::new(walk, scope);
+        let still_for = walk.start.still_for(walk.graphs[scope]);
+        upcoming.extend(walker.step(walk.start.time, still_for, &mut clock).map(Reverse));
         walkers.push(walker);
     }
-    let (patience, mut last_move) = (MAX_SILENCE * walk.observed.duration(), start.time);
     while let Some(mut first) = upcoming.peek_mut() {
         let step = first.0;
-        let walker = &mut walkers[step.scope];
-        if std::mem::replace(&mut walker.node, step.node) != step.node {
-            last_move = step.time;
-            if emit(step).is_break() {
-                return;
-            }
-        } else if step.time - last_move > patience {
+        if take(step).is_break() {
             return;
         }
-        match walker.plan(step.scope, step.time, 0, clock) {
+        match walkers[step.scope - scopes.start].step(step.time, 0, &mut clock) {
             Some(next) => first.0 = next,
             None => _ = PeekMut::pop(first),
         }
     }
 }
 
-struct ScopeWalker<'a> {
-    scope: &'a Scope,
-    statistics: &'a dyn Statistics,
-    context: Option<Box<dyn Context + 'a>>,
-    rows: AliasRows<'a>,
-    stream: Stream,
-    node: Node,
+/// The same for all scopes. A context cannot move between threads, so these are not rayon's tasks: each thread keeps
+/// its own scopes for the whole walk.
+fn walk_on_threads(
+    walk: &Walk<'_>,
+    threads: usize,
+    clock: impl Clock + Clone + Send,
+    mut take: impl FnMut(Step) -> ControlFlow<()>,
+) {
+    std::thread::scope(|running| {
+        let mut sources = Vec::new();
+        for thread in 0..threads {
+            let [first, end] = [thread, thread + 1].map(|part| part * walk.graphs.len() / threads);
+            let ((sender, receiver), clock) = (sync_channel(BATCHES_AHEAD), clock.clone());
+            running.spawn(move || send_steps(walk, first..end, clock, &sender));
+            sources.push(receiver.into_iter().flatten());
+        }
+        let mut upcoming: BinaryHeap<Reverse<(Step, usize)>> =
+            (0..threads).filter_map(|thread| Some(Reverse((sources[thread].next()?, thread)))).collect();
+        while let Some(Reverse((step, thread))) = upcoming.pop() {
+            if take(step).is_break() {
+                return;
+            }
+            upcoming.extend(sources[thread].next().map(|next| Reverse((next, thread))));
+        }
+    });
 }
 
-impl ScopeWalker<'_> {
-    #[inline(always)]
-    fn plan(&mut self, scope: usize, now: i64, still_for: i64, clock: &mut impl Clock) -> Option<Step> {
-        let Move { target, wait } = match &mut self.context {
-            Some(context) => context.next(self.node, now, clock, &mut self.stream)?,
-            None => {
-                let next = if still_for == 0 { self.draw() } else { self.draw_after(still_for as f64) }?;
-                Move { wait: clock.stretch(now, next.wait), ..next }
-            }
-        };
-        Some(Step { time: now.saturating_add(((wait + 0.5) as i64).max(1)), scope, node: target })
-    }
-
-    /// The next move, given that none has come for `still_for` seconds.
-    fn draw_after(&mut self, still_for: f64) -> Option<Move> {
-        for _ in 0..FIRST_WAIT_TRIES {
-            let next = self.draw()?;
-            if next.wait >= still_for {
-                return Some(Move { wait: next.wait - still_for, ..next });
-            }
+/// It stops when the receiver has gone, since the walk is then over.
+fn send_steps(walk: &Walk<'_>, scopes: Range<usize>, clock: impl Clock, sender: &SyncSender<Vec<Step>>) {
+    let mut batch = Vec::new();
+    walk_scopes(walk, scopes, clock, |step| {
+        batch.push(step);
+        if batch.len() == STEPS_A_BATCH && sender.send(std::mem::take(&mut batch)).is_err() {
+            return ControlFlow::Break(());
         }
-        // No wait is known to be this long, so the time spent says nothing.
-        self.draw()
-    }
-
-    #[inline(always)]
-    fn draw(&mut self) -> Option<Move> {
-        let Self { scope, statistics, stream, .. } = self;
-        let (target, mean_wait, self_loop) = self.rows.draw(self.node, stream)?;
-        let mut wait = statistics.draw_wait(scope, mean_wait, stream);
-        if let Some(self_loop) = self_loop {
-            // The number of turns is geometric, and is drawn at once because a loop may be all but certain.
-            let turns = (stream.exponential() / self_loop.rate).floor();
-            wait += if turns > MAX_DRAWN_LOOPS {
-                turns * self_loop.mean_wait
-            } else {
-                (0..turns as u32).map(|_| statistics.draw_wait(scope, self_loop.mean_wait, stream)).sum()
-            };
-        }
-        Some(Move { target, wait })
-    }
+        ControlFlow::Continue(())
+    });
+    _ = sender.send(batch);
 }

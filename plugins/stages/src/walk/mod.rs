@@ -4,3 +4,4 @@ mod alias;
 mod clocked;
 mod markov;
 mod merge;
+mod scope_walker;

@@ -141,3 +141,25 @@ fn a_context_chooses_the_edge_and_the_wait() {
     let model = model(replica_trace(&[("a", &[(0, 1)])], 30).unwrap(), json!({ "stats": "pendulum" }));
     assert_eq!(replicas(&sample(&model, 0, Length::AsInput)), [(0, 1), (7, 2), (14, 1), (21, 2), (28, 1)]);
 }
+
+#[test]
+fn a_wide_walk_is_the_same_on_any_number_of_threads() {
+    let load = wandering_load(1, 120);
+    let trace = trace_from((0..100).map(|index| following(&load, 2.0 + f64::from(index % 9))).collect(), 7200);
+    for walker in ["clocked", "markov"] {
+        let config = driven(json!({ "walker": walker }));
+        let model = Model::build(vec![trace.clone()], config.clone(), BuildOptions::new(Origin::FirstState, Seed(1)));
+        let model = model.unwrap();
+        let start = json!({ "trace": 0, "origin": Origin::FirstState, "time": 0, "end": 40_000 });
+        let (start, statistics) =
+            (WalkStart::deserialize(start).unwrap(), config.stats.extract(model.observed()).unwrap());
+        assert!(statistics.for_walk(&start, Seed(1)).unwrap().has_independent_contexts());
+        // The first is many batches long, and the second stops while the threads are ahead.
+        for length in [Length::Duration(Seconds(40_000)), Length::Events(30)] {
+            let on = |threads| Trace::collect(&model.sample(0, length).unwrap().on_threads(threads)).unwrap();
+            let alone = on(1);
+            assert!(alone.changes().len() > 200, "{walker}");
+            assert!([2, 3, 16].into_iter().all(|threads| on(threads).changes() == alone.changes()), "{walker}");
+        }
+    }
+}

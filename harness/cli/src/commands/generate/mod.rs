@@ -124,7 +124,7 @@ impl Generate {
             self.note_moved_hours(&model.observed().traces[0], terminal);
         }
         let written = folder.write(&self.cluster.provided, terminal, |index| {
-            let sample = model.sample(index, length)?;
+            let sample = model.sample(index, length)?.on_threads(rayon::current_num_threads() / self.samples as usize);
             let seconds = self.moved(sample.start()) - sample.start();
             Ok(Shifted::new(sample, seconds))
         })?;

@@ -2,14 +2,18 @@
 
 use std::ops::Range;
 
+use hashbrown::HashMap;
 use rayon::prelude::*;
 use skx_core::{ObjectId, Seed, Stream};
 
-use super::features::Features;
+use super::features::{FEATURES, Features};
 use super::labels::Label;
 use super::split::{Growth, Split, Training, best_split};
 
-/// How a draw backs off from a workload to its like, and then to the pool.
+/// After this many refusals a draw takes any workload's example. Only an own weight far above the default gets there.
+const MAX_PROPOSALS: usize = 2048;
+
+/// How a draw backs off from a workload's own examples to those of similar workloads, and then to less similar ones.
 #[derive(Debug, Clone, Copy)]
 pub struct BackOff {
     /// The extra weight of a workload's own examples.
@@ -31,7 +35,6 @@ struct TreeNode {
 }
 
 /// Weights in a row, from which any stretch can be drawn.
-#[derive(Clone)]
 struct Sums(Vec<f64>);
 
 impl Sums {
@@ -52,38 +55,49 @@ impl Sums {
 
 struct Tree {
     nodes: Vec<TreeNode>,
+    /// The examples, leaf by leaf. Within a leaf, each workload's lie together.
     order: Vec<u32>,
     sums: Sums,
-    /// For each workload, the places of its examples in the order, and their weights.
-    own: Vec<(Vec<u32>, Sums)>,
+    /// By leaf and workload.
+    own: HashMap<(u32, ObjectId), OwnExamples>,
+}
+
+/// The places of one workload's examples in one leaf, and their share of its weight.
+#[derive(Clone, Copy, Default)]
+struct OwnExamples {
+    start: u32,
+    end: u32,
+    share: f32,
 }
 
 pub struct Forest {
     trees: Vec<Tree>,
-    /// Of the deepest leaf.
-    depth: usize,
 }
 
-/// Where one workload is in each tree.
+/// One workload's context, and its leaf in each tree. A tree is descended only once a draw needs it.
 pub struct Leaves {
     owner: ObjectId,
-    nodes: Vec<u32>,
-    /// For the node that each tree last drew from. A workload stays in one for long.
-    own: Vec<OwnExamples>,
+    features: Features,
+    /// Counts the contexts that it has had.
+    version: u64,
+    by_tree: Vec<Leaf>,
 }
 
-#[derive(Clone)]
-struct OwnExamples {
+#[derive(Clone, Copy, Default)]
+struct Leaf {
+    /// Of the context that fell into it. 0 before the first.
+    version: u64,
     node: u32,
-    /// A stretch of the workload's list in that tree.
-    places: Range<usize>,
-    /// Of the node's weight.
-    share: f64,
+    own: OwnExamples,
 }
 
 impl Leaves {
-    pub fn of(owner: ObjectId) -> Self {
-        Self { owner, nodes: Vec::new(), own: Vec::new() }
+    pub fn new(forest: &Forest, owner: ObjectId) -> Self {
+        Self { owner, features: [0.0; FEATURES], version: 1, by_tree: vec![Leaf::default(); forest.trees.len()] }
+    }
+
+    pub fn move_to(&mut self, features: Features) {
+        (self.features, self.version) = (features, self.version + 1);
     }
 }
 
@@ -91,62 +105,30 @@ impl Forest {
     pub fn grow(training: &Training, growth: &Growth) -> Self {
         // The seed is fixed, so that the model depends on the input alone.
         let tree = |index: usize| Tree::grow(training, growth, Seed(0).derive("tree", index).stream());
-        let trees: Vec<Tree> = (0..growth.trees).into_par_iter().map(tree).collect();
-        // Nodes are listed level by level, so the last is among the deepest.
-        let depth = |tree: &Tree| {
-            std::iter::successors(Some(tree.nodes.len() - 1), |&node| {
-                (node > 0).then(|| tree.nodes[node].parent as usize)
-            })
-            .count()
-                - 1
-        };
-        Self { depth: trees.iter().map(depth).max().unwrap_or(0), trees }
-    }
-
-    /// Finds the leaves that a workload's features fall into. The trees are descended together, a level at a time,
-    /// so that their waits for memory overlap.
-    pub fn locate(&self, features: &Features, leaves: &mut Leaves) {
-        leaves.nodes.clear();
-        leaves.nodes.resize(self.trees.len(), 0);
-        leaves.own.resize(self.trees.len(), OwnExamples { node: u32::MAX, places: 0..0, share: 0.0 });
-        for _ in 0..self.depth {
-            for (place, tree) in leaves.nodes.iter_mut().zip(&self.trees) {
-                let node = &tree.nodes[*place as usize];
-                let child = node.children + u32::from(features[node.feature as usize] > node.threshold);
-                *place = std::hint::select_unpredictable(node.children == 0, *place, child);
-            }
-        }
+        Self { trees: (0..growth.trees).into_par_iter().map(tree).collect() }
     }
 
     /// An example like those of `leaves`. Each tree has the same weight in all, and the workload's own get more.
+    ///
+    /// This is rejection sampling: a tree is proposed at random, and accepted more often the more of the workload's
+    /// own examples its leaf has. So a draw descends a few trees, and not all.
     pub fn draw(&self, leaves: &mut Leaves, back_off: BackOff, stream: &mut Stream) -> Option<usize> {
-        let (mut total, mut chosen) = (self.trees.len() as f64, None);
-        let each = self.trees.iter().zip(&leaves.nodes).zip(&mut leaves.own);
-        for ((tree, &leaf), own) in each.take_while(|_| back_off.own > 0.0) {
-            let Some((places, sums)) = tree.own.get(leaves.owner.index()) else { break };
-            let node = tree.back_off(leaf, back_off.parent, stream);
-            if own.node != node {
-                let all = tree.examples(node);
-                let [start, end] =
-                    [all.start, all.end].map(|bound| places.partition_point(|&place| (place as usize) < bound));
-                let share = sums.total(&(start..end)) / tree.sums.total(&all).max(f64::MIN_POSITIVE);
-                *own = OwnExamples { node, places: start..end, share };
-            }
-            if !own.places.is_empty() {
-                total += back_off.own * own.share;
-                if stream.uniform() * total < back_off.own * own.share {
-                    chosen = Some((tree, own.places.clone(), stream.uniform()));
-                }
-            }
+        for proposal in 1.. {
+            let index = stream.below(self.trees.len());
+            let tree = &self.trees[index];
+            let leaf = tree.back_off(tree.locate(leaves, index), leaves.owner, back_off.parent, stream);
+            // Below 0 it stands for the examples of all workloads, and from there for the extra weight of its own.
+            let point = stream.uniform() * (1.0 + back_off.own) - 1.0;
+            let places = if point < 0.0 || proposal == MAX_PROPOSALS {
+                tree.examples(leaf.node)
+            } else if point < back_off.own * f64::from(leaf.own.share) {
+                leaf.own.start as usize..leaf.own.end as usize
+            } else {
+                continue;
+            };
+            return tree.sums.at(places, stream.uniform()).map(|place| tree.order[place] as usize);
         }
-        if let Some((tree, stretch, point)) = chosen {
-            let (places, sums) = &tree.own[leaves.owner.index()];
-            return sums.at(stretch, point).map(|own| tree.order[places[own] as usize] as usize);
-        }
-        let index = stream.below(self.trees.len());
-        let tree = &self.trees[index];
-        let stretch = tree.examples(tree.back_off(leaves.nodes[index], back_off.parent, stream));
-        tree.sums.at(stretch, stream.uniform()).map(|place| tree.order[place] as usize)
+        None
     }
 }
 
@@ -155,16 +137,50 @@ impl Tree {
         self.nodes[node as usize].start as usize..self.nodes[node as usize].end as usize
     }
 
-    /// The leaf, or now and then a node above it.
-    fn back_off(&self, mut node: u32, back_off: f64, stream: &mut Stream) -> u32 {
-        while node != 0 && stream.uniform() * (self.examples(node).len() as f64 + back_off) < back_off {
-            node = self.nodes[node as usize].parent;
+    /// The leaf below `node` that is reached by going to the second child wherever `is_second` holds for a node.
+    fn descend(&self, mut node: u32, is_second: impl Fn(&TreeNode) -> bool) -> u32 {
+        while self.nodes[node as usize].children != 0 {
+            let parent = &self.nodes[node as usize];
+            node = parent.children + u32::from(is_second(parent));
         }
         node
     }
 
+    /// The leaf of a workload's context in this tree, which is the forest's tree `index`.
+    #[inline]
+    fn locate(&self, leaves: &mut Leaves, index: usize) -> Leaf {
+        let leaf = &mut leaves.by_tree[index];
+        if leaf.version != leaves.version {
+            let node = self.descend(0, |node| leaves.features[node.feature as usize] > node.threshold);
+            // A workload stays in one leaf for long.
+            if leaf.version == 0 || leaf.node != node {
+                *leaf = self.leaf(node, leaves.owner);
+            }
+            leaf.version = leaves.version;
+        }
+        *leaf
+    }
+
+    fn leaf(&self, node: u32, owner: ObjectId) -> Leaf {
+        Leaf { version: 0, node, own: self.own.get(&(node, owner)).copied().unwrap_or_default() }
+    }
+
+    /// The same leaf, or now and then one that is drawn by weight from all those below a node above it.
+    #[inline]
+    fn back_off(&self, leaf: Leaf, owner: ObjectId, back_off: f64, stream: &mut Stream) -> Leaf {
+        let mut node = leaf.node;
+        while node != 0 && stream.uniform() * (self.examples(node).len() as f64 + back_off) < back_off {
+            node = self.nodes[node as usize].parent;
+        }
+        if node == leaf.node {
+            return leaf;
+        }
+        let Some(place) = self.sums.at(self.examples(node), stream.uniform()) else { return leaf };
+        self.leaf(self.descend(node, |parent| place >= self.examples(parent.children).end), owner)
+    }
+
     fn grow(training: &Training, growth: &Growth, mut stream: Stream) -> Self {
-        let Training { features, labels, weights, owners } = training;
+        let Training { features, labels, .. } = training;
         let is_still = |example: &u32| labels[*example as usize] == Label::STILL;
         // In each node the examples with a change come first.
         let mut order: Vec<u32> = (0..labels.len() as u32).collect();
@@ -196,14 +212,25 @@ impl Tree {
             }
             next += 1;
         }
-        let mut sums = Sums(vec![0.0]);
-        let mut own =
-            vec![(Vec::new(), sums.clone()); owners.iter().flatten().max().map_or(0, |last| last.index() + 1)];
-        for (&example, place) in order.iter().zip(0..) {
-            sums.push(weights[example as usize]);
-            if let Some(owner) = owners[example as usize] {
-                own[owner.index()].0.push(place);
-                own[owner.index()].1.push(weights[example as usize]);
+        Self::index(nodes, order, training)
+    }
+
+    /// Adds up the weights, and finds each workload's examples in each leaf.
+    fn index(nodes: Vec<TreeNode>, mut order: Vec<u32>, training: &Training) -> Self {
+        let owner_of = |example: &u32| training.owners[*example as usize];
+        let leaves = nodes.iter().zip(0..).filter(|(node, _)| node.children == 0);
+        for (leaf, _) in leaves.clone() {
+            order[leaf.start as usize..leaf.end as usize].sort_by_cached_key(owner_of);
+        }
+        let (mut sums, mut own) = (Sums(vec![0.0]), HashMap::new());
+        order.iter().for_each(|&example| sums.push(training.weights[example as usize]));
+        for (leaf, node) in leaves {
+            let (all, mut start) = (leaf.start as usize..leaf.end as usize, leaf.start);
+            for examples in order[all.clone()].chunk_by(|a, b| owner_of(a) == owner_of(b)) {
+                let end = start + examples.len() as u32;
+                let share = (sums.total(&(start as usize..end as usize)) / sums.total(&all)) as f32;
+                own.extend(owner_of(&examples[0]).map(|owner| ((node, owner), OwnExamples { start, end, share })));
+                start = end;
             }
         }
         Self { nodes, order, sums, own }
@@ -212,7 +239,6 @@ impl Tree {
 
 #[cfg(test)]
 mod tests {
-    use super::super::features::FEATURES;
     use super::*;
 
     /// Feature 0 tells examples 0-3, which change, from 4-7, which do not. The even ones are workload 0's.
@@ -235,14 +261,66 @@ mod tests {
             (BackOff { own: 0.0, parent: 4.0 }, [3.0, 6.0, 9.0, 12.0, 1.0, 1.0, 1.0, 7.0]),
         ];
         for (back_off, weights) in cases {
-            let (mut stream, mut shares, mut leaves) = (Seed(1).stream(), [0.0; 8], Leaves::of(ObjectId(0)));
-            forest.locate(&[0.0; FEATURES], &mut leaves);
+            let (mut stream, mut shares, mut leaves) = (Seed(1).stream(), [0.0; 8], Leaves::new(&forest, ObjectId(0)));
             (0..100_000).for_each(|_| shares[forest.draw(&mut leaves, back_off, &mut stream).unwrap()] += 1e-5);
             let total: f64 = weights.iter().sum();
             assert!(
                 shares.iter().zip(weights).all(|(share, weight)| (share - weight / total).abs() < 0.006),
                 "{shares:?}"
             );
+        }
+    }
+
+    /// Each example's chance, by adding up every node that every tree can back off to.
+    fn chances(forest: &Forest, training: &Training, features: &Features, back_off: BackOff) -> Vec<f64> {
+        let mut weights = vec![0.0; training.weights.len()];
+        for tree in &forest.trees {
+            let mut path = vec![0];
+            while let node = tree.nodes[path[path.len() - 1] as usize]
+                && node.children != 0
+            {
+                path.push(node.children + u32::from(features[node.feature as usize] > node.threshold));
+            }
+            let mut reached = 1.0;
+            for &node in path.iter().rev() {
+                let examples: Vec<usize> = tree.examples(node).map(|place| tree.order[place] as usize).collect();
+                let passed_on =
+                    if node == 0 { 0.0 } else { back_off.parent / (examples.len() as f64 + back_off.parent) };
+                let total: f64 = examples.iter().map(|&example| training.weights[example]).sum();
+                for example in examples {
+                    let own = if training.owners[example] == Some(ObjectId(1)) { back_off.own } else { 0.0 };
+                    weights[example] += reached * (1.0 - passed_on) * (1.0 + own) * training.weights[example] / total;
+                }
+                reached *= passed_on;
+            }
+        }
+        let total: f64 = weights.iter().sum();
+        weights.iter().map(|weight| weight / total).collect()
+    }
+
+    #[test]
+    fn draws_agree_with_a_sum_over_all_trees_as_the_context_moves() {
+        const DRAWS: f64 = 100_000.0;
+        let mut stream = Seed(2).stream();
+        let features: Vec<Features> = (0..60).map(|_| std::array::from_fn(|_| stream.uniform() as f32)).collect();
+        let label = |own: &Features| if own[0] + own[1] > 1.0 { Label([1, 8, 20]) } else { Label::STILL };
+        let training = Training {
+            labels: features.iter().map(label).collect(),
+            weights: (0..60).map(|_| 0.1 + stream.uniform()).collect(),
+            owners: (0..60).map(|example| (example % 7 < 5).then_some(ObjectId(example % 7))).collect(),
+            features,
+        };
+        let growth = Growth { trees: 9, min_leaf: 2, min_gain: 0.1, tries: 3, features: vec![(0, 0.0), (1, 0.0)] };
+        let (forest, back_off) = (Forest::grow(&training, &growth), BackOff { own: 30.0, parent: 3.0 });
+        assert!(forest.trees.iter().all(|tree| tree.nodes.len() >= 5));
+        let mut leaves = Leaves::new(&forest, ObjectId(1));
+        for features in &training.features[..6] {
+            leaves.move_to(*features);
+            let mut counts = [0.0; 60];
+            (0..DRAWS as usize).for_each(|_| counts[forest.draw(&mut leaves, back_off, &mut stream).unwrap()] += 1.0);
+            for (count, chance) in counts.iter().zip(chances(&forest, &training, features, back_off)) {
+                assert!((count - DRAWS * chance).abs() < 2.0 + 5.0 * (DRAWS * chance).sqrt(), "{count} {chance}");
+            }
         }
     }
 }

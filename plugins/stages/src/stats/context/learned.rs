@@ -23,6 +23,8 @@ pub struct Learned {
     pub progress: Vec<f32>,
     /// How many examples have a change.
     pub changes: usize,
+    /// Whether none of those changes anything but replicas.
+    pub has_only_scaling: bool,
     pub shared_waits: f64,
     pub back_off: BackOff,
     /// By scope, input trace and member: the memory with which a walk begins.

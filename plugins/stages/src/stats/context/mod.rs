@@ -158,6 +158,7 @@ impl Contextual {
         Ok(Learned {
             forest: Forest::grow(&training, &self.growth(examples.len(), &scales, !loads.is_empty())),
             changes: outcomes.iter().flatten().count(),
+            has_only_scaling: outcomes.iter().flatten().all(|outcome| outcome.shift.is_scaling_only()),
             outcomes,
             scales,
             starts,

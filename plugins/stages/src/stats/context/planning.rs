@@ -65,7 +65,13 @@ impl<'a> Planner<'a> {
         }
         let rules = learned.rules.as_ref().map(|rules| &rules[workload.index()]);
         let eras = eras.map(|eras| (eras, eras.at(start.time)));
-        Self { learned, start, memory, leaves: Leaves::of(workload), guide, rules, ledger, eras }
+        Self { learned, start, memory, leaves: Leaves::new(&learned.forest, workload), guide, rules, ledger, eras }
+    }
+
+    /// False if nothing that it could draw is allowed, as for a database in an input that only has scaling.
+    pub fn may_change(&self) -> bool {
+        let is_held = self.memory.exists() && self.rules.is_some_and(|rules| rules.holds_replicas(self.start.trace));
+        self.learned.changes > 0 && !(is_held && self.learned.has_only_scaling)
     }
 
     /// Lets time pass, and takes the change that it then made, if any.
@@ -92,7 +98,7 @@ impl<'a> Planner<'a> {
         if in_episode {
             features[Feature::StillFor as usize] = 0.0;
         }
-        self.learned.forest.locate(&features, &mut self.leaves);
+        self.leaves.move_to(features);
         let outcome = if in_episode { self.draw_after(spent, stream) } else { self.draw_at_rest(stream) };
         let outcome = self.keep_near_load(outcome, spent, stream);
         let outcome = self.keep_within_budget(outcome, spent, stream);

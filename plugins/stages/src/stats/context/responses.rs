@@ -70,7 +70,7 @@ pub fn responses(observed: &Observations, loads: &Loads) -> Vec<Response> {
 }
 
 fn steps_of(run: &Run<'_>, workload: ObjectId) -> Vec<Step> {
-    let steps = run.of(workload).0.windows(2).map(|pair| Step { time: pair[1].0, from: pair[0].1, to: pair[1].1 });
+    let steps = run.of(workload).points.windows(2).map(|pair| Step { time: pair[1].0, from: pair[0].1, to: pair[1].1 });
     steps.filter(|step| step.from > 0 && step.to > 0).collect()
 }
 

@@ -45,7 +45,7 @@ impl Rules {
                 recorded_changes: runs.iter().filter(|run| !run.is_prior).map(last_change).collect(),
                 autoscalers: autoscalers.iter().map(|all| all.get(&workload).cloned().unwrap_or_default()).collect(),
                 shortest_wait: own.or(shortest_of_all).unwrap_or(DEFAULT_SCALE_DOWN_WAIT),
-                fewest: runs.iter().filter_map(|run| run.of(workload).fewest_since_start()).min().unwrap_or(0).min(1),
+                fewest: runs.iter().filter_map(|run| run.of(workload).fewest_since_start).min().unwrap_or(0).min(1),
                 never_scales: load_moved && runs.iter().all(|run| run.of(workload).steps().next().is_none()),
             }
         };
@@ -65,6 +65,11 @@ impl Rules {
     pub fn scale_down_wait(&self, trace: usize, time: i64) -> i64 {
         let window = self.autoscaler(trace, time).and_then(|autoscaler| autoscaler.scale_down_window);
         window.unwrap_or(0).clamp(0, Trace::MAX_TIME).max(self.shortest_wait)
+    }
+
+    /// Whether its replicas stay as they are throughout a walk from this input trace.
+    pub fn holds_replicas(&self, trace: usize) -> bool {
+        self.never_scales && self.autoscalers[trace].is_empty()
     }
 
     pub fn recorded_change(&self, trace: usize) -> i64 {

@@ -61,6 +61,10 @@ impl Statistics for InSample<'_> {
         Some(Box::new(ScopeWalk::new(self.learned, graph, Some(&self.shared), *start)))
     }
 
+    fn has_independent_contexts(&self) -> bool {
+        self.shared.ledger.is_none()
+    }
+
     fn demand(&self, workload: ObjectId, time: i64) -> Option<f64> {
         let follower = self.learned.loads.follower(workload).filter(|follower| follower.is_close())?;
         // The line was fitted to replicas, which are rounded up by half of one on average.
@@ -70,7 +74,7 @@ impl Statistics for InSample<'_> {
 
 struct ScopeWalk<'a> {
     graph: &'a ScopeGraph,
-    has_changes: bool,
+    may_change: bool,
     end: i64,
     /// Under a budget, no scope may plan before all have joined it, nor far ahead of the others.
     keeps_in_step: bool,
@@ -90,7 +94,7 @@ impl<'a> ScopeWalk<'a> {
             .collect();
         Self {
             graph,
-            has_changes: learned.changes > 0,
+            may_change: planners.iter().any(Planner::may_change),
             end: start.end,
             keeps_in_step: shared.is_some_and(|shared| shared.ledger.is_some()),
             has_begun: false,
@@ -140,7 +144,7 @@ impl<'a> ScopeWalk<'a> {
 
 impl Context for ScopeWalk<'_> {
     fn next(&mut self, node: Node, now: i64, clock: &mut dyn Clock, stream: &mut Stream) -> Option<Move> {
-        if !self.has_changes || !self.graph.chain().has_exit(node) {
+        if !self.may_change || !self.graph.chain().has_exit(node) {
             return None;
         }
         self.graph.read_state(node, &mut self.state);

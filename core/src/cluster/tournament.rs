@@ -1,0 +1,62 @@
+//! Finds the highest of many scores that change one at a time, without reading them all.
+
+/// A tournament tree: place `p` holds the higher of places `2p` and `2p + 1`, and the second half holds the scores.
+/// NaN loses to any number.
+#[derive(Default)]
+pub(super) struct Tournament(Vec<f64>);
+
+impl Tournament {
+    pub fn new(scores: impl ExactSizeIterator<Item = f64>) -> Self {
+        let half = scores.len().next_power_of_two();
+        let mut places = vec![f64::NAN; 2 * half];
+        places[half..].iter_mut().zip(scores).for_each(|(place, score)| *place = score);
+        for place in (1..half).rev() {
+            places[place] = places[2 * place].max(places[2 * place + 1]);
+        }
+        Self(places)
+    }
+
+    #[inline]
+    pub fn set(&mut self, index: usize, score: f64) {
+        let (mut place, mut highest) = (self.0.len() / 2 + index, score);
+        while place > 0 && self.0[place].to_bits() != highest.to_bits() {
+            self.0[place] = highest;
+            highest = highest.max(self.0[place ^ 1]);
+            place /= 2;
+        }
+    }
+
+    /// The first of the highest, or 0 if none is a number.
+    pub fn winner(&self) -> usize {
+        let (half, mut place) = (self.0.len() / 2, 1);
+        if half == 0 || self.0[place].is_nan() {
+            return 0;
+        }
+        while place < half {
+            place = if self.0[2 * place] == self.0[place] { 2 * place } else { 2 * place + 1 };
+        }
+        place - half
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Seed;
+
+    #[test]
+    fn the_winner_is_that_of_a_scan() {
+        let (mut stream, values) = (Seed(1).stream(), [f64::NAN, f64::NAN, f64::NEG_INFINITY, -0.0, 0.0, 1.0]);
+        for count in 1..20 {
+            let mut scores: Vec<f64> = (0..count).map(|_| values[stream.below(values.len())]).collect();
+            let mut tournament = Tournament::new(scores.iter().copied());
+            for _ in 0..500 {
+                let highest = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+                assert_eq!(tournament.winner(), scores.iter().position(|&score| score == highest).unwrap_or(0));
+                let index = stream.below(count);
+                scores[index] = values[stream.below(values.len())];
+                tournament.set(index, scores[index]);
+            }
+        }
+    }
+}
