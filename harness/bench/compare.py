@@ -1,62 +1,25 @@
 """Measures skx beside its peers in one run, and prints the tables of docs/performance.md.
 
 Run it from the repository, with the data sets under SKX_DATA_DIR, `skctl` on the PATH, and
-`pip install numpy quantecon scipy`. Words on the command line pick parts, such as `stages` or `scaling`.
+`pip install numpy quantecon scipy statsmodels`. Words on the command line pick parts, such as `stages` or `scaling`.
 """
 
 from __future__ import annotations
 
 import json
-import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
+from bench import TRACES, Bench, Row
+from everyday import everyday, rival
 from peers import quantecon_seconds, scipy_complement
 from processes import Usage, measure
 
-Row = list[str]
-DATA = Path(os.environ["SKX_DATA_DIR"]).resolve()
-BUILD = ["--release", "--workspace", "--bin", "skx", "--bench", "stages"]
 PAPER = "--config paper --set stats.type=uniform --samples 20 --events 20"
-TRACES = {2: "dsb-2-services.json", 4: "dsb-4-services.json", 27: "dsb-scaling.sktrace"}
 # Services, depth, and sk-gen's states, seconds and gigabytes on a like machine. They are quoted, not rerun.
 SK_GEN = [(2, 3, 1922, 9.8, 2.9), (2, 4, 6065, None, 8.0), (4, 2, 2690, 7.9, 2.0), (27, 1, 2172, 28.0, 5.4)]
-
-
-def build() -> dict[str, str]:
-    command = ["cargo", "build", "--message-format=json-render-diagnostics", *BUILD]
-    messages = map(json.loads, subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines())
-    return {message["target"]["name"]: message["executable"] for message in messages if message.get("executable")}
-
-
-class Bench:
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.programs = folder, build()
-        (folder / "data").symlink_to(DATA)
-
-    def skx(self, line: str, repeats: int = 3, status: int = 0) -> Usage:
-        return measure([self.programs["skx"], *line.split()], self.folder, repeats, status)
-
-    def generate(self, services: int, options: str, repeats: int = 3, status: int = 0) -> Usage:
-        return self.skx(f"generate data/simkube/{TRACES[services]} --out out --json {options}", repeats, status)
-
-    def saved(self, name: str) -> Any:
-        return json.loads((self.folder / f"{name}.json").read_text())
-
-    def criterion_seconds(self) -> dict[str, dict[str, float]]:
-        environment = {**os.environ, "SKX_BENCH_DIR": str(self.folder)}
-        subprocess.run([self.programs["stages"], "--bench"], env=environment, stdout=sys.stderr, check=True)
-        seconds: dict[str, dict[str, float]] = {}
-        for file in sorted(self.folder.glob("criterion/*/*/new/benchmark.json"), key=os.path.getmtime):
-            names, estimates = json.loads(file.read_text()), json.loads(file.with_name("estimates.json").read_text())
-            seconds.setdefault(names["group_id"], {})[names["function_id"]] = (
-                estimates["median"]["point_estimate"] / 1e9
-            )
-        return seconds
 
 
 def states_of(usage: Usage) -> int:
@@ -148,7 +111,7 @@ def scaling(bench: Bench) -> Iterator[Row]:
 
 
 def main() -> None:
-    parts: list[Callable[[Bench], Iterator[Row]]] = [processes, stages, commands, scaling]
+    parts: list[Callable[[Bench], Iterator[Row]]] = [everyday, rival, processes, stages, commands, scaling]
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder))
         for part in parts:
