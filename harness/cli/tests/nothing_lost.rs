@@ -38,7 +38,8 @@ fn with_results() -> (Sandbox, [String; 3]) {
 #[test]
 fn a_full_disk_and_a_read_only_folder_harm_nothing() {
     let (sandbox, commands) = with_results();
-    std::fs::copy(env!("CARGO_BIN_EXE_skx"), sandbox.path("skx")).unwrap();
+    // If this process wrote the copy, another test's child could inherit it while it is open, and it would not run.
+    Output::of(sandbox.program("cp").args([env!("CARGO_BIN_EXE_skx"), "skx"])).succeeded();
     let state = || ["out", "study", "page"].map(|folder| all_files(&sandbox.path(folder)));
     let before = state();
     for line in &commands {
