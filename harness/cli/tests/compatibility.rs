@@ -2,8 +2,10 @@
 
 #[path = "releases/0.1/plugins.rs"]
 mod plugins_0_1;
+#[path = "releases/0.1-2/plugins.rs"]
+mod plugins_0_1_2;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -23,25 +25,16 @@ fn copy(from: &Path, to: &Path) {
     }
 }
 
-/// A copy of each release's folder.
-fn releases() -> impl Iterator<Item = Sandbox> {
-    let folders: Vec<PathBuf> = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("harness/cli/tests/releases")
-        .read_dir()
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .collect();
-    assert!(!folders.is_empty());
-    folders.into_iter().map(|folder| {
-        let sandbox = Sandbox::new();
-        copy(&folder, &sandbox.path(""));
-        sandbox
-    })
+/// A copy of one release's folder.
+fn release(name: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("harness/cli/tests/releases").join(name), &sandbox.path(""));
+    sandbox
 }
 
 #[test]
 fn a_stored_run_gives_its_figures_and_its_experiment_runs() {
-    for sandbox in releases() {
+    for sandbox in ["0.1", "0.1-2"].map(release) {
         let stored = sandbox.csv("run/results.csv");
         std::fs::remove_file(sandbox.path("run/results.csv")).unwrap();
         sandbox.ok("report run");
@@ -61,22 +54,55 @@ fn a_stored_run_gives_its_figures_and_its_experiment_runs() {
 
 #[test]
 fn a_stored_trace_placement_fit_and_profile_file_open() {
-    for sandbox in releases() {
-        let found = sandbox
-            .json("replay trace.sktrace --nodes nodes.toml --placement learned.toml --startup-delay startup.json");
-        assert_eq!(json!([found["pods"], found["placed"], found["mean_wait_seconds"]]), json!([12, 12, 3.0]));
-        let profiles = skx_usage::Profiles::parse(sandbox.read("profiles.json").as_bytes()).unwrap();
-        assert_eq!(
-            profiles.apply(&skx_formats::simkube::read(&sandbox.path("trace.sktrace")).unwrap().trace).unwrap().changed,
-            1
-        );
+    let sandbox = release("0.1");
+    let found =
+        sandbox.json("replay trace.sktrace --nodes nodes.toml --placement learned.toml --startup-delay startup.json");
+    assert_eq!(json!([found["pods"], found["placed"], found["mean_wait_seconds"]]), json!([12, 12, 3.0]));
+    let profiles = skx_usage::Profiles::parse(sandbox.read("profiles.json").as_bytes()).unwrap();
+    assert_eq!(
+        profiles.apply(&skx_formats::simkube::read(&sandbox.path("trace.sktrace")).unwrap().trace).unwrap().changed,
+        1
+    );
+}
+
+#[test]
+fn a_stored_export_reads_back_and_is_still_what_its_trace_exports() {
+    let sandbox = release("0.1-2");
+    let stored = sandbox.csv("export.csv");
+    sandbox.ok("import csv export.csv --out imported.sktrace");
+    for trace in ["trace", "imported"] {
+        sandbox.ok(&format!("export {trace}.sktrace --out {trace}.csv"));
+        let exported = sandbox.csv(&format!("{trace}.csv"));
+        assert_eq!([stored.len(), exported.len()], [18, 18]);
+        for (old, new) in stored.iter().zip(exported) {
+            assert!(old.iter().all(|(column, value)| column == "trace" || new[column] == *value), "{new:?}");
+        }
     }
+}
+
+#[test]
+fn stored_scenarios_and_priced_nodes_keep_their_meaning() {
+    let sandbox = release("0.1-2");
+    let highest_factor = |scenario: &str| {
+        let report = sandbox.json(&format!("generate trace.sktrace --scenario {scenario}.toml --out {scenario}"));
+        report["scenario"]["highest_factor"].as_f64().unwrap()
+    };
+    // Twice two, and a little growth.
+    assert!((4.0..4.01).contains(&highest_factor("scenario")));
+    assert!((highest_factor("traffic") - 3.0).abs() < 1e-9);
+    sandbox.ok("export scenario --out rows.csv");
+    let most_replicas = |workload: &str| {
+        let rows = sandbox.csv("rows.csv").into_iter().filter(|row| row["workload"] == workload);
+        rows.map(|row| row["replicas"].parse::<u32>().unwrap()).max().unwrap()
+    };
+    assert!(most_replicas("cache") == 1 && (7..=15).contains(&most_replicas("web")));
+    assert_eq!(sandbox.json("replay trace.sktrace --nodes nodes.toml --wait-limit 30s")["cost_per_hour"], 0.4);
 }
 
 #[test]
 fn a_released_plugin_of_each_kind_compiles_and_keeps_its_laws() {
     let released: Vec<_> = plugins().into_iter().filter(|plugin| plugin.name.starts_with("released-")).collect();
-    assert_eq!(released.len(), 7);
+    assert_eq!(released.len(), 10);
     released.into_iter().for_each(|plugin| skx_sdk::conformance::check(plugin).unwrap());
 }
 
@@ -99,27 +125,15 @@ fn the_values_that_cross_to_a_library_keep_their_fields() {
         json!(T::deserialize(old).unwrap())
     }
 
-    for sandbox in releases() {
-        let wire: Value = serde_json::from_str(&sandbox.read("wire.json")).unwrap();
-        assert_eq!(wire["abi_version"], skx_sdk::ABI_VERSION);
-        macro_rules! check {
-            ($($kind:ident),*) => {
-                $(assert!(holds(&again::<$kind>(&wire[stringify!($kind)]), &wire[stringify!($kind)]), stringify!($kind));)*
-            };
-        }
-        check!(
-            Observations,
-            Chain,
-            GraphRecord,
-            PlacementTask,
-            ClusterNode,
-            Slot,
-            Step,
-            Score,
-            Fill,
-            PluginInfo,
-            Error,
-            Mistake
-        );
+    macro_rules! check {
+        ($release:literal: $($kind:ident),*) => {
+            let wire: Value = serde_json::from_str(&release($release).read("wire.json")).unwrap();
+            $(assert!(holds(&again::<$kind>(&wire[stringify!($kind)]), &wire[stringify!($kind)]), stringify!($kind));)*
+        };
     }
+    let first: Value = serde_json::from_str(&release("0.1").read("wire.json")).unwrap();
+    assert_eq!(first["abi_version"], skx_sdk::ABI_VERSION);
+    check!("0.1": Observations, Chain, GraphRecord, PlacementTask, ClusterNode, Slot);
+    check!("0.1": Step, Score, Fill, PluginInfo, Error, Mistake);
+    check!("0.1-2": Goal, Move, Response, WalkStart);
 }
