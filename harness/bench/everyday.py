@@ -46,8 +46,12 @@ def make_inputs(bench: Bench) -> None:
 
 
 def ratio(skx: Skx, line: str, values: tuple[str, str]) -> str:
-    """The time of `line` with the first value in place of each {0}, over its time with the second."""
-    first, second = (skx(line.format(value), 3).seconds for value in values)
+    """The time of `line` with the first value in place of each {0}, over its time with the second.
+
+    The two take turns, and the pair with the median ratio counts, because a machine's speed drifts.
+    """
+    pairs = [[skx(line.format(value), 1).seconds for value in values] for _ in range(3)]
+    first, second = sorted(pairs, key=lambda pair: pair[0] / pair[1])[1]
     return f"{first:.3g} s / {second:.3g} s = {first / second:.3g}"
 
 
