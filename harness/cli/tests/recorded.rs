@@ -230,13 +230,18 @@ fn the_microservice_runs_move_as_one_by_the_outside_benchmark() {
         ("boutique", "copied", [0.155, 0.76, 0.12, 0.66, 0.15, 0.05]),
     ];
     for (set, copying, targets) in sets {
-        let output =
-            Command::new("python3").args(["-m", "benchmark", set, env!("CARGO_BIN_EXE_skx")]).output().unwrap();
-        let line = String::from_utf8(output.stdout).unwrap();
+        // One seed's scores vary by about as much as their distance from the targets.
+        let lines = ["1", "2", "3", "4", "5"].map(|seed| {
+            let arguments = ["-m", "benchmark", set, env!("CARGO_BIN_EXE_skx"), "--seed", seed];
+            String::from_utf8(Command::new("python3").args(arguments).output().unwrap().stdout).unwrap()
+        });
         for (metric, target) in ["shape", "forecast", "coupling", "total", "outside", copying].into_iter().zip(targets)
         {
-            let found = line.split_whitespace().find_map(|word| word.strip_prefix(metric)?.strip_prefix('='));
-            assert!(found.expect("a score").parse::<f64>().unwrap() <= target, "{set}: {line}");
+            let score = |line: &String| {
+                let found = line.split_whitespace().find_map(|word| word.strip_prefix(metric)?.strip_prefix('='));
+                found.expect("a score").parse::<f64>().unwrap()
+            };
+            assert!(skx_core::summary::mean(lines.iter().map(score)) <= target, "{set}, {metric}: {lines:#?}");
         }
     }
 }
