@@ -60,7 +60,8 @@ pub use self::registry::{
     Builder, Mistake, OptionInfo, PluginInfo, PluginKind, PluginTrait, Registration, add_plugin, build_plugin, plugins,
 };
 pub use self::scenario::{
-    Growth, LoadCurve, LoadEvent, NamePattern, Pace, RecordedTraffic, Response, Scenario, Traffic, WorkloadRule,
+    Growth, LoadCurve, LoadEvent, NamePattern, Pace, RecordedTraffic, Response, Scenario, Traffic, TrafficTable,
+    WorkloadRule,
 };
 pub use self::settings::{
     ArrivalMode, Config, ContractStage, ExpandBudget, NonNegative, PhasePlan, Seconds, SettingsReader, Share,
@@ -76,7 +77,6 @@ pub use self::{
     csv_cell::no_formula,
     graph::{LinkedPartitioner, Partitioner, ProbabilityKey, partition_in_host},
     notes::Notes,
-    results::FigureData as Portrait,
     results::*,
     settings::layers,
 };

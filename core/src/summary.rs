@@ -1,5 +1,8 @@
 //! Summaries of a list of numbers, for skx's own crates.
 
+/// The fewest samples that have a p95, and so a 90% band.
+pub const SAMPLES_FOR_A_BAND: usize = 19;
+
 /// NaN if there is no value.
 pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
@@ -27,14 +30,46 @@ pub fn quantile(sorted: &[f64], share: f64) -> f64 {
     below + (above - below) * place.fract()
 }
 
-/// The least of `values` that `percent` of them do not exceed. There must be one.
-pub fn nearest_rank(values: impl IntoIterator<Item = f64>, percent: usize) -> f64 {
+/// The ranks on either side of p(n + 1), counted from 0, and how far it is from the one to the other. One more sample
+/// falls below that rank with probability p. Too few samples give their least or their most.
+fn sample_rank(count: usize, percent: usize) -> (usize, usize, f64) {
+    let hundredths = (percent * (count + 1)).clamp(100, 100 * count) - 100;
+    (hundredths / 100, hundredths.div_ceil(100), (hundredths % 100) as f64 / 100.0)
+}
+
+/// The value that one more sample stays below `percent` times in 100. `sorted` is not empty.
+pub fn sample_quantile(sorted: &[f64], percent: usize) -> f64 {
+    let (below, above, between) = sample_rank(sorted.len(), percent);
+    sorted[below] + (sorted[above] - sorted[below]) * between
+}
+
+/// The same for counts and costs, which nothing lies between: the sample at that rank, rounded up.
+pub fn sample_at_quantile(values: impl IntoIterator<Item = f64>, percent: usize) -> f64 {
     let values = sorted(values);
-    values[(values.len() * percent).div_ceil(100).max(1) - 1]
+    values[sample_rank(values.len(), percent).1]
 }
 
 /// `None` if there is no value.
 pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let values = sorted(values);
     (!values.is_empty()).then(|| quantile(&values, 0.5))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Seed;
+
+    #[test]
+    fn one_more_sample_is_inside_the_band_nine_times_in_ten_and_above_the_p95_once_in_twenty_at_most() {
+        // Sixteen samples can hold no more than 15 in 17.
+        for (count, expected) in [(16, 15.0 / 17.0), (19, 0.9), (20, 0.9), (21, 0.9), (30, 0.9), (100, 0.9)] {
+            let mut stream = Seed(count).stream();
+            let draws: Vec<_> = (0..20_000).map(|_| sorted((0..count).map(|_| stream.uniform()))).collect();
+            let covered = mean(draws.iter().map(|own| sample_quantile(own, 95) - sample_quantile(own, 5)));
+            assert!((covered - expected).abs() < 0.003, "{covered} with {count} samples");
+            let exceeded = mean(draws.iter().map(|own| 1.0 - sample_at_quantile(own.clone(), 95)));
+            assert!(count < 19 || (0.03..0.052).contains(&exceeded), "{exceeded} with {count} samples");
+        }
+    }
 }

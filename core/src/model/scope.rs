@@ -74,6 +74,11 @@ impl Member {
         self.fields.start + 1
     }
 
+    /// Its requests in `state`: CPU, memory and GPU for each container.
+    pub fn requests<'a>(&self, state: &'a [i64]) -> &'a [i64] {
+        &state[self.fields.start + 2..self.fields.end]
+    }
+
     /// Writes `spec` into its part of `state`.
     pub fn encode(&self, spec: Option<&Spec>, state: &mut [i64]) {
         let own = &mut state[self.fields.clone()];

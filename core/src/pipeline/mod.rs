@@ -5,10 +5,10 @@ mod candidates;
 mod ceilings;
 mod contract;
 mod expand;
-mod scaling;
-
+mod lead_in;
 mod passthrough;
 mod sample;
+mod scaling;
 mod stages;
 mod what_if;
 
@@ -39,6 +39,9 @@ use crate::traits::{Statistics, Walks};
 pub struct BuildOptions<'a> {
     /// Where walks will begin. Those states are never removed.
     pub origin: Origin,
+    /// Samples get the weekday and hour of this date, in Unix seconds. If it is after the input, they set out from the
+    /// last state, whatever `origin` is. They keep the input's clock, and [`Shifted`](crate::Shifted) moves them.
+    pub date: Option<i64>,
     /// The root of every random stream.
     pub seed: Seed,
     /// Whether to keep each phase's chains, for metrics and pictures.
@@ -56,7 +59,8 @@ pub struct BuildOptions<'a> {
 impl BuildOptions<'_> {
     /// Builds quietly, and keeps only what walks need.
     pub fn new(origin: Origin, seed: Seed) -> Self {
-        Self { origin, seed, keep_phases: false, prior: &[], scale: 1.0, scenario: None, progress: &Silent }
+        let (date, scenario) = (None, None);
+        Self { origin, date, seed, keep_phases: false, prior: &[], scale: 1.0, scenario, progress: &Silent }
     }
 }
 
@@ -73,11 +77,18 @@ pub struct Model {
     what_if: Option<WhatIf>,
     backgrounds: Vec<passthrough::Background>,
     seed: Seed,
+    date: Option<i64>,
+    /// Whether a continuation was asked for, and not only a later date.
+    continues: bool,
 }
 
 impl Model {
     /// Learns from `traces`, and builds the graph of each scope, in parallel.
-    pub fn build(traces: Vec<Trace>, config: Arc<Config>, options: BuildOptions<'_>) -> Result<Self> {
+    pub fn build(traces: Vec<Trace>, config: Arc<Config>, mut options: BuildOptions<'_>) -> Result<Self> {
+        let continues = options.origin == Origin::LastState;
+        if options.date.is_some_and(|date| traces.iter().all(|trace| trace.end() <= date)) {
+            options.origin = Origin::LastState;
+        }
         let traces = traces.into_iter().map(Trace::with_late_objects_in_opening).collect();
         let mut observed = Observations::new(traces, config.scope)?;
         observed.origin = options.origin;
@@ -116,6 +127,8 @@ impl Model {
             what_if,
             backgrounds,
             seed: options.seed,
+            date: options.date,
+            continues,
         })
     }
 
@@ -129,8 +142,8 @@ impl Model {
         &self.graphs
     }
 
-    /// The workloads that do not follow the scenario's load, because they never scaled in the input. Those that the
-    /// scenario holds are not among them.
+    /// The workloads that do not follow the scenario's load, because they never scaled in the input or were retired
+    /// in it. Those that the scenario holds are not among them.
     pub fn still_workloads(&self) -> Vec<ObjectId> {
         self.free_workloads(|plan| !plan.response.scales)
     }

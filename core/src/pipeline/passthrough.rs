@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::Observations;
 use crate::settings::ArrivalMode;
-use crate::trace::{Change, Lifecycles, ObjectId, Trace};
+use crate::trace::{Catalog, Change, Lifecycles, ObjectId, Trace};
 
 /// The changes that no walk makes: those of objects that pass through, and arrivals.
 #[derive(Debug, Clone)]
@@ -14,6 +14,35 @@ pub(super) struct Background {
     /// Their later changes, in time order.
     pub later: Vec<Change>,
     pub lifecycles: Lifecycles,
+}
+
+impl Background {
+    /// Makes what began at `from` open at `time` instead.
+    pub fn skip(&mut self, from: i64, time: i64, catalog: &Catalog) {
+        // Applying a finished Job or Pod would run it again.
+        let mut finished = BTreeSet::new();
+        for (owner, lists) in &mut self.lifecycles {
+            let key = catalog.key(*owner);
+            if key.is_job_or_pod() && lists.values().flatten().all(|pod| pod.end.is_some_and(|end| end <= time)) {
+                finished.insert(*owner);
+            }
+            for pod in lists.values_mut().flatten() {
+                if key.is_job_or_pod() {
+                    (pod.start, pod.end) = (pod.start.max(time), pod.end.map(|end| end.max(time)));
+                } else if key.kind == "CronJob" {
+                    // They only say how long its pods run, so none may be cut short.
+                    (pod.start, pod.end) = (pod.start + time - from, pod.end.map(|end| end + time - from));
+                }
+            }
+        }
+        let passed = self.later.partition_point(|change| change.time <= time);
+        let changes = self.opening.drain(..).chain(self.later.drain(..passed));
+        let latest: BTreeMap<_, _> = changes.map(|change| (change.object, Change { time, ..change })).collect();
+        let is_kept = |change: &Change| !finished.contains(&change.object);
+        self.opening = latest.into_values().filter(|change| change.to.is_some() && is_kept(change)).collect();
+        self.later.retain(is_kept);
+        self.lifecycles.retain(|owner, _| !finished.contains(owner));
+    }
 }
 
 /// One for each input trace.

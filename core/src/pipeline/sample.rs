@@ -4,12 +4,15 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::Model;
+use super::arrivals::ArrivalSpan;
 use super::ceilings::HELD_SHARE;
+use super::lead_in::{LeadIn, Opening};
 use super::passthrough::Background;
 use super::scaling::ScopeCopy;
 use super::what_if::Autoscaled;
 use crate::error::{Error, Result, catching};
 use crate::graph::{Node, ScopeGraph};
+use crate::model::Origin;
 use crate::random::Seed;
 use crate::settings::Seconds;
 use crate::trace::{Catalog, Change, Ending, EventSink, EventSource, ObjectId};
@@ -30,7 +33,9 @@ pub enum Length {
 /// One synthetic trace of a [`Model`].
 pub struct Sample<'a> {
     model: &'a Model,
+    /// Where the trace opens, and where its walk begins, which is earlier if it has a lead-in.
     start: WalkStart,
+    walk_start: WalkStart,
     seed: Seed,
     max_events: Option<u64>,
     catalog: Arc<Catalog>,
@@ -60,7 +65,14 @@ impl<'a> Sample<'a> {
                 "a trace of {duration} s is over the limit of ten years; pass --duration"
             )));
         }
-        let start = WalkStart { trace, origin, time: origin.time(input), end: origin.time(input) + duration };
+        let opening = Opening::new(input, origin, model.date);
+        let at_origin = WalkStart { trace, origin, time: origin.time(input), end: opening.time + duration, lead_in: 0 };
+        // Only a continuation opens as the recording ended. Any other trace opens at the scenario's load.
+        let is_continuation = model.continues && opening.time == at_origin.time;
+        let origin = if is_continuation { Origin::LastState } else { Origin::FirstState };
+        let start = WalkStart { origin, time: opening.time, ..at_origin };
+        let has_memory = || model.graphs.iter().take(1).any(|own| model.statistics.context(own, &at_origin).is_some());
+        let walk_start = catching(|| Ok(opening.walk_start(at_origin, has_memory)))?;
         let seed = model.seed.derive("sample", index);
         let (mut catalog, mut background) = (model.scaling.catalog.clone(), model.backgrounds[trace].clone());
         let what_if = model.what_if.as_ref();
@@ -72,8 +84,12 @@ impl<'a> Sample<'a> {
         let highest_factor = what_if.map_or(Ok(1.0), |what_if| what_if.highest_factor(&start))?;
         let rates = what_if.map(|what_if| what_if.arrival_rates(&start));
         let arrivals_seed = seed.derive("arrivals", 0);
-        model.arrivals.add(&start, max_events, rates.as_ref(), arrivals_seed, &mut catalog, &mut background)?;
-        Ok(Self { model, start, seed, max_events, catalog, background, highest_factor, threads: 1 })
+        let span = ArrivalSpan { start: at_origin, opens: start.time, max_events };
+        model.arrivals.add(&span, rates.as_ref(), arrivals_seed, &mut catalog, &mut background)?;
+        if start.time > at_origin.time {
+            background.skip(at_origin.time, start.time, &catalog);
+        }
+        Ok(Self { model, start, walk_start, seed, max_events, catalog, background, highest_factor, threads: 1 })
     }
 
     /// Lets its walk use this many threads, which pays where there are fewer samples than cores. The trace is the same.
@@ -99,8 +115,8 @@ impl EventSource for Sample<'_> {
     }
 
     fn stream(&self, sink: &mut EventSink<'_>) -> Result<Ending> {
-        let Self { model, start, seed, .. } = self;
-        let own_statistics = catching(|| Ok(model.statistics.for_walk(start, seed.derive("shared", 0))))?;
+        let Self { model, start, walk_start, seed, .. } = self;
+        let own_statistics = catching(|| Ok(model.statistics.for_walk(walk_start, seed.derive("shared", 0))))?;
         let statistics = own_statistics.as_deref().unwrap_or(&*model.statistics);
         let Some(what_if) = &model.what_if else { return self.walk(statistics, sink) };
         let (curves, copies) = (what_if.curves(start), model.scaling.copies(&model.observed));
@@ -116,7 +132,16 @@ impl EventSource for Sample<'_> {
 impl Sample<'_> {
     /// The events at the recorded load.
     fn walk(&self, statistics: &dyn Statistics, sink: &mut EventSink<'_>) -> Result<Ending> {
-        let Self { model, start, seed, background, .. } = self;
+        if self.walk_start.time == self.start.time {
+            return self.walk_with_lead_in(statistics, sink);
+        }
+        let mut lead_in = LeadIn::new(self.start.time, sink);
+        let ending = self.walk_with_lead_in(statistics, &mut |time, changes| lead_in.take(time, changes))?;
+        lead_in.send_opening().map(|()| ending)
+    }
+
+    fn walk_with_lead_in(&self, statistics: &dyn Statistics, sink: &mut EventSink<'_>) -> Result<Ending> {
+        let Self { model, walk_start: start, seed, background, .. } = self;
         let graphs: Vec<&ScopeGraph> = model.scaling.scopes.iter().map(|copy| &model.graphs[copy.scope]).collect();
         let walk = Walk { threads: self.threads, ..Walk::new(&graphs, &model.observed, statistics, *start, *seed) };
         let mut cursors: Vec<Cursor> = graphs
@@ -134,6 +159,7 @@ impl Sample<'_> {
             background: &background.later,
             changes: Vec::new(),
             now: start.time,
+            opens: self.start.time,
             count: 0,
             max_events,
             end,
@@ -173,7 +199,7 @@ impl Sample<'_> {
         events.flush()?;
         // With nothing left to happen, a trace that counts events ends just after its last.
         let ran_dry = self.max_events.is_some() && events.end == end;
-        let end = if ran_dry { events.now + 1 } else { events.end };
+        let end = if ran_dry { events.now.max(events.opens) + 1 } else { events.end };
         cursors.iter_mut().for_each(|cursor| cursor.stay_until(end));
         Ok(Ending {
             end,
@@ -192,6 +218,8 @@ struct Events<'a, 'b> {
     background: &'a [Change],
     changes: Vec<Change>,
     now: i64,
+    /// Events count from this time on.
+    opens: i64,
     count: u64,
     max_events: u64,
     end: i64,
@@ -222,7 +250,7 @@ impl Events<'_, '_> {
                 return Ok(false);
             }
             self.now = time;
-            self.count += 1;
+            self.count += u64::from(time > self.opens);
         }
         Ok(true)
     }

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::trace::Measure;
+
 /// What real and synthetic replicas looked like.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct FigureData {
@@ -13,6 +15,12 @@ pub struct FigureData {
     pub divergence: Option<f64>,
     /// Distributions of the changes.
     pub histograms: Vec<Histogram>,
+    /// The Unix seconds of time 0.
+    #[serde(default)]
+    pub start: i64,
+    /// The totals of what is requested, in cores, Gi and GPUs. These have no histograms.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub requests: Vec<(Measure, FigureData)>,
 }
 
 /// The total of replicas at one time.

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::curve::LoadCurve;
-pub use self::parts::{Growth, LoadEvent, NamePattern, RecordedTraffic, Traffic, WorkloadRule};
+pub use self::parts::{Growth, LoadEvent, NamePattern, RecordedTraffic, Traffic, TrafficTable, WorkloadRule};
 pub use self::response::{Pace, Response};
 use crate::error::unknown_name;
 use crate::registry::Mistake;

@@ -70,8 +70,27 @@ pub struct Traffic {
     pub values: Vec<(i64, f64)>,
     /// The time of the first value, in Unix seconds.
     pub first: i64,
+    /// The seconds from then until the last value has had its turn.
+    pub duration: i64,
     /// What the same measure was during the recording.
     pub recorded: RecordedTraffic,
+    /// The seconds between its rows and between the recorded ones, if those differ and the values may be counts.
+    pub unlike_steps: Option<[i64; 2]>,
+    /// Whether the user has said how the recorded traffic's clock stands to the recording's.
+    pub is_aligned: bool,
+}
+
+/// One table of traffic, as it was read.
+#[derive(Debug, Clone, Default)]
+pub struct TrafficTable {
+    /// Each after its Unix seconds, in time order. There is at least one, and none is negative.
+    pub values: Vec<(i64, f64)>,
+    /// The usual seconds from one row to the next. 0 if there is one row.
+    pub step: i64,
+    /// If a unit shows that the values are rates, the seconds that they are for.
+    pub per_seconds: Option<f64>,
+    /// Everything that was skipped or assumed.
+    pub notes: Vec<String>,
 }
 
 /// The traffic during a recording.

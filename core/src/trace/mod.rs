@@ -38,7 +38,7 @@ pub use self::shifted::Shifted;
 pub use self::time_point::TimePoint;
 #[cfg(feature = "readers")]
 #[doc(hidden)]
-pub use self::timestamp::{read_date, spell_date, unix_seconds};
+pub use self::timestamp::{format_date, read_date, spell_date, unix_seconds};
 use crate::error::{Error, Result};
 
 /// Receives the changes of one second at a time.

@@ -19,6 +19,32 @@ impl Trace {
         found.len() >= MIN_CHANGES && found.len() as f64 >= MIN_SHARE * (found.len() + missing.len()) as f64
     }
 
+    /// Whether `other` is this same run, or a part of it: at the same dates, or whole and at other dates.
+    pub fn contains_run(&self, other: &Self) -> bool {
+        fn from_start(trace: &Trace) -> HashSet<(i64, &ObjectKey, u32)> {
+            let replicas = |change: &super::Change| change.to.as_ref().map_or(0, |spec| spec.replicas);
+            let changes = trace.changes.iter();
+            changes.map(|own| (own.time - trace.start, trace.catalog.key(own.object), replicas(own))).collect()
+        }
+        // Most other runs fail this quick test.
+        let begins_alike = || {
+            let first = other.replica_changes().take(MIN_CHANGES);
+            first.filter(|(time, key, replicas)| self.has_change(*time, key, *replicas)).count() > MIN_CHANGES / 2
+        };
+        let has_its_workloads = || other.catalog.workloads().all(|(_, key)| self.catalog.find(key).is_some());
+        let is_inside = self.start <= other.start && other.end <= self.end;
+        let is_as_long = (self.duration(), self.changes.len()) == (other.duration(), other.changes.len());
+        (is_inside && begins_alike() && has_its_workloads() && self.gives_away(other))
+            || (is_as_long && from_start(self) == from_start(other))
+    }
+
+    fn has_change(&self, time: i64, key: &ObjectKey, replicas: u32) -> bool {
+        let later = &self.changes[self.changes.partition_point(|change| change.time < time)..];
+        let mut in_second = later.iter().take_while(|change| change.time == time);
+        in_second
+            .any(|own| self.catalog.key(own.object) == key && own.to.as_ref().map_or(0, |to| to.replicas) == replicas)
+    }
+
     /// The time, the workload and the new count of each change of replicas after the opening.
     #[doc(hidden)]
     pub fn replica_changes(&self) -> impl Iterator<Item = (i64, &ObjectKey, u32)> {

@@ -70,6 +70,21 @@ impl Measure {
         ["replicas", "cpu", "memory", "gpu"][self as usize]
     }
 
+    /// The name of one of its scores: `shape` for replicas, and `cpu.shape` and so on for requests.
+    pub fn score_name(self, score: &str) -> String {
+        if self == Self::Replicas { score.to_owned() } else { format!("{}.{score}", self.name()) }
+    }
+
+    /// What a total of it is called in a sentence.
+    pub fn total_name(self) -> &'static str {
+        ["replicas", "requested CPU", "requested memory", "requested GPUs"][self as usize]
+    }
+
+    /// The unit in which people read such a total, and how much of it that is.
+    pub fn unit(self) -> (&'static str, f64) {
+        [("replicas", 1.0), ("cores", 1e3), ("Gi", (1 << 30) as f64), ("GPUs", 1e3)][self as usize]
+    }
+
     /// The resource, unless this is the number of replicas.
     pub fn resource(self) -> Option<Resource> {
         Resource::ALL.into_iter().find(|resource| Self::from(*resource) == self)

@@ -28,3 +28,8 @@ pub fn read_date(text: &str) -> Result<i64, String> {
 pub fn spell_date(seconds: i64) -> String {
     Timestamp::from_second(seconds).map_or_else(|_| seconds.to_string(), |time| time.to_string())
 }
+
+/// In UTC, by a layout of `strftime`.
+pub fn format_date(seconds: i64, layout: &str) -> String {
+    Timestamp::from_second(seconds).map_or_else(|_| seconds.to_string(), |time| time.strftime(layout).to_string())
+}

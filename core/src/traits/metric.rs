@@ -75,7 +75,7 @@ pub fn score_with_goals(
             } else if scores.iter().any(|earlier| earlier.name == score.name) {
                 return fault("has the name of another");
             }
-            goals.extend(metric.goal(&score.name).map(|goal| (score.name.clone(), goal)));
+            goals.extend(catching(|| Ok(metric.goal(&score.name)))?.map(|goal| (score.name.clone(), goal)));
             scores.push(score);
         }
     }

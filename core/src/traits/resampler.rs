@@ -11,4 +11,14 @@ use crate::trace::Trace;
 pub trait Resampler: Send + Sync {
     /// One continuation.
     fn continuation(&self, prefix: &Trace, seconds: i64, seed: Seed) -> Result<Trace>;
+
+    /// One continuation, for a resampler that learns from other whole runs as well. skx always calls this one.
+    fn continuation_given(&self, prefix: &Trace, _prior: &[Trace], seconds: i64, seed: Seed) -> Result<Trace> {
+        self.continuation(prefix, seconds, seed)
+    }
+
+    /// Whether it is of no use without other runs. `skx check` and `skx score` then leave it out where there are none.
+    fn needs_prior(&self) -> bool {
+        false
+    }
 }

@@ -11,10 +11,13 @@ pub struct WalkStart {
     pub trace: usize,
     /// At which end of that trace.
     pub origin: Origin,
-    /// The clock, in Unix seconds.
+    /// The clock, in Unix seconds. For a sample on another date it is later than that end of the trace.
     pub time: i64,
     /// The time after which no step is wanted.
     pub end: i64,
+    /// For so many seconds the walk only brings replicas to those of their hour. The sample leaves that time out.
+    #[serde(default)]
+    pub lead_in: i64,
 }
 
 impl WalkStart {

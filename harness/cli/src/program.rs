@@ -26,8 +26,8 @@ pub const PROGRAM: Program = Program {
     read_nodes: skx_formats::read_nodes,
     locate: skx_formats::locate,
     read_series: |files, keys| {
-        let column = skx_formats::SeriesColumn::deserialize(keys).map_err(|error| Error::input("`traffic`", error))?;
-        column.read(files).map(|series| (series.values, series.notes))
+        let column = skx_formats::TrafficColumn::deserialize(keys).map_err(|error| Error::input("`traffic`", error))?;
+        column.read(files)
     },
     export: |out, traces| {
         let mut export = skx_formats::Export::new(out, None)?;

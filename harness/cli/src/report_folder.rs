@@ -24,7 +24,7 @@ impl ReportFolder {
     }
 
     pub fn to_check(path: &Path) -> Result<Self> {
-        let has_tables = TABLES.iter().any(|(name, _)| path.join(name).exists());
+        let has_tables = TABLES.iter().any(|(name, _)| path.join(name).exists()) || path.join("tables").is_dir();
         if has_tables {
             Ok(Self(path.to_owned()))
         } else {
@@ -68,9 +68,7 @@ impl ReportFolder {
 
     fn write_outcome(&self, manifest: &Manifest, outcome: &Outcome, mut drafts: Vec<Draft>) -> Result<()> {
         drafts.push(self.claim(TIMINGS)?.draft_text(&records_csv(&outcome.timings)?)?);
-        let mut files = run_tables(&outcome.results)?;
-        files.push(trials_file(&outcome.trials)?);
-        files.extend(paper_tables(&outcome.results));
+        let mut files = table_files(outcome)?;
         files.extend(run_page(&outcome.results, &manifest.describe_build())?);
         self.write(&files, drafts)
     }
@@ -87,22 +85,37 @@ impl ReportFolder {
             drafts.push(self.claim((&file.path, file.signature))?.draft_text(&file.text)?);
         }
         Draft::finish_all(drafts)?;
-        let earlier = ["figures", "tables"].into_iter().flat_map(|folder| self.0.join(folder).read_dir()).flatten();
-        for path in earlier.flatten().map(|entry| entry.path()) {
-            // A copy that the user has renamed is theirs.
-            let signature = signature_for_name(&path.file_name().unwrap_or_default().to_string_lossy());
-            let is_stale = files.iter().all(|file| self.0.join(&file.path) != path);
-            if is_stale && signature.is_some_and(|start| OutputFile::claim(path.clone(), start.as_bytes(), &[]).is_ok())
-            {
-                std::fs::remove_file(&path).map_err(|error| Error::input(path.display(), error))?;
-            }
+        for path in ["figures", "tables"].into_iter().flat_map(|inner| stale_files(&self.0, inner, files)) {
+            std::fs::remove_file(&path).map_err(|error| Error::input(path.display(), error))?;
         }
         Ok(())
     }
 }
 
+/// The files that are the same on every run.
+pub fn table_files(outcome: &Outcome) -> Result<Vec<ReportFile>> {
+    let mut files = run_tables(&outcome.results)?;
+    files.push(trials_file(&outcome.trials)?);
+    files.extend(paper_tables(&outcome.results));
+    Ok(files)
+}
+
+/// What an earlier report left in its `inner` folder, and is none of `files`.
+pub fn stale_files(folder: &Path, inner: &str, files: &[ReportFile]) -> Vec<PathBuf> {
+    let is_stale = |path: &PathBuf| {
+        // A copy that the user has renamed is theirs.
+        let signature = signature_for_name(&path.file_name().unwrap_or_default().to_string_lossy());
+        files.iter().all(|file| folder.join(&file.path) != *path)
+            && signature.is_some_and(|start| OutputFile::claim(path.clone(), start.as_bytes(), &[]).is_ok())
+    };
+    folder.join(inner).read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).filter(is_stale).collect()
+}
+
 /// The first line of the saved file that is not that of `text`. Line endings, which git may change, do not count.
 pub fn first_difference(saved: &Path, text: &str) -> Result<Option<String>> {
+    if !saved.exists() {
+        return Ok(Some(format!("{}: this file is missing", saved.display())));
+    }
     let bytes = std::fs::read(saved).map_err(|error| Error::input(saved.display(), error))?;
     let old = String::from_utf8_lossy(&bytes);
     let (mut old, mut new) = (old.trim_start_matches('\u{feff}').lines(), text.lines());

@@ -27,15 +27,15 @@ fn with_many() -> Sandbox {
 fn many_traces_get_the_median_the_p95_and_the_worst_by_pool_with_their_cost() {
     let sandbox = with_many();
     let summary = sandbox.json("replay many --nodes pools.toml --wait-limit 0")["summary"].clone();
-    assert_eq!(summary["fewest_nodes"], json!({ "median": 10, "p95": 19, "max": 20 }));
+    assert_eq!(summary["fewest_nodes"], json!({ "median": 11, "p95": 20, "max": 20 }));
     assert_eq!(summary["worst"], std::path::Path::new("many").join("07.sktrace").to_str().unwrap());
-    assert_eq!(summary["pools"]["cheap"], json!({ "median": 7, "p95": 14, "max": 15 }));
+    assert_eq!(summary["pools"]["cheap"], json!({ "median": 8, "p95": 15, "max": 15 }));
     assert_eq!(summary["pools"]["dear"], json!({ "median": 3, "p95": 5, "max": 5 }));
-    assert_eq!([&summary["cost_per_hour"]["p95"], &summary["cost"]["p95"]], [17, 34]);
+    assert_eq!([&summary["cost_per_hour"]["p95"], &summary["cost"]["p95"]], [17.5, 35.0]);
     assert_eq!(summary["never_placed"]["max"], 16);
 
     let text = sandbox.ok("replay many --nodes pools.toml --wait-limit 0").stdout;
-    assert!(text.lines().count() < 25 && text.contains("need 19 nodes, which cost 17.00 an hour"), "{text}");
+    assert!(text.lines().count() < 25 && text.contains("need 20 nodes, which cost 17.50 an hour"), "{text}");
     assert!(sandbox.ok("replay many --nodes small").stdout.contains("07.sktrace"));
     assert!(sandbox.json("replay many --nodes small --wait-limit 0")["summary"]["cost"].is_null());
     sandbox.write("pools.toml", POOLS.replace("price = 2", ""));
@@ -47,7 +47,7 @@ fn a_trace_that_no_cluster_holds_is_the_worst_and_is_no_number() {
     let sandbox = with_many();
     sandbox.write_trace("many/huge.sktrace", &[(0, vec![web(3, "400")]), (60, vec![])]);
     let summary = sandbox.json("replay many --nodes pools.toml --wait-limit 0")["summary"].clone();
-    assert_eq!(summary["fewest_nodes"], json!({ "median": 11, "p95": 20, "max": null }));
+    assert_eq!(summary["fewest_nodes"], json!({ "median": 11, "p95": null, "max": null }));
     assert!(summary["worst"].as_str().unwrap().ends_with("huge.sktrace"));
     let delayed = sandbox.ok("replay many/00.sktrace --nodes pools.toml --wait-limit 10s --startup-delay 30s");
     assert!(delayed.stdout.contains("no number of these nodes") && delayed.stderr.contains("start-up delay"));

@@ -30,7 +30,7 @@ fn import_wandering(sandbox: &Sandbox, steps: u32, level: fn(u32) -> u32) {
 fn a_steady_cluster_is_good_and_gets_its_page() {
     let sandbox = Sandbox::new();
     import_wandering(&sandbox, 600, |_| 0);
-    let found = sandbox.json("check in.sktrace --out out");
+    let found = sandbox.json("check in.sktrace --require good --out out");
     assert_eq!(found["verdict"], "good", "{found}");
     assert!(found["baselines"]["last-window"]["shape"].is_f64() && found["reasons"].as_array().unwrap().len() > 3);
     let page = sandbox.read("out/report.html");
@@ -142,7 +142,7 @@ fn the_published_verdicts_have_not_moved_and_foretell_the_rest() {
         table += &format!("| {name} | {} | {} |\n", json!(before.verdict).as_str().unwrap(), cells.join(" | "));
         if before.verdict != Trust::TooLittleData && !before.simulated {
             for (&first, &then) in
-                SCORES.iter().filter_map(|score| before.passed.get(score).zip(after.passed.get(score)))
+                SCORES.iter().filter_map(|score| before.passed.get(*score).zip(after.passed.get(*score)))
             {
                 counts[usize::from(first)][0] += u32::from(!then);
                 counts[usize::from(first)][1] += 1;

@@ -40,8 +40,8 @@ pub const PROGRAM: Program = Program {
     read_continuations: skx_formats::read_continuations,
     locate: skx_formats::locate,
     read_series: |files, keys| {
-        let column = skx_formats::SeriesColumn::deserialize(keys).map_err(|error| Error::input("`traffic`", error))?;
-        column.read(files).map(|series| (series.values, series.notes))
+        let column = skx_formats::TrafficColumn::deserialize(keys).map_err(|error| Error::input("`traffic`", error))?;
+        column.read(files)
     },
     figure_data: skx_metrics::figure_data,
 };
@@ -170,7 +170,7 @@ fn one_node() -> [NodeSpec; 1] {
 /// Writes, replays, learns from and scores it.
 fn use_trace(trace: Trace) -> Result<()> {
     simkube::write(&trace, &mut Cursor::new(Vec::new()))?;
-    skx_formats::anonymize(std::slice::from_ref(&trace))?;
+    skx_formats::Anonymized::of(std::slice::from_ref(&trace))?;
     skx_formats::Export::new(std::io::sink(), None)?.add("trace", &trace)?;
     replay(&Workload::of_trace(&trace)?, &one_node())?;
     let config = Arc::new(Configuration::open("default", PROGRAM.shipped)?.resolve()?);

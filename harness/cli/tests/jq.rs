@@ -65,6 +65,9 @@ fn a_script_that_fails_hangs_or_makes_an_invalid_object_is_named() {
         ("def spin: spin; spin", "it has not ended after timeout = 1s"),
         ("[range(1e18) | empty]", "it has not ended"),
         ("def dive: 1 + dive; dive", "it calls itself too deeply"),
+        ("reduce range(1e6) as $i ([]; [.])", "nested too deeply"),
+        ("\"x\" * 1000000000000", "over 1 GiB"),
+        (&format!("{}{}", "[".repeat(100_000), "]".repeat(100_000)), "nested too deeply"),
         (".", "an array of arrays"),
         ("[.], [.]", "exactly one array"),
         ("[.[0].spec.replicas = -1]", "an invalid Deployment n/a: `replicas` is -1"),
@@ -76,6 +79,8 @@ fn a_script_that_fails_hangs_or_makes_an_invalid_object_is_named() {
     for (script, cause) in cases {
         with_scripts(&[SCRIPTS[0], ("faulty", script)], json!({})).fails(GRAPH, 2, &["faulty.jq", cause]);
     }
+    // Whichever limit it meets first.
+    with_scripts(&[("faulty", "reduce range(40) as $i (\"x\"; .+.)")], json!({})).fails(GRAPH, 2, &["faulty.jq: it "]);
     with_scripts(&[], json!({})).fails(GRAPH, 2, &["config.toml:5", "own/actions"]);
 }
 

@@ -109,3 +109,14 @@ fn a_huge_graph_is_announced_before_it_is_built() {
     };
     assert_eq!(["", "--set expand.depth=1", "--set scope=workload"].map(warns), [true, false, false]);
 }
+
+#[test]
+fn a_load_that_makes_too_many_jobs_is_refused_before_they_are_drawn() {
+    let sandbox = Sandbox::new();
+    let rows: String = (0..20_000).map(|job| format!("{},600,1\n", 1_700_000_000 + 30 * job)).collect();
+    sandbox.write("jobs.csv", format!("start,duration,cpu\n{rows}"));
+    sandbox.ok("import jobs jobs.csv --out in.sktrace");
+    refuses(&sandbox, "generate in.sktrace --load 1000 --out out", "1000 times as many, so lower --load");
+    refuses(&sandbox, "generate in.sktrace --scale 1000 --out out", "--scale makes them");
+    refuses(&sandbox, "generate in.sktrace --duration 10y --out out", "--duration");
+}

@@ -111,16 +111,18 @@ fn the_readme_s_table_is_that_of_the_results() {
         .lines()
         .map(|line| line.split(',').collect())
         .collect();
+    let of_prefix = [
+        ("skx's default", "default"),
+        ("Each workload alone", "independent"),
+        ("The paper's, by workload", "paper-by-workload"),
+        ("Block bootstrap", "block-bootstrap"),
+        ("Last window", "last-window"),
+        ("Vector autoregression", "var"),
+    ];
+    let with_runs = [("skx's default", "default-with-runs"), ("Replay of another run", "other-runs")];
     let mut table = Vec::new();
-    for dataset in ["dsb-runs", "boutique", "alibaba", "flink"] {
-        for (label, variant) in [
-            ("skx's default", "default"),
-            ("Each workload alone", "independent"),
-            ("The paper's, by workload", "paper-by-workload"),
-            ("Block bootstrap", "block-bootstrap"),
-            ("Last window", "last-window"),
-            ("Vector autoregression", "var"),
-        ] {
+    for dataset in ["dsb-prefix", "dsb-runs", "boutique", "alibaba", "flink"] {
+        for &(label, variant) in if dataset == "dsb-runs" { &with_runs[..] } else { &of_prefix } {
             let cell = |(metric, decimals): (&str, usize)| {
                 let mean = results.iter().find(|row| row[..3] == [dataset, variant, metric]).unwrap()[3];
                 mean.parse::<f64>().map_or("n/a".to_owned(), |mean| format!("{mean:.decimals$}"))

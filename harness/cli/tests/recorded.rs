@@ -62,9 +62,11 @@ fn the_published_tables_have_not_moved() {
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn assert_realism_has_not_moved(sandbox: &Sandbox) {
     let whole = include_str!("../../../experiments/realism.toml");
+    let (before, after) = whole.split_at(whole.find("name = \"var\"").unwrap());
+    let all_sets = after.lines().find(|line| line.starts_with("only")).unwrap();
     sandbox.write(
         "realism.toml",
-        whole.replace("name = \"var\"", "name = \"var\"\nonly = [\"boutique\", \"dsb-simulated\"]"),
+        before.to_owned() + &after.replacen(all_sets, "only = ['boutique', 'dsb-simulated']", 1),
     );
     sandbox.write("rivals/var.py", include_str!("../../../experiments/rivals/var.py"));
     sandbox.write("published.csv", include_str!("../../../results/realism/results.snap.csv"));

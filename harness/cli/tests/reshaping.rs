@@ -105,13 +105,13 @@ fn a_cut_takes_shares_offsets_and_dates_and_refuses_what_the_trace_lacks() {
 }
 
 #[test]
-fn a_start_moves_every_time_and_nothing_else() {
+fn a_start_that_is_whole_weeks_later_moves_every_time_and_nothing_else() {
     let sandbox = with_table();
-    sandbox.ok("generate in.sktrace --duration 10m --out plain");
+    sandbox.ok("generate in.sktrace --duration 10m --start 2025-11-14T08:00Z --out plain");
     sandbox.ok("generate in.sktrace --duration 10m --start 2025-11-28T09:00+01:00 --out moved");
     let shifted = |row: &String| {
         let (time, rest) = row.split_once(' ').unwrap();
-        format!("{} {rest}", time.parse::<i64>().unwrap() - 1000 + 1_764_316_800)
+        format!("{} {rest}", time.parse::<i64>().unwrap() + 14 * 86_400)
     };
     let (plain, moved) = (rows(&sandbox, "plain"), rows(&sandbox, "moved"));
     assert!(plain.iter().any(|row| row.contains("train") && row.ends_with(" 0")));

@@ -152,6 +152,16 @@ fn the_limits_hold_for_all_that_a_command_starts() {
 }
 
 #[test]
+fn what_a_command_leaves_in_the_background_is_counted_and_ends_with_it() {
+    let hoard = "(setsid sh -c 'hoard=$(head -c 150000000 /dev/zero | tr \"\\0\" x); sleep 100' &); sleep 100";
+    with_script(hoard, "memory_limit = '100Mi'", "").fails(RUN, 3, &["it passed memory_limit"]);
+    let sandbox = with_script(&format!("setsid sleep 1000 & echo $! >> sleepers\n{}", answering(SOUND)), "", "");
+    sandbox.ok(RUN);
+    let sleepers = sandbox.read("lab/sleepers");
+    assert!(sleepers.lines().count() == 2 && sleepers.lines().all(|own| !Path::new("/proc").join(own).exists()));
+}
+
+#[test]
 fn a_metric_is_a_command_that_prints_json() {
     let metric = "metrics = [{ type = 'command', command = ['sh', 'metric.sh'], goals = { top = 'higher' } }]";
     let sandbox = with_script(&answering(SOUND), metric, "");

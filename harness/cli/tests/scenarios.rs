@@ -35,8 +35,9 @@ impl Replicas {
 
 /// By workload, in the first trace that `skx COMMAND` writes.
 fn replicas(sandbox: &Sandbox, command: &str) -> BTreeMap<String, Replicas> {
-    sandbox.ok(&format!("{command} --out made"));
-    sandbox.ok("export made/trace-000.sktrace --out made.csv");
+    let folder = if command.starts_with("dsb") { "simulated" } else { "made" };
+    sandbox.ok(&format!("{command} --out {folder}"));
+    sandbox.ok(&format!("export {folder}/trace-000.sktrace --out made.csv"));
     let (rows, mut all) = (sandbox.csv("made.csv"), BTreeMap::new());
     let start: i64 = rows[0]["time"].parse().unwrap();
     for row in rows {
@@ -139,11 +140,14 @@ fn growth_events_and_rules_reach_just_their_workloads_under_every_flag() {
         ("", ["web", "api", "db"]),
         ("--continue", ["web", "api", "db"]),
         ("--scale 2", ["web-2", "api-2", "db-2"]),
-        ("--anonymize", ["anon-o3", "anon-o1", "anon-o2"]),
+        ("--anonymize", ["", "", ""]),
         ("--start 2025-11-28 --load 1", ["web", "api", "db"]),
     ] {
         let made = replicas(&sandbox, &format!("generate shop.sktrace --scenario all.toml --duration 3d {flags}"));
-        let [web, api, db] = names.map(|name| &made[name]);
+        // A token does not tell which workload it is, and its size does.
+        let mut by_size: Vec<&Replicas> = made.values().collect();
+        by_size.sort_by_key(|own| std::cmp::Reverse(own.range().1));
+        let [web, api, db] = [0, 1, 2].map(|rank| made.get(names[rank]).unwrap_or(by_size[rank]));
         assert_near(web.mean(14 * HOUR..15 * HOUR), 2.0 * 28.0 * growth(14.5));
         assert_near(web.mean(59 * HOUR..61 * HOUR), 30.0 * growth(60.0));
         assert!(api.at(60) == 6 && api.range().1 == 10 && db.at(60) == 4 && db.range().1 == 4, "{flags}");
@@ -195,12 +199,12 @@ fn a_measured_traffic_takes_the_place_of_the_drawn_load() {
         sandbox.write("friday.csv", sandbox.read("friday.csv").replace("When", "time").replace("time", header));
         let traffic =
             format!("[traffic]\nfile = 'friday.csv'\ncolumn = 'requests'\ntime = '{header}'\nrecorded = {recorded}");
-        sandbox.write("friday.toml", traffic);
+        sandbox.write("friday.toml", traffic + "\nvalues = 'rate'");
         let web = &replicas(&sandbox, "generate shop.sktrace --scenario friday.toml")["web"];
         for (hour, expected) in [(1, 30.5), (3, 10.5), (5, 60.5)] {
             assert_near(web.at(hour * HOUR) as f64, expected);
         }
-        assert_eq!(sandbox.json("inspect made")["duration_seconds"], 6 * HOUR);
+        assert_eq!(sandbox.json("inspect made")["duration_seconds"], 8 * HOUR);
         assert_eq!(events(&sandbox.path("made/trace-000.sktrace"))[0].ts, 1_764_320_400);
     }
     sandbox.write(

@@ -158,6 +158,13 @@ fn check_fails_when_a_table_differs_and_writes_nothing() {
     );
     assert_eq!((sandbox.stored("out"), tables(&sandbox, "out")), (15, saved.clone()));
 
+    let paper_table = sandbox.files("out/tables").remove(0);
+    let name = paper_table.file_name().unwrap().to_str().unwrap();
+    std::fs::write(&paper_table, "edited").unwrap();
+    sandbox.fails(&format!("{RUN} --check"), 1, &[&format!("{name}:1: it has `edited`")]);
+    std::fs::remove_dir_all(sandbox.path("out/tables")).unwrap();
+    sandbox.fails(&format!("{RUN} --check"), 1, &[&format!("{name}: this file is missing")]);
+
     sandbox.write("published/table.md", saved[1].replace('\n', "\r\n"));
     sandbox.ok("run lab/small.toml --out published --check");
     sandbox.write("published/table.md", saved[1].replacen("| 0.", "| 1.", 1));

@@ -201,6 +201,12 @@ impl Sandbox {
         self.files(folder).iter().map(|file| std::fs::read(file).unwrap()).collect()
     }
 
+    /// The rows that `skx export` makes of these arguments.
+    pub fn export(&self, arguments: &str) -> Vec<BTreeMap<String, String>> {
+        self.ok(&format!("export {arguments} --out exported.csv"));
+        self.csv("exported.csv")
+    }
+
     pub fn csv(&self, name: &str) -> Vec<BTreeMap<String, String>> {
         csv::Reader::from_path(self.path(name)).unwrap().deserialize().map(Result::unwrap).collect()
     }

@@ -24,7 +24,7 @@ pub use self::run::manifest::Manifest;
 pub use self::run::plan::{KeptTrial, Plan};
 pub use self::run::schedule::{Pending, Standing, check_in_isolation};
 pub use self::run::store::Store;
-pub use self::run::worker::serve;
+pub use self::run::worker::{leave, serve};
 pub use self::spec::configuration::Configuration;
 pub use self::spec::document::Shipped;
 pub use self::spec::experiment::Experiment;

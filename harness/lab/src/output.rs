@@ -47,9 +47,9 @@ impl OutputFile {
                 refuse(&"this is also an input; choose another --out")
             }
             // A crash of the machine may leave a file empty, and then there is nothing to lose.
-            Ok(length) if length > 0 && start != signature => {
-                refuse(&"skx did not write this file as such an output, and will not replace it; choose another --out")
-            }
+            Ok(length) if length > 0 && start != signature => refuse(
+                &"skx did not write this file as such an output, and will not replace it; move it, or choose another --out",
+            ),
             Ok(_) => Ok(Self { path }),
         }
     }
@@ -136,7 +136,15 @@ pub struct Draft {
 impl Draft {
     /// Gives each its name. Files that belong together are all written first, so that a failure leaves the earlier set.
     pub fn finish_all(drafts: Vec<Self>) -> Result<()> {
+        Self::replace_set(drafts, &[])
+    }
+
+    /// The same, and removes the `stale` files, which are the rest of the earlier set.
+    pub fn replace_set(drafts: Vec<Self>, stale: &[OutputFile]) -> Result<()> {
         let mut known = unfinished();
+        for OutputFile { path } in stale {
+            fs::remove_file(path).map_err(|error| Error::input(path.display(), error))?;
+        }
         drafts.into_iter().try_for_each(|Self { temporary, path }| {
             known.remove(&*temporary);
             temporary.persist(&path).map_err(|error| Error::input(path.display(), error.error))
@@ -178,15 +186,23 @@ impl FolderLock {
     /// Some file systems have no locks, and files are still written whole there.
     pub fn new(path: &Path) -> Result<Self> {
         fs::create_dir_all(path).map_err(|error| Error::input(path.display(), error))?;
+        let lock = Self::take(path, File::try_lock)?;
+        [path, &path.join("figures"), &path.join("tables")].into_iter().for_each(remove_leftovers);
+        Ok(lock)
+    }
+
+    /// For a command that writes one `file`. Many of those may share its folder, but not with one that locks it all.
+    pub fn shared_for(file: &Path) -> Result<Self> {
+        Self::take(folder_of(file), File::try_lock_shared)
+    }
+
+    fn take(path: &Path, try_lock: fn(&File) -> Result<(), TryLockError>) -> Result<Self> {
         let folder = File::open(path).ok();
-        match folder.as_ref().map(File::try_lock) {
+        match folder.as_ref().map(try_lock) {
             Some(Err(TryLockError::WouldBlock)) => {
                 Err(Error::input(path.display(), "another skx is using this folder"))
             }
-            _ => {
-                [path, &path.join("figures"), &path.join("tables")].into_iter().for_each(remove_leftovers);
-                Ok(Self { _folder: folder })
-            }
+            _ => Ok(Self { _folder: folder }),
         }
     }
 }

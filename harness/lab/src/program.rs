@@ -4,15 +4,12 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use skx_core::{Comparison, Error, FigureData, NodeSpec, PluginInfo, Result, SourceRequest, Trace};
+use skx_core::{Comparison, Error, FigureData, NodeSpec, PluginInfo, Result, SourceRequest, Trace, TrafficTable};
 
 use crate::spec::document::Shipped;
 
 /// Nodes, and notes on what their reader left out.
 pub type NotedNodes = (Vec<NodeSpec>, Vec<String>);
-
-/// Values after their times, and notes on what their reader assumed.
-pub type NotedSeries = (Vec<(i64, f64)>, Vec<String>);
 
 type NamedTrace<'a> = (String, &'a Trace);
 
@@ -32,7 +29,7 @@ pub struct Program {
     /// Finds the files that some paths stand for, or gives a path that is in none of the request's folders.
     pub locate: fn(&[PathBuf], &SourceRequest) -> Result<Vec<PathBuf>, PathBuf>,
     /// Reads from some tables the column that the keys of a scenario's `traffic` describe.
-    pub read_series: fn(&[PathBuf], &Value) -> Result<NotedSeries>,
+    pub read_series: fn(&[PathBuf], &Value) -> Result<TrafficTable>,
     /// Writes traces, each after its name, as the table of `skx export`.
     pub export: fn(&mut dyn Write, &[NamedTrace<'_>]) -> Result<()>,
     /// Reads from such a table the continuations of a prefix, which last so many seconds.

@@ -25,7 +25,7 @@ mod wording;
 
 pub use self::check_page::check_page;
 pub use self::csv_file::records_csv;
-pub use self::figures::{Block, LoadCurve, NodeBlocks, PodsPanel, StartupBar, StartupDensity};
+pub use self::figures::{Block, LoadCurve, NodeBlocks, SamplesPanel, SamplesPlot, StartupBar, StartupDensity};
 pub use self::graph::{ChainFormat, GraphFormat, GraphPicture, StageSummary};
 pub use self::number::plain_number;
 pub use self::plugin_reference::plugin_reference;

@@ -32,8 +32,20 @@ pub const PAGE: (&str, &str) = ("report.html", page::REPORT_SIGNATURE);
 const FIGURE_SIGNATURE: &str = "<!-- A figure of a report, written by skx. -->\n";
 
 const SECONDS: &str = "seconds a trial";
-const FIGURE_NAMES: [&str; 9] =
-    ["ranks", "tail", "distributions", "cost", "plot", "load", "blocks", "timelines", "density"];
+const FIGURE_NAMES: [&str; 12] = [
+    "ranks",
+    "tail",
+    "cpu",
+    "memory",
+    "gpu",
+    "distributions",
+    "cost",
+    "plot",
+    "load",
+    "blocks",
+    "timelines",
+    "density",
+];
 /// With more variants than this, a table's figures start folded.
 const MAX_UNFOLDED: usize = 9;
 
@@ -239,7 +251,7 @@ pub struct Scored<'a> {
 }
 
 /// The page of `skx score`, and its figures.
-pub fn score_page(table: &Table, ensembles: &[Scored<'_>]) -> Result<Vec<ReportFile>> {
+pub fn score_page(summary: &[String], table: &Table, ensembles: &[Scored<'_>]) -> Result<Vec<ReportFile>> {
     let named: Vec<_> = ensembles.iter().map(|ensemble| (ensemble.name, &ensemble.figure_data)).collect();
     let point = |(variant, ensemble): (usize, &Scored<'_>)| {
         ensemble.copied_and_shape.map(|(cost, fidelity)| Point { variant, cost, fidelity, interval: None })
@@ -251,13 +263,15 @@ pub fn score_page(table: &Table, ensembles: &[Scored<'_>]) -> Result<Vec<ReportF
         is_ratio_scale: false,
     };
     let names: Vec<_> = ensembles.iter().map(|ensemble| (ensemble.name, None)).collect();
-    let drawn = [
-        figures::tails(&table.title, &named)?,
-        figures::distributions(&table.title, &named)?,
-        figures::costs(&table.title, &names, &[scatter])?,
-    ];
-    let body = html! { p { (printable(&table.title)) } (table.to_html()) };
-    Ok(page_with_figures("skx score", &body, &drawn.into_iter().flatten().collect::<Vec<_>>()))
+    let mut drawn = figures::dated_tails(&table.title, &named)?;
+    drawn.extend(figures::distributions(&table.title, &named)?);
+    drawn.extend(figures::costs(&table.title, &names, &[scatter])?);
+    let body = html! {
+        p { (printable(&table.title)) }
+        ul.answer { @for sentence in summary { li { (sentence) } } }
+        (table.to_html())
+    };
+    Ok(page_with_figures("skx score", &body, &drawn))
 }
 
 /// A page of `body` and then the figures, and each figure's own file.

@@ -2,7 +2,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use skx_core::summary::nearest_rank;
+use skx_core::summary::sample_at_quantile;
 use skx_core::{Comparison, Goal, Metric, NonNegative, Placement, Score, Seed};
 
 use crate::metric::{placement_settings, workloads_of};
@@ -54,7 +54,7 @@ impl Metric for Capacity {
 
     fn goal(&self, score: &str) -> Option<Goal> {
         match score {
-            "nodes_covered" => Some(Goal::Higher),
+            "nodes_covered" => Some(Goal::Near(0.95)),
             "nodes_over" | "nodes_short" => Some(Goal::Lower),
             _ => None,
         }
@@ -73,6 +73,6 @@ impl Capacity {
         };
         let (real, samples) = workloads_of(comparison)?;
         let samples: Vec<f64> = samples.par_iter().map(need).collect::<Result<_, _>>()?;
-        Ok((need(&real)?, nearest_rank(samples, 95)))
+        Ok((need(&real)?, sample_at_quantile(samples, 95)))
     }
 }

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use skx_core::{Lifecycle, Notes, Resource};
 
-use crate::export::EXPORT_HEADER;
 use crate::input::Input;
 use crate::runs::Runs;
-use crate::table::{Dialect, Layout, Row, TimeColumn, is_no_value};
+use crate::table::{Dialect, Labels, Layout, Row, TimeColumn, Times, is_no_value};
 use crate::timeline::{Fact, Kind, MAIN_CONTAINER, Timeline};
 
 pub const COLUMNS: [&str; 9] = ["time", "workload", "namespace", "run", "kind", "replicas", "cpu", "memory", "gpu"];
+const RUN: usize = 3;
 const FIRST_VALUE: usize = 5;
 
 /// How the rows are read.
@@ -31,24 +31,26 @@ pub fn read(
     notes: &mut Notes,
 ) -> Result<(), String> {
     let mut ignored = options.dialect.ignored.to_vec();
-    if !options.has_runs {
-        ignored.push("run".to_owned());
-    }
     // In a wide table these may be the names of workloads.
     if !options.dialect.wide.is_empty() {
         ignored.extend(["workload", "kind"].iter().chain(&COLUMNS[FIRST_VALUE..]).map(|name| name.to_string()));
     }
     let dialect = Dialect { ignored: &ignored, ..options.dialect };
-    let (table, layout) = Layout::open(input, dialect, COLUMNS, FIRST_VALUE, notes)?;
+    let (table, mut layout) = Layout::open(input, dialect, COLUMNS, FIRST_VALUE, notes)?;
+    if !options.has_runs {
+        layout.leave_unused(RUN, notes);
+    }
     let [_, workload_column, namespace_column, run_column, kind_column, ..] = layout.columns;
     // An export of several traces says in this column which one a row belongs to.
-    let trace_column = table.header.join(",").starts_with(EXPORT_HEADER).then_some(0).filter(|_| run_column.is_none());
+    let trace_column = layout.unused.iter().find(|(name, _)| name.eq_ignore_ascii_case("trace"));
+    let trace_column = trace_column.map(|(_, column)| *column).filter(|_| run_column.is_none());
     let (run_column, mut only_trace) = (run_column.or(trace_column.filter(|_| options.has_runs)), None);
     if options.has_runs && run_column.is_none() {
         return Err("there is no column `run`".to_owned());
     }
     let suffixes = [layout.suffix(FIRST_VALUE + 1)?, layout.suffix(FIRST_VALUE + 2)?, layout.suffix(FIRST_VALUE + 3)?];
     let (mut times, mut rows, mut count) = (TimeColumn::default(), BTreeMap::<String, Rows>::new(), 0);
+    let mut labels = Labels::new(&layout.unused);
     table.each_row(notes, |row, notes| {
         let text = |column: Option<usize>| column.map(|column| row.required(column, |text| Ok(text.to_owned())));
         if let Some(trace) = trace_column.filter(|_| !options.has_runs).map(|column| row.text(column))
@@ -80,6 +82,7 @@ pub fn read(
             notes.count("rows have no value, and change nothing", || row.place());
         }
         layout.push_time(row, &mut times)?;
+        labels.push(row);
         let (name, run) = (text(workload_column).transpose()?, text(run_column).transpose()?.unwrap_or_default());
         let namespace = namespace_column.map(|column| row.text(column)).filter(|namespace| !namespace.is_empty());
         let (timeline, rows) = (runs.entry(run.clone()).or_default(), rows.entry(run).or_default());
@@ -104,6 +107,7 @@ pub fn read(
     })?;
     let times = layout.resolve_times(times, notes)?;
     for (run, Rows { numbers, facts, jobs }) in rows {
+        check_not_split(&facts, &times, &labels)?;
         let timeline = runs.entry(run).or_default();
         numbers.into_iter().for_each(|row| timeline.cover(times.seconds[row as usize]));
         for (row, object, fact) in facts {
@@ -116,6 +120,22 @@ pub fn read(
         }
     }
     Ok(())
+}
+
+/// Refuses rows that give one workload several counts at each time, one for each zone, cluster or run.
+fn check_not_split(facts: &[(u32, usize, Fact)], times: &Times, labels: &Labels) -> Result<(), String> {
+    let moment = |row: u32| (times.seconds[row as usize], times.nanoseconds[row as usize]);
+    let counts = facts.iter().filter(|(.., fact)| matches!(fact, Fact::Replicas(_)));
+    let Some(split) = labels.splitting(counts.map(|(row, object, _)| ((*object, moment(*row)), *row))) else {
+        return Ok(());
+    };
+    Err(format!(
+        "line {}: the column `{column}` splits a workload into several rows at one time. If those run side by side, pass \
+         --column namespace={column}; if they are separate recordings, --each run --column run={column}; and to take \
+         the highest, --ignore {column}",
+        times.lines[split.row as usize],
+        column = split.column
+    ))
 }
 
 /// The kind, the namespace and the name of a Job or a bare Pod.

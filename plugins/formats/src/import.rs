@@ -33,7 +33,7 @@ pub enum Format {
     /// Alibaba's containers and batch tasks.
     #[serde(rename = "alibaba-2018")]
     Alibaba2018,
-    /// The output of `date` and `kubectl get hpa`, again and again.
+    /// The output of `kubectl get hpa`, in a loop or with `--watch`.
     HpaLog,
     /// A row is a Job, with its start and its end or duration.
     Jobs,
@@ -78,6 +78,9 @@ pub struct Import {
     pub workload_columns: Vec<String>,
     /// For `csv` and `jobs`: columns to leave out, such as a `cpu` that holds usage and not requests.
     pub ignore: Vec<String>,
+    /// For `jobs`: which of `cpu`, `memory` and `gpu` are for all of a Job's pods together, and not for each.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub whole_job: Vec<String>,
     /// For `csv`: whether a row with 0 replicas is a missing sample, and is skipped.
     pub zero_is_missing: bool,
     /// For `csv` and `jobs`: `point` or `comma`, where a number such as 1,234 leaves it open.
@@ -155,11 +158,10 @@ impl Import {
     }
 
     fn assumed_requests(&self) -> Result<Requests, String> {
-        let (mut requests, names) = (Requests::NONE, ["cpu", "memory", "gpu"]);
+        let mut requests = Requests::NONE;
         for (name, amount) in &self.assume {
-            let place =
-                names.iter().position(|known| known == name).ok_or_else(|| unknown_name("request", name, names))?;
-            requests[Resource::ALL[place]] = Resource::ALL[place].parse(amount)?;
+            let resource = resource_named(name)?;
+            requests[resource] = resource.parse(amount)?;
         }
         Ok(requests)
     }
@@ -177,6 +179,9 @@ impl Import {
         self.dialect().check(if self.format == Format::Jobs { &jobs::COLUMNS } else { &changes_csv::COLUMNS })?;
         let is_of_one_workload = |column: &String| !["time", "namespace", "run"].contains(&column.as_str());
         let mistake = match self.format {
+            _ if !self.whole_job.is_empty() && self.format != Format::Jobs => {
+                "only the jobs format has whole Jobs' sizes"
+            }
             Format::Csv if self.columns.contains_key("run") && !by_run => "the column `run` needs `each` to be `run`",
             Format::Csv if !self.workload_columns.is_empty() && self.columns.keys().any(is_of_one_workload) => {
                 "where each column is a workload, only the columns time, namespace and run can be mapped"
@@ -230,8 +235,12 @@ impl Import {
     }
 
     fn read_jobs(&self, files: &[PathBuf], runs: &mut Runs, notes: &mut Notes) -> Result<()> {
-        let mut all = Vec::new();
-        each_file(files, |_, input| jobs::read(self.dialect(), input, &mut all, notes).map_err(with_remedy))?;
+        let whole_job = self.whole_job.iter().map(|name| resource_named(name)).collect::<Result<Vec<_>, _>>();
+        let (whole_job, mut all) =
+            (whole_job.map_err(|cause| Error::input("the whole Job's sizes", cause))?, Vec::new());
+        each_file(files, |_, input| {
+            jobs::read(self.dialect(), &whole_job, input, &mut all, notes).map_err(with_remedy)
+        })?;
         jobs::add(all, runs.entry(String::new()).or_default(), notes);
         Ok(())
     }
@@ -250,6 +259,12 @@ impl Import {
             changes_csv::read(options, workload, input, runs, notes).map_err(with_remedy)
         })
     }
+}
+
+fn resource_named(name: &str) -> Result<Resource, String> {
+    let names = ["cpu", "memory", "gpu"];
+    let place = names.iter().position(|known| *known == name);
+    place.map(|place| Resource::ALL[place]).ok_or_else(|| unknown_name("request", name, names))
 }
 
 #[typetag::serde(name = "import")]

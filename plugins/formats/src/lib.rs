@@ -15,7 +15,7 @@
 //!
 //! let mut bytes = std::io::Cursor::new(Vec::new());
 //! simkube::write(&trace, &mut bytes)?;
-//! assert!(bytes.get_ref().starts_with(simkube::SIGNATURE));
+//! assert!(bytes.get_ref().starts_with(simkube::Provenance::Imported.signature()));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -37,22 +37,23 @@ mod objects;
 mod paths;
 mod prometheus;
 mod runs;
-mod series;
 pub mod simkube;
 mod table;
 mod timeline;
+mod traffic;
 mod usage;
 
-pub use self::anonymize::{Anonymized, anonymize, anonymous_start, recognisable_workloads};
+pub use self::anonymize::{Anonymized, anonymous_start, recognisable_workloads};
 pub use self::continuations::read_continuations;
 pub use self::cpu::{CpuReport, CpuUse, USUAL_PERIOD_SECONDS};
 pub use self::export::{EXPORT_HEADER, Export, PodCount, pod_counts};
 pub use self::import::{Each, Format, Import, Imported, ImportedRecordings};
 pub use self::input::read_text;
+pub use self::jq::serve_jq;
 pub use self::kubectl::read_objects;
 pub use self::nodes::read_nodes;
 #[doc(hidden)]
 pub use self::paths::locate;
-pub use self::series::{SeriesColumn, TimeSeries};
 pub use self::table::{ALL_COLUMNS, DateOrder, DecimalMark, TimeUnit};
+pub use self::traffic::TrafficColumn;
 pub use self::usage::{UsageFiles, UsageReading};

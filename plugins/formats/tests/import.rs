@@ -271,7 +271,7 @@ fn a_column_can_be_left_out_and_zero_can_be_a_missing_sample() {
         (vec!["0 web 2 0 0 0".into(), "120 web 3 0 0 0".into()], 120)
     );
     assert!(
-        import(json!({ "ignore": ["cpus"] }), &[("a.csv", b"")])
+        import(json!({ "ignore": ["cpus"] }), &[("a.csv", b"time,replicas,cpu\n0,1,2")])
             .unwrap_err()
             .to_string()
             .contains("did you mean `cpu`")

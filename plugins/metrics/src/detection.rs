@@ -51,7 +51,7 @@ impl Metric for Detection {
     }
 
     fn goal(&self, score: &str) -> Option<Goal> {
-        (score == "detection").then_some(Goal::Lower)
+        (score == "detection").then_some(Goal::Near(0.5))
     }
 }
 

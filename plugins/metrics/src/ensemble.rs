@@ -1,12 +1,14 @@
 //! The samples as a forecast: their band, and their error.
 
-use skx_core::summary::{mean, quantile, sorted};
+use skx_core::summary::{mean, quantile, sample_quantile, sorted};
 use skx_core::{Band, Comparison, Measure};
 
 use crate::history::{GRID_POINTS, compared_workloads, demand, grid, moving_in_prefix, totals};
 
 /// One point in ten is outside a right 90% band, so a single one shows nothing.
 const POINTS_IN_A_ROW: usize = 3;
+/// The share of the time that the truth is outside a right 90% band.
+pub const RIGHT_OUTSIDE: f64 = 0.1;
 pub const NEEDS_TWO_SAMPLES: &str = "it needs two samples or more";
 
 /// The cluster's total, at each grid point.
@@ -26,9 +28,9 @@ impl Ensemble {
         let band = |((time, real), draws): ((f64, f64), &Vec<f64>)| Band {
             time,
             real,
-            low: band_end(draws, 0.05),
+            low: sample_quantile(draws, 5),
             median: quantile(draws, 0.5),
-            high: band_end(draws, 0.95),
+            high: sample_quantile(draws, 95),
         };
         Self { points: grid(span, GRID_POINTS).zip(real).zip(&draws).map(band).collect(), draws }
     }
@@ -56,39 +58,10 @@ pub fn is_outside(point: &Band) -> bool {
     !(point.low..=point.high).contains(&point.real)
 }
 
-/// The value of rank p(n + 1) among n sorted draws: one more draw falls below it with probability p. With fewer than
-/// 19, the 90% band is from the least to the most.
-pub fn band_end(draws: &[f64], probability: f64) -> f64 {
-    let count = draws.len() as f64;
-    let place = (count * probability + probability - 1.0).clamp(0.0, count - 1.0);
-    let (below, above) = (draws[place.floor() as usize], draws[place.ceil() as usize]);
-    below + (above - below) * place.fract()
-}
-
 /// The fair continuous ranked probability score of two or more sorted draws.
 pub fn crps(draws: &[f64], truth: f64) -> f64 {
     let count = draws.len() as f64;
     // Sorted, the sum of the distances between all pairs is a weighted sum of the draws.
     let pairs: f64 = draws.iter().enumerate().map(|(rank, draw)| (2.0 * rank as f64 - count + 1.0) * draw).sum();
     mean(draws.iter().map(|draw| (draw - truth).abs())) - pairs / (count * (count - 1.0))
-}
-
-#[cfg(test)]
-mod tests {
-    use skx_core::Seed;
-
-    use super::*;
-
-    #[test]
-    fn the_band_holds_one_more_draw_nine_times_in_ten() {
-        // Sixteen draws can hold no more than 15 in 17.
-        for (count, expected) in [(16, 15.0 / 17.0), (19, 0.9), (30, 0.9), (100, 0.9)] {
-            let mut stream = Seed(count).stream();
-            let covered = mean((0..20_000).map(|_| {
-                let draws = sorted((0..count).map(|_| stream.uniform()));
-                band_end(&draws, 0.95) - band_end(&draws, 0.05)
-            }));
-            assert!((covered - expected).abs() < 0.003, "{covered} with {count} draws");
-        }
-    }
 }

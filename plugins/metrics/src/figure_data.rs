@@ -1,6 +1,6 @@
 //! The numbers behind the figures of a comparison.
 
-use skx_core::{Comparison, FigureData, Histogram, Measure, Seconds};
+use skx_core::{Band, Comparison, FigureData, Histogram, Measure, Resource, Seconds};
 
 use crate::ensemble::Ensemble;
 use crate::history::{GRID_POINTS, Histories, History, Series, compared_workloads, grid, totals};
@@ -10,20 +10,38 @@ const STEP_SIZES: [&str; 6] = ["1", "2", "3-4", "5-8", "9-16", "17+"];
 /// The upper ends of the bins of gaps.
 const GAP_SECONDS: [i64; 10] = [5, 30, 120, 600, 1800, 7200, 21_600, 86_400, 604_800, i64::MAX];
 
-/// How the replicas of the compared workloads ran in the real trace and in the samples.
+/// How the replicas and the requests of the compared workloads ran in the real trace and in the samples.
 pub fn figure_data(comparison: &Comparison<'_>) -> FigureData {
-    let workloads = compared_workloads(comparison);
+    let requests = Resource::ALL.map(Measure::from).map(|measure| (measure, totals_of(comparison, measure)));
+    let is_requested = |(_, own): &(_, FigureData)| own.band.iter().any(|point| point.real.max(point.high) > 0.0);
+    FigureData {
+        histograms: Histories::of(comparison, Measure::Replicas).map(|all| histograms(&all)).unwrap_or_default(),
+        requests: requests.into_iter().filter(is_requested).collect(),
+        ..totals_of(comparison, Measure::Replicas)
+    }
+}
+
+fn totals_of(comparison: &Comparison<'_>, measure: Measure) -> FigureData {
+    let (workloads, (_, unit)) = (compared_workloads(comparison), measure.unit());
     let prefix = comparison.prefix.map(|prefix| {
         let span = prefix.duration();
         let times = grid(span, 2 * GRID_POINTS).map(|time| time - span as f64);
-        times.zip(totals(prefix, &workloads, Measure::Replicas, span, 2 * GRID_POINTS)).collect()
+        times
+            .zip(totals(prefix, &workloads, measure, span, 2 * GRID_POINTS).into_iter().map(|total| total / unit))
+            .collect()
     });
-    let ensemble = Ensemble::of(comparison, Measure::Replicas);
+    let ensemble = Ensemble::of(comparison, measure);
+    let in_unit = |point: &Band| {
+        let [real, low, median, high] = [point.real, point.low, point.median, point.high].map(|total| total / unit);
+        Band { time: point.time, real, low, median, high }
+    };
     FigureData {
         prefix: prefix.unwrap_or_default(),
         divergence: if comparison.samples.len() > 1 { ensemble.divergence() } else { None },
-        band: ensemble.points,
-        histograms: Histories::of(comparison, Measure::Replicas).map(|all| histograms(&all)).unwrap_or_default(),
+        band: ensemble.points.iter().map(in_unit).collect(),
+        histograms: Vec::new(),
+        start: comparison.real.start(),
+        requests: Vec::new(),
     }
 }
 

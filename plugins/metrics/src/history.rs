@@ -20,10 +20,7 @@ impl Default for Measures {
 impl Measures {
     /// The scores of each measure. Those of a request are called `cpu.shape` and so on.
     pub fn scores(&self, of: impl Fn(Measure) -> Vec<Score>) -> Vec<Score> {
-        let named = |measure: Measure, score: Score| match measure {
-            Measure::Replicas => score,
-            _ => Score { name: format!("{}.{}", measure.name(), score.name), ..score },
-        };
+        let named = |measure: Measure, score: Score| Score { name: measure.score_name(&score.name), ..score };
         self.0.iter().flat_map(|&measure| of(measure).into_iter().map(move |score| named(measure, score))).collect()
     }
 }

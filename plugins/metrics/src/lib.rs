@@ -29,6 +29,7 @@ mod ensemble;
 mod figure_data;
 mod forecast;
 mod history;
+mod invented;
 mod level;
 mod likelihood;
 mod peak;
@@ -39,6 +40,4 @@ mod total;
 pub use self::activity::{ActionCount, Activity, WorkloadActivity};
 pub use self::arrivals::ArrivalActivity;
 #[doc(hidden)]
-pub use self::{
-    figure_data::figure_data, figure_data::figure_data as portray, history::compared_workloads, peak::share_above_peak,
-};
+pub use self::{figure_data::figure_data, history::compared_workloads, peak::share_above_peak};

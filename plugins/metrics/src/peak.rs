@@ -50,13 +50,13 @@ fn scores(comparison: &Comparison<'_>, measure: Measure) -> Vec<Score> {
     names.map(|(index, name)| Score::new(name, figures.clone().map(|figures| figures[index]))).collect()
 }
 
-/// `above_peak` for replicas, but over the samples' whole length, however much longer than the real trace they are.
-pub fn share_above_peak(comparison: &Comparison<'_>) -> f64 {
+/// `above_peak`, but over the samples' whole length, however much longer than the real trace they are.
+/// `None` if the real total is always 0.
+pub fn share_above_peak(comparison: &Comparison<'_>, measure: Measure) -> Option<f64> {
     let workloads = compared_workloads(comparison);
-    let whole =
-        |trace: &Trace| stretches(&demand(trace, &workloads, Measure::Replicas, trace.duration()), trace.duration());
+    let whole = |trace: &Trace| stretches(&demand(trace, &workloads, measure, trace.duration()), trace.duration());
     let real = highest(&whole(comparison.real));
-    mean(comparison.samples.iter().map(|sample| share_above(&whole(sample), real)))
+    (real > 0.0).then(|| mean(comparison.samples.iter().map(|sample| share_above(&whole(sample), real))))
 }
 
 /// A time in which the cluster's total does not change.

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use skx_core::summary::mean;
 use skx_core::{Comparison, Goal, Measure, Metric, Score};
 
-use crate::ensemble::{Ensemble, crps, is_outside};
+use crate::ensemble::{Ensemble, RIGHT_OUTSIDE, crps, is_outside};
 use crate::history::{Measures, compared_workloads, demand, total_at};
 
 /// How well the samples predict the cluster's total, and how often their band misses it.
@@ -27,8 +27,8 @@ impl Metric for Total {
         self.measures.scores(|measure| scores(comparison, measure))
     }
 
-    fn goal(&self, _score: &str) -> Option<Goal> {
-        Some(Goal::Lower)
+    fn goal(&self, score: &str) -> Option<Goal> {
+        Some(if score.ends_with("outside") { Goal::Near(RIGHT_OUTSIDE) } else { Goal::Lower })
     }
 }
 

@@ -228,3 +228,16 @@ fn to_stay_still_with_the_tail_after_a_prefix_that_moves_is_right() {
     let found = scores(&still, &[still.clone(), still.clone()], Some(&prefix));
     assert_scores(&found, &[("shape", 0.0), ("composite", 0.0), ("coupling", 0.0), ("outside", 0.0), ("peak", 1.0)]);
 }
+
+#[test]
+fn a_band_that_is_too_wide_is_worse_than_a_right_one() {
+    for (metric, score, right) in [
+        ("total", "outside", 0.1),
+        ("total", "cpu.outside", 0.1),
+        ("arrivals", "arrivals.outside", 0.1),
+        ("detection", "detection", 0.5),
+    ] {
+        let goal = skx_core::build_plugin::<dyn skx_core::Metric>(&metric.into()).unwrap().goal(score).unwrap();
+        assert!(goal.loss(right) < goal.loss(0.0) && goal.loss(right) < goal.loss(1.0), "{score}");
+    }
+}

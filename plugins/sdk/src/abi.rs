@@ -255,7 +255,12 @@ impl<'a> Object<'a> {
         }
     }
 
-    /// The same, from a trait method that cannot return an error.
+    /// The value of such a call.
+    pub fn ask_if_known<T: DeserializeOwned>(&self, method: &str, arguments: &impl Serialize) -> Option<T> {
+        Some(self.call_if_known(method, arguments)?.value().unwrap_or_else(|error| self.blame(error).raise()))
+    }
+
+    /// [`Object::ask`], from a trait method that cannot return an error.
     pub fn insist<T: DeserializeOwned>(
         &self,
         method: &str,

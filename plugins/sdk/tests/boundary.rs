@@ -97,6 +97,14 @@ impl Metric for Broken {
     fn score(&self, _: &Comparison<'_>) -> Vec<Score> {
         vec![Score::new("nothing", Ok(f64::NAN))]
     }
+
+    fn needs_nodes(&self) -> bool {
+        panic!("no nodes")
+    }
+
+    fn goal(&self, _: &str) -> Option<Goal> {
+        panic!("no goal")
+    }
 }
 
 #[typetag::serde(name = "broken")]
@@ -179,7 +187,9 @@ fn each_resampler_gives_the_same_through_the_interface() {
     for plugin in offered(false).filter(|plugin| plugin.kind == PluginKind::Resampler) {
         let options = json!({ "type": plugin.name });
         let both = [build_plugin::<dyn Resampler>(&options), Library::of_this_program().unwrap().build(&options)];
-        let [direct, crossed] = both.map(|own| own.unwrap().continuation(&input(), 9000, Seed(1)).unwrap());
+        let prefix = input().window(0, 12_000).unwrap();
+        let [direct, crossed] =
+            both.map(|own| own.unwrap().continuation_given(&prefix, &[input()], 9000, Seed(1)).unwrap());
         assert!(!direct.later_changes().is_empty() && direct.changes() == crossed.changes());
     }
 }
@@ -306,6 +316,15 @@ fn a_fault_is_laid_to_its_plugin_even_through_another_library() {
             error.contains(&format!("plugin `broken`: {cause}")) && error.matches("plugin `").count() == 1,
             "{error}"
         );
+    }
+}
+
+#[test]
+fn a_panic_in_a_metric_s_other_methods_is_not_swallowed() {
+    let metric = Library::of_this_program().unwrap().build::<dyn Metric>(&json!({ "type": "broken" })).unwrap();
+    let errors = [catching(|| Ok(metric.needs_nodes())).unwrap_err(), catching(|| Ok(metric.goal("any"))).unwrap_err()];
+    for (error, cause) in errors.iter().zip(["no nodes", "no goal"]) {
+        assert!(error.to_string().contains(&format!("plugin `broken`: it panicked: {cause}")), "{error}");
     }
 }
 

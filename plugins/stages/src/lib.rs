@@ -21,6 +21,7 @@ mod actions;
 mod contract;
 mod load;
 mod ordering;
+mod request_history;
 mod resample;
 mod runs;
 mod stats;

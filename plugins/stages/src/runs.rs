@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use skx_core::{Catalog, ObjectId, ObjectKey, Observations, Trace};
+use skx_core::{Catalog, ObjectId, ObjectKey, Observations, Origin, Trace};
+
+/// A state that has lasted this many times as long as it ever did before is taken to be for good.
+pub const FAR_LONGER: i64 = 3;
 
 /// One workload's replicas from each time on. It is empty if the run never has the workload.
 #[derive(Debug, Clone, Default)]
@@ -106,8 +109,28 @@ impl<'a> Run<'a> {
     }
 }
 
+/// If a workload ends `runs[run]` retired, the seconds at 0 replicas that make it so: far more than any that it came
+/// back from in any run, and more than a `slot`.
+pub fn retirement(runs: &[Run<'_>], run: usize, workload: ObjectId, slot: i64) -> Option<i64> {
+    let &(stopped, 0) = runs[run].of(workload).points.last()? else { return None };
+    let longest_pause = |other: &Run<'_>| {
+        // Before it was first created it did not pause, but other runs show when it may still be.
+        let was_there = other.is_prior || other.trace().opening().iter().any(|change| change.object == workload);
+        let stays = other.of(workload).points.windows(2).skip(usize::from(!was_there));
+        stays.filter(|pair| pair[0].1 == 0).map(|pair| pair[1].0 - pair[0].0).max()
+    };
+    let limit = slot.max(FAR_LONGER * runs.iter().filter_map(longest_pause).max().unwrap_or(0));
+    (runs[run].trace().end() - stopped > limit).then_some(limit)
+}
+
+/// Whether a continuation of any input trace leaves a workload at 0 replicas.
+pub fn stays_retired(observed: &Observations, runs: &[Run<'_>], workload: ObjectId, slot: i64) -> bool {
+    let mut inputs = 0..observed.traces.len();
+    observed.origin == Origin::LastState && inputs.all(|run| retirement(runs, run, workload, slot).is_some())
+}
+
 /// Runs are often made in a namespace each, so a name that only one workload of the input has is enough.
-fn namesakes(input: &Catalog, prior: &Catalog) -> Vec<Option<ObjectId>> {
+pub fn namesakes(input: &Catalog, prior: &Catalog) -> Vec<Option<ObjectId>> {
     let mut by_name: BTreeMap<&str, Option<ObjectId>> = BTreeMap::new();
     for (workload, key) in input.workloads() {
         by_name.entry(&key.name).and_modify(|only| *only = None).or_insert(Some(workload));

@@ -42,15 +42,27 @@ struct ArrivalStream {
     is_cron: bool,
 }
 
+/// The time that one sample's arrivals fill.
+pub(super) struct ArrivalSpan {
+    /// They begin at an end of the input, so that those which still run when the sample opens are there.
+    pub start: WalkStart,
+    pub opens: i64,
+    /// The most seconds with arrivals after that.
+    pub max_events: Option<u64>,
+}
+
 pub(super) struct Arrivals {
     scale: f64,
     input: Arc<Catalog>,
+    /// The seconds that the input traces last together.
+    recorded_seconds: i64,
     streams: BTreeMap<(String, String), ArrivalStream>,
 }
 
 impl Arrivals {
     pub fn learn(observed: &Observations, mode: ArrivalMode, scale: f64) -> Self {
-        let mut arrivals = Self { scale, input: observed.catalog.clone(), streams: BTreeMap::new() };
+        let (input, recorded_seconds) = (observed.catalog.clone(), observed.duration().max(1));
+        let mut arrivals = Self { scale, input, recorded_seconds, streams: BTreeMap::new() };
         for (index, trace) in observed.traces.iter().enumerate() {
             for life in recorded_objects(trace, index, mode) {
                 let key = observed.catalog.key(life.object);
@@ -66,19 +78,22 @@ impl Arrivals {
     /// Adds one sample's arrivals to its background, and their names to its catalog.
     pub fn add(
         &self,
-        start: &WalkStart,
-        max_events: Option<u64>,
+        span: &ArrivalSpan,
         rates: Option<&ArrivalRates<'_>>,
         seed: Seed,
         catalog: &mut Arc<Catalog>,
         background: &mut Background,
     ) -> Result<()> {
+        if span.max_events.is_none() && self.expected(&span.start, rates) > MAX_ARRIVALS as f64 {
+            return Err(self.over_limit(&span.start, rates));
+        }
+        let mut room = MAX_ARRIVALS;
         for (index, stream) in self.streams.values().enumerate() {
             let random = seed.derive("stream", index).stream();
             let mut sampler = Sampler {
                 stream,
                 input: &self.input,
-                start,
+                start: &span.start,
                 // A CronJob keeps its schedule, whatever the load.
                 rates: rates.filter(|_| !stream.is_cron),
                 random,
@@ -87,10 +102,38 @@ impl Arrivals {
                 named: 0,
             };
             sampler.add_present(self.scale);
-            sampler.add_new(self.scale, max_events.unwrap_or(u64::MAX))?;
+            sampler.add_new(self.scale, span, room);
+            room = room.checked_sub(sampler.named).ok_or_else(|| self.over_limit(&span.start, rates))?;
         }
         background.later.sort_by_key(|change| change.time);
         Ok(())
+    }
+
+    /// How many objects a sample gets at the recorded mean rate, times the scale and the scenario's load.
+    fn expected(&self, start: &WalkStart, rates: Option<&ArrivalRates<'_>>) -> f64 {
+        let lengths = (start.end - start.time) as f64 / self.recorded_seconds as f64;
+        let mean_rates = rates.map(ArrivalRates::means);
+        let count = |stream: &ArrivalStream, life: &RecordedObject| {
+            let is_present = life.trace == start.trace && life.is_running_at(start.time);
+            let [at_start, later] = match rates.zip(mean_rates.as_ref()).filter(|_| !stream.is_cron) {
+                Some((rates, means)) => [rates.at_start(life.object), means[life.object.index()]],
+                None => [1.0; 2],
+            };
+            f64::from(is_present) * at_start + f64::from(!life.is_of_opening) * later * lengths
+        };
+        let counts = self.streams.values().flat_map(|stream| stream.lives.iter().map(|life| count(stream, life)));
+        self.scale * counts.sum::<f64>()
+    }
+
+    /// Names what multiplies the arrivals.
+    fn over_limit(&self, start: &WalkStart, rates: Option<&ArrivalRates<'_>>) -> Error {
+        let load = self.expected(start, rates) / self.expected(start, None);
+        let remedy = match (load > 1.0, self.scale > 1.0) {
+            (true, _) => format!("the load makes them {load:.0} times as many, so lower --load or the scenario's load"),
+            (_, true) => format!("--scale makes them {} times as many, so lower it", self.scale),
+            _ => "make it shorter, with --duration".to_owned(),
+        };
+        Error::Limit(format!("a trace would have more Jobs and Pods than the limit of {MAX_ARRIVALS}; {remedy}"))
     }
 }
 
@@ -161,26 +204,26 @@ impl<'a> Sampler<'a> {
         }
     }
 
-    /// Adds the later arrivals, in `max_seconds` different seconds at most.
-    fn add_new(&mut self, scale: f64, max_seconds: u64) -> Result<()> {
+    /// Adds the later arrivals. It stops once there are more than `room`.
+    fn add_new(&mut self, scale: f64, span: &ArrivalSpan, room: usize) {
         let ArrivalStream { batches, lives, patterns, .. } = self.stream;
         // They are drawn at the scenario's highest rate, and thinned to the rate of each moment.
         let highest = self.rates.map_or(1.0, |rates| rates.highest(lives.iter().map(|life| life.object)));
         if highest == 0.0 {
-            return Ok(());
+            return;
         }
         let scale = scale * highest;
         let mut by_patterns = patterns[self.start.trace]
             .as_ref()
             .map(|own| own.walk(self.start, scale, MAX_ARRIVALS + 1, &mut self.random));
-        let (mut clock, mut seconds, mut latest) = (self.start.time as f64, 0, self.start.time);
-        while seconds <= max_seconds {
+        let (mut clock, mut seconds, mut latest) = (self.start.time as f64, 0, span.opens);
+        while seconds <= span.max_events.unwrap_or(u64::MAX) && self.named <= room {
             let next = match &mut by_patterns {
                 Some(walk) => walk.next(&mut self.random),
                 None => self.after_gap(&mut clock, scale),
             };
             let Some((time, batch)) = next else { break };
-            (seconds, latest) = (seconds + u64::from(time > latest), time);
+            (seconds, latest) = (seconds + u64::from(time > latest), time.max(latest));
             let chance =
                 self.rates.filter(|rates| rates.varies()).map(|rates| (rates, highest * self.random.uniform()));
             let is_kept = |life: &&RecordedObject| chance.is_none_or(|(rates, bar)| bar < rates.at(life.object, time));
@@ -189,13 +232,7 @@ impl<'a> Sampler<'a> {
                 self.background.later.push(Change { time, object, to: Some(life.spec.clone()) });
                 self.add_lifetime(object, life, time);
             }
-            if self.named > MAX_ARRIVALS {
-                return Err(Error::Limit(format!(
-                    "a trace would have over {MAX_ARRIVALS} Jobs or Pods; lower --duration or --scale"
-                )));
-            }
         }
-        Ok(())
     }
 
     /// Moves `clock` on by a recorded gap, and gives that time with any batch. `None` once the walk is over.

@@ -27,6 +27,11 @@ impl RecordedObject {
         self.deleted.is_some() || (!self.pods.is_empty() && self.pods.iter().all(|(_, pod)| pod.end.is_some()))
     }
 
+    /// Whether it had been created by `time`, and was not yet over.
+    pub fn is_running_at(&self, time: i64) -> bool {
+        self.created <= time && (!self.is_over() || time < self.created + self.lasted())
+    }
+
     /// Whether both its beginning and its end were seen.
     pub fn is_whole(&self) -> bool {
         !self.is_of_opening && self.is_over()

@@ -276,7 +276,7 @@ mod tests {
             let key = ObjectKey::new("apps/v1", "Deployment", "n", "web");
             let (load, rule) = (scenario.curve(&key, 0, END), scenario.rule(&key));
             let plan = WorkloadPlan { response: Response::default(), rule, autoscalers: vec![Vec::new()], calibration: None };
-            let start = WalkStart { trace: 0, origin: Origin::FirstState, time: 0, end: END };
+            let start = WalkStart { trace: 0, origin: Origin::FirstState, time: 0, end: END, lead_in: 0 };
             let mut follower = Follower::new(ObjectId(0), &plan, &load, &NoLoad, start, Luck { last_replica, offset: 0.0 });
             follower.take(0, Some(Spec { manifest: ManifestId(0), replicas, requests: Default::default() }));
             let at = |time: i64| {

@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use super::agreement;
 use super::calibration::{Calibration, Recorded};
 use crate::error::{Error, Result, catching};
 use crate::model::{Observations, Origin};
@@ -59,6 +60,7 @@ impl WhatIf {
         }
         let responses = responses(scenario, observed, config, statistics)?;
         let traffic = scenario.traffic.as_ref();
+        traffic.iter().try_for_each(|traffic| agreement::check(traffic, &observed.traces))?;
         let recorded = traffic.map(|traffic| Recorded::new(&traffic.recorded, &observed.traces)).transpose()?;
         let autoscalers: Vec<_> = observed.traces.iter().map(|trace| trace.autoscalers()).collect();
         let plan = |((object, key), response): ((ObjectId, &ObjectKey), Response)| {
@@ -112,13 +114,15 @@ impl WhatIf {
 
     /// Arrivals keep their own time of day, so a traffic only sets their mean rate.
     pub fn arrival_rates(&self, start: &WalkStart) -> ArrivalRates<'_> {
-        let traffic = self.scenario.traffic.as_ref().map(|traffic| {
-            let curve = LoadCurve::flat(start.time).times(&traffic.values);
-            mean((0..1000).map(|part| curve.at(start.time + (start.end - start.time) * part / 1000)))
-        });
+        let traffic = self.scenario.traffic.as_ref();
+        let traffic = traffic.map(|traffic| mean_over(start, &LoadCurve::flat(start.time).times(&traffic.values)));
         let usual = traffic.map_or(1.0, |traffic| traffic / self.recorded_traffic.0);
         ArrivalRates { curves: self.factors(start).collect(), list_of: &self.list_of, usual, start: *start }
     }
+}
+
+fn mean_over(sample: &WalkStart, curve: &LoadCurve) -> f64 {
+    mean((0..1000).map(|part| curve.at(sample.time + (sample.end - sample.time) * part / 1000)))
 }
 
 /// By object of the input. A configuration that cannot follow the scenario is an error.
@@ -161,6 +165,12 @@ impl ArrivalRates<'_> {
     /// The same for those that are already running at the start. A continuation has just the recorded ones.
     pub fn at_start(&self, object: ObjectId) -> f64 {
         if self.start.origin == Origin::LastState { 1.0 } else { self.at(object, self.start.time) }
+    }
+
+    /// By object of the input, the mean over the sample.
+    pub fn means(&self) -> Vec<f64> {
+        let by_list: Vec<f64> = self.curves.iter().map(|curve| self.usual * mean_over(&self.start, curve)).collect();
+        self.list_of.iter().map(|list| by_list[*list]).collect()
     }
 
     /// Whether they differ from time to time.

@@ -4,6 +4,7 @@ use clap::Args;
 use serde::Serialize;
 use skx_core::{Progress, Resource, Result, Seconds};
 use skx_formats::simkube;
+use skx_formats::simkube::Provenance;
 use skx_lab::OutputFile;
 use skx_report::{Table, printable};
 use skx_usage::{Advice, Judgement, Profiles, Resize, Stationarity};
@@ -61,7 +62,8 @@ impl Advise {
     pub fn run(self, terminal: &Terminal) -> Result<Status> {
         let traces = trace_files(self.apply.as_slice())?;
         let inputs: Vec<_> = self.usage.iter().chain(&traces).chain(&self.pods).cloned().collect();
-        let signature = if self.apply.is_some() { simkube::SIGNATURE } else { Advice::SIGNATURE.as_bytes() };
+        let signature =
+            if self.apply.is_some() { Provenance::Edited.signature() } else { Advice::SIGNATURE.as_bytes() };
         let file = self.out.clone().map(|out| OutputFile::claim(out, signature, &inputs)).transpose()?;
         terminal.begin("advising", 1);
         let advice = Advice::new(&self.table.read_usage(&self.usage, terminal)?, self.window);
@@ -108,7 +110,7 @@ impl Advise {
             ));
         }
         self.cluster.warn_about_removals(rewritten.trace.catalog(), terminal);
-        file.write(|out| simkube::write_file_for(&self.cluster.provided, &rewritten.trace, out))?;
+        file.write(|out| simkube::write_file(Provenance::Edited, &self.cluster.provided, &rewritten.trace, out))?;
         Ok(rewritten.changed)
     }
 }

@@ -9,6 +9,7 @@ use skx_core::{Config, Error, Result, Seconds, UsageSeries};
 use skx_formats::{DateOrder, DecimalMark, TimeUnit, UsageFiles};
 use skx_lab::{Configuration, Setting};
 
+use crate::output::is_trace;
 use crate::program::PROGRAM;
 use crate::terminal::Terminal;
 
@@ -101,7 +102,7 @@ pub fn trace_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         };
         let entries = entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>();
         let mut inside = entries.map_err(|error| Error::input(path.display(), error))?;
-        inside.retain(|file| file.extension().is_some_and(|ending| ending == "sktrace"));
+        inside.retain(|file| is_trace(file));
         if inside.is_empty() {
             return Err(Error::input(path.display(), "this folder has no .sktrace file"));
         }

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use skx_core::Result;
 use skx_lab::Trust;
 use skx_report::{PAGE, Table, check_page, plain_number, wrapped};
@@ -14,7 +14,7 @@ use crate::status::Status;
 use crate::terminal::{Terminal, counted};
 
 /// The scores that the table shows, and what each should be.
-const SHOWN: [(&str, &str); 17] = [
+const SHOWN: [(&str, &str); 26] = [
     ("outside", "0.1"),
     ("peak", "1"),
     ("peak_error", "low"),
@@ -24,6 +24,15 @@ const SHOWN: [(&str, &str); 17] = [
     ("forecast", "low"),
     ("copied", "low"),
     ("echo", "low"),
+    ("cpu.outside", "0.1"),
+    ("cpu.peak", "1"),
+    ("cpu.invented", "0"),
+    ("memory.outside", "0.1"),
+    ("memory.peak", "1"),
+    ("memory.invented", "0"),
+    ("gpu.outside", "0.1"),
+    ("gpu.peak", "1"),
+    ("gpu.invented", "0"),
     ("arrivals.rate", "1"),
     ("arrivals.daily_swing", "1"),
     ("arrivals.bursts", "1"),
@@ -37,7 +46,7 @@ const SHOWN: [(&str, &str); 17] = [
 /// Find out whether skx can be trusted on your recordings
 #[derive(Args)]
 #[command(after_help = "It holds back the end of each recording at three cuts, continues the rest, and compares.\n\
-                        The verdict is good, weak or too-little-data; the exit status is 0 for each.\n\
+                        The verdict is good, weak or too-little-data; the exit status is 0 for each, unless --require is given.\n\
                         docs/check.md has the tests.\n\n\
                         Example:\n  skx check recording.sktrace --out checked")]
 pub struct Check {
@@ -46,9 +55,17 @@ pub struct Check {
     traces: Vec<PathBuf>,
     #[command(flatten)]
     config: ConfigArguments,
-    /// Also write report.html, with the real total over the samples' band, to this folder
+    /// Also write report.html, with the real totals over the samples' band, to this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Exit with status 1 on any other verdict
+    #[arg(long, value_name = "VERDICT")]
+    require: Option<Required>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Required {
+    Good,
 }
 
 impl Check {
@@ -79,7 +96,7 @@ impl Check {
             let scores = if table.rows.is_empty() { None } else { Some(table.to_terminal()) };
             verdict.iter().map(list).chain(scores).chain([ending]).collect::<Vec<_>>().join("\n")
         })?;
-        Ok(Status::Done)
+        Ok(if self.require.is_some() && found.verdict != Trust::Good { Status::Findings } else { Status::Done })
     }
 }
 

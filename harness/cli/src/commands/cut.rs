@@ -3,13 +3,14 @@ use std::path::{Path, PathBuf};
 use clap::{ArgGroup, Args};
 use serde_json::json;
 use skx_core::{Error, Result, TimePoint, Trace, spell_date};
-use skx_formats::simkube;
-use skx_lab::{Draft, OutputFile};
+use skx_formats::simkube::{self, Provenance};
+use skx_lab::{Draft, FolderLock, OutputFile};
 use skx_report::printable;
 
 use super::arguments::trace_files;
 use super::inputs::read_trace;
 use super::simulated_cluster::SimulatedCluster;
+use crate::output::TraceFolder;
 use crate::status::Status;
 use crate::terminal::{Terminal, counted};
 
@@ -42,13 +43,22 @@ impl Cut {
         let files = trace_files(std::slice::from_ref(&self.trace))?;
         let is_one_file =
             files.len() == 1 && !self.out.is_dir() && (!self.trace.is_dir() || self.out.extension().is_some());
+        let path_for = |file: &PathBuf| {
+            if is_one_file { self.out.clone() } else { self.out.join(file.file_name().unwrap_or_default()) }
+        };
+        let paths: Vec<PathBuf> = files.iter().map(path_for).collect();
+        let _shared = is_one_file.then(|| FolderLock::shared_for(&self.out)).transpose()?;
+        let mut folder = (!is_one_file).then(|| TraceFolder::claim(&self.out)).transpose()?;
+        folder.iter().try_for_each(|folder| folder.check_replaced_whole(&paths))?;
+        let claim = |path| OutputFile::claim(path, Provenance::Edited.signature(), &files);
+        let outs = paths.into_iter().map(claim).collect::<Result<Vec<_>>>()?;
         let (mut drafts, mut written, mut text) = (Vec::new(), Vec::new(), String::new());
-        for file in &files {
-            let path = if is_one_file { self.out.clone() } else { self.out.join(file.file_name().unwrap_or_default()) };
-            let out = OutputFile::claim(path, simkube::SIGNATURE, &files)?;
+        for (file, out) in files.iter().zip(outs) {
             let part = self.part_of(&read_trace(file, terminal)?, file)?;
+            folder.iter_mut().try_for_each(TraceFolder::open)?;
             self.cluster.warn_about_removals(part.catalog(), terminal);
-            drafts.push(out.draft(|out| simkube::write_file_for(&self.cluster.provided, &part, out))?.0);
+            drafts
+                .push(out.draft(|out| simkube::write_file(Provenance::Edited, &self.cluster.provided, &part, out))?.0);
             let (name, events) = (out.path().display().to_string(), part.events().count());
             let [from, to] = [part.start(), part.end()].map(spell_date);
             text +=

@@ -4,10 +4,11 @@ use clap::{Args, value_parser};
 use serde_json::json;
 use skx_core::{Result, Scenario, Seconds};
 use skx_dsb::{Application, LoadProfile, Simulation};
+use skx_formats::simkube::Provenance;
 
 use super::arguments::{MAX_SAMPLES, by_name};
 use super::scenario::ScenarioArguments;
-use crate::output::TraceFolder;
+use crate::output::TraceSet;
 use crate::status::Status;
 use crate::terminal::{Terminal, counted};
 
@@ -49,8 +50,8 @@ impl Dsb {
             asked.warn_about_missed_events(Simulation::START, Simulation::START + simulation.duration.0, terminal);
             scenario = asked.scenario;
         }
-        let folder = TraceFolder::claim(&self.out, self.samples, &[])?;
-        let written = folder.write(&[], terminal, |index| simulation.run_under(&scenario, index))?;
+        let set = TraceSet::claim(&self.out, Provenance::Simulated, self.samples, &[])?;
+        let written = set.draft(&[], terminal, |index| simulation.run_under(&scenario, index))?.finish()?;
         terminal.show(&json!({ "simulated": true, "traces": written }), || {
             format!(
                 "Wrote {} of {} to {}.\n",

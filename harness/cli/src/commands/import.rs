@@ -1,14 +1,16 @@
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde::Serialize;
 use serde_json::json;
-use skx_core::{Error, Progress, Result, Trace};
-use skx_formats::{ALL_COLUMNS, Each, Format, ImportedRecordings, simkube};
-use skx_lab::{Draft, OutputFile};
+use skx_core::{Error, Measure, Progress, Resource, Result, Trace};
+use skx_formats::simkube::{self, Provenance};
+use skx_formats::{ALL_COLUMNS, Each, Format, ImportedRecordings};
+use skx_lab::{Draft, FolderLock, OutputFile};
 
 use super::arguments::{TableArguments, by_name, by_unique_name, pair};
+use crate::output::{TraceFolder, is_trace};
 use crate::status::Status;
 use crate::terminal::{Terminal, counted};
 
@@ -42,6 +44,9 @@ pub struct Import {
     /// Leave a column of a CSV file out, such as a cpu that holds usage and not requests
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     ignore: Vec<String>,
+    /// These columns of a table of Jobs are for all of a Job's pods together, such as gpu or cpu,memory
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    whole_job: Vec<String>,
     /// Skip the rows of a CSV file that have 0 replicas, as missing samples
     #[arg(long)]
     zero_is_missing: bool,
@@ -58,22 +63,32 @@ struct Written {
     workloads: usize,
     changes: usize,
     replica_changes: usize,
+    /// The most that any one pod requests of each resource, if any does.
+    largest_pod: BTreeMap<&'static str, String>,
 }
 
 impl Import {
     pub fn run(self, terminal: &Terminal) -> Result<Status> {
-        // Before the work, if it is known that there will be one trace.
+        let signature = Provenance::Imported.signature();
+        // Before the work, as far as it is known what will be written.
         if self.each.is_none() && self.format != Format::HpaLog {
-            OutputFile::claim(self.out.clone(), simkube::SIGNATURE, &self.files)?;
+            OutputFile::claim(self.out.clone(), signature, &self.files)?;
         }
+        let existing = self.out.is_dir().then(|| TraceFolder::claim(&self.out)).transpose()?;
         terminal.begin("importing", 1);
         let ImportedRecordings { traces, files, notes, .. } = self.options()?.read_recordings()?;
         notes.iter().for_each(|note| terminal.note(note));
         let (mut drafts, mut written) = (Vec::new(), Vec::new());
-        for (path, (_, trace)) in self.paths_of(&traces)?.into_iter().zip(&traces) {
+        let paths = self.paths_of(&traces)?;
+        let is_one_file = paths[0] == self.out;
+        let _shared = is_one_file.then(|| FolderLock::shared_for(&self.out)).transpose()?;
+        let mut folder =
+            (!is_one_file).then(|| existing.map_or_else(|| TraceFolder::claim(&self.out), Ok)).transpose()?;
+        folder.iter_mut().try_for_each(|folder| folder.open().and_then(|()| folder.check_replaced_whole(&paths)))?;
+        for (path, (_, trace)) in paths.into_iter().zip(&traces) {
             written.push(Written::of(&path, trace));
-            let file = OutputFile::claim(path, simkube::SIGNATURE, &files)?;
-            drafts.push(file.draft(|out| simkube::write_file(trace, out))?.0);
+            let file = OutputFile::claim(path, signature, &files)?;
+            drafts.push(file.draft(|out| simkube::write_file(Provenance::Imported, &[], trace, out))?.0);
         }
         Draft::finish_all(drafts)?;
 
@@ -89,6 +104,7 @@ impl Import {
         (import.each, import.min_workloads) = (self.each, self.min_workloads);
         import.assume = by_unique_name("--assume", &self.assume)?;
         import.ignore = self.ignore.iter().map(|name| name.trim().to_lowercase()).collect();
+        import.whole_job = self.whole_job.iter().map(|name| name.trim().to_lowercase()).collect();
         let mut columns = self.table.column.clone();
         let replicas: BTreeSet<_> =
             columns.iter().filter(|(name, _)| name == "replicas").map(|(_, header)| header.clone()).collect();
@@ -104,7 +120,7 @@ impl Import {
 
     /// `--out` itself for one trace. In a folder, each has its recording's name.
     fn paths_of(&self, traces: &[(String, Trace)]) -> Result<Vec<PathBuf>> {
-        let names_a_trace = self.out.extension().is_some_and(|ending| ending == "sktrace");
+        let names_a_trace = is_trace(&self.out);
         let is_folder = self.out.is_dir() || (self.each.is_some() && !names_a_trace);
         if traces.len() == 1 && !is_folder {
             return Ok(vec![self.out.clone()]);
@@ -129,7 +145,13 @@ impl Import {
 
 impl Written {
     fn of(path: &Path, trace: &Trace) -> Self {
+        let largest = |resource: Resource| {
+            let (measure, specs) = (Measure::from(resource), trace.changes().iter().flat_map(|change| &change.to));
+            let most = specs.map(|spec| spec.measure(measure)).max().filter(|most| *most > 0)?;
+            Some((measure.name(), resource.spell(most)))
+        };
         Self {
+            largest_pod: Resource::ALL.into_iter().filter_map(largest).collect(),
             file: path.display().to_string(),
             duration_seconds: trace.duration(),
             objects: trace.catalog().objects().len(),
@@ -145,8 +167,11 @@ impl Written {
             count => format!(" and {}", counted(count, "other object")),
         };
         let (workloads, changes) = (counted(self.workloads, "workload"), counted(self.changes, "change"));
+        let sizes: Vec<String> = self.largest_pod.iter().map(|(name, amount)| format!("{name} {amount}")).collect();
+        let largest =
+            if sizes.is_empty() { String::new() } else { format!(" The largest pod requests: {}.", sizes.join(", ")) };
         format!(
-            "Wrote {}: {workloads}{others} over {} s, with {changes}, {} of them to replicas.\n",
+            "Wrote {}: {workloads}{others} over {} s, with {changes}, {} of them to replicas.{largest}\n",
             self.file, self.duration_seconds, self.replica_changes
         )
     }

@@ -74,15 +74,20 @@ pub enum Command {
     #[command(hide = true)]
     Worker {
         libraries: Vec<PathBuf>,
+        /// Run the scripts of the `jq` action set instead
+        #[arg(long)]
+        jq: bool,
     },
 }
 
 impl Command {
     /// `describe` gives the whole command line, for completions.
     pub fn run(self, jobs: Option<NonZeroU16>, describe: fn() -> clap::Command, terminal: &Terminal) -> Result<Status> {
-        // These end in their own way at a signal, or write no file.
-        if !matches!(self, Self::Record(_) | Self::Webhook(_) | Self::Worker { .. }) {
-            skx_live::on_stop_signal(|| skx_lab::abandon_outputs(INTERRUPTED))?;
+        match self {
+            // These end in their own way at a signal, or write no file.
+            Self::Record(_) | Self::Webhook(_) | Self::Worker { jq: true, .. } => {}
+            Self::Worker { .. } => skx_live::on_stop_signal(|| skx_lab::leave(INTERRUPTED))?,
+            _ => skx_live::on_stop_signal(|| skx_lab::abandon_outputs(INTERRUPTED))?,
         }
         match self {
             Self::Run(command) => command.run(jobs.map(|jobs| jobs.get().into()), terminal),
@@ -107,7 +112,8 @@ impl Command {
             Self::Init(command) => command.run(terminal),
             Self::Completions(command) => command.run(describe(), terminal),
             Self::Plugin(command) => command.run(terminal),
-            Self::Worker { libraries } => Err(skx_lab::serve(&libraries, &PROGRAM)),
+            Self::Worker { jq: true, .. } => skx_formats::serve_jq().map(|()| Status::Done),
+            Self::Worker { libraries, .. } => Err(skx_lab::serve(&libraries, &PROGRAM)),
         }
     }
 }

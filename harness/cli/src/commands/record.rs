@@ -60,7 +60,7 @@ impl Record {
         let files: Vec<_> = paths.into_iter().map(OutputFile::claim_new).collect::<Result<_>>()?;
         let save = |context: usize, trace: &Trace| {
             files[context].write(|out| {
-                simkube::write_file_for(&self.cluster.provided, trace, out)?;
+                simkube::write_file(simkube::Provenance::Recorded, &self.cluster.provided, trace, out)?;
                 out.flush().and_then(|()| out.get_ref().sync_data()).map_err(|error| Error::Input(error.to_string()))
             })
         };

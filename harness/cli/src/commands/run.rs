@@ -3,12 +3,12 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 use serde_json::json;
 use skx_core::{Error, Result};
-use skx_lab::{Dask, Executor, Experiment, Local, Outcome, Pending, Plan, Setting, Store};
-use skx_report::{Table, records_csv, results_in_full, results_on_one_screen, run_tables, trials_file, wrapped};
+use skx_lab::{Dask, Executor, Experiment, Local, Manifest, Outcome, Pending, Plan, Setting, Store};
+use skx_report::{Table, records_csv, results_in_full, results_on_one_screen, wrapped};
 
 use crate::data_sets;
 use crate::program::PROGRAM;
-use crate::report_folder::{ReportFolder, SAMPLES, first_difference};
+use crate::report_folder::{ReportFolder, SAMPLES, first_difference, stale_files, table_files};
 use crate::status::Status;
 use crate::terminal::{Terminal, counted};
 
@@ -190,14 +190,21 @@ fn list_trials(pending: &Pending<'_>, terminal: &Terminal) -> Result<Status> {
 
 fn check(outcome: &Outcome, out: &Path, terminal: &Terminal) -> Result<Status> {
     let (mut compared, mut differences) = (Vec::new(), Vec::new());
-    let tables = run_tables(&outcome.results)?.into_iter().chain([trials_file(&outcome.trials)?]);
-    for table in tables.filter(|table| out.join(&table.path).exists()) {
+    let tables = table_files(outcome)?;
+    // A folder that is no run's may publish only some files, but a paper's tables go together.
+    let is_run = out.join(Manifest::FILE).exists();
+    let is_due = |path: &Path| is_run || path.iter().next().is_some_and(|first| out.join(first).exists());
+    for table in tables.iter().filter(|table| is_due(&table.path)) {
         differences.extend(first_difference(&out.join(&table.path), &table.text)?);
         compared.push(table.path.display().to_string());
     }
+    let stale = stale_files(out, "tables", &tables).into_iter();
+    differences.extend(stale.map(|path| format!("{}: the run gives no such table", path.display())));
     let verdict = if differences.is_empty() { "are as saved" } else { "differ from those saved" };
     let data = json!({ "same": differences.is_empty(), "compared": compared, "differences": differences });
-    terminal.show(&data, || format!("The tables {verdict} in {} ({}).\n", out.display(), compared.join(", ")))?;
+    terminal.show(&data, || {
+        format!("The tables {verdict} in {} ({}).\n", out.display(), counted(compared.len(), "file"))
+    })?;
     differences.iter().for_each(|difference| terminal.error(&Error::Input(difference.clone())));
     let status = tell_of_failures(outcome, terminal);
     Ok(if differences.is_empty() { status } else { Status::Findings })

@@ -47,11 +47,12 @@ impl ScenarioArguments {
     }
 
     /// Such as `black-friday, at 2 times its load`.
-    pub fn describe(&self) -> Option<String> {
-        match (&self.scenario, self.load) {
+    pub fn describe(&self, hides_name: bool) -> Option<String> {
+        let name = self.scenario.as_deref().map(|name| if hides_name { "a scenario" } else { name });
+        match (name, self.load) {
             (Some(name), Some(load)) => Some(format!("{name}, at {load} times its load")),
             (None, Some(load)) => Some(format!("{load} times the load")),
-            (name, None) => name.clone(),
+            (name, None) => name.map(str::to_owned),
         }
     }
 }

@@ -8,8 +8,11 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
-use skx_core::summary::mean_if_any;
-use skx_core::{Config, Cut, FigureData, PluginKind, Progress, Result, Seed, Trace, plugins};
+use skx_core::summary::{SAMPLES_FOR_A_BAND, mean_if_any};
+use skx_core::{
+    Config, Cut, FigureData, Measure, PluginKind, Progress, Resampler, Result, Seed, Trace, build_plugin, catching,
+    plugins,
+};
 
 pub use self::verdict::Trust;
 use self::verdict::{Evidence, findings_of, judge};
@@ -18,9 +21,9 @@ use crate::run::trial::{Findings, Folders, Trial};
 use crate::spec::generator::Generator;
 use crate::spec::task::CutTrace;
 
-/// The least and the most of this many bound a 90% band.
-const SAMPLES: usize = 19;
-const METRICS: [&str; 7] = ["shape", "forecast", "copied", "coupling", "total", "peak", "echo"];
+const OF_REPLICAS: [&str; 5] = ["shape", "forecast", "copied", "coupling", "echo"];
+/// These also score what is requested.
+const OF_ALL: [&str; 4] = ["total", "peak", "invented", "arrivals"];
 
 /// Each score's mean over the held-back parts that have it.
 type Scores = BTreeMap<String, Option<f64>>;
@@ -36,7 +39,7 @@ pub struct Check {
     /// What else was seen, and does not bear on the verdict.
     pub remarks: Vec<String>,
     /// Whether each test was passed, even if the data is too little for a verdict.
-    pub passed: BTreeMap<&'static str, bool>,
+    pub passed: BTreeMap<String, bool>,
     /// Whether any recording comes from a simulation.
     pub simulated: bool,
     /// The generator's scores.
@@ -76,11 +79,7 @@ impl Check {
         program: &Program,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        let baselines: Vec<&str> = plugins()
-            .into_iter()
-            .filter(|plugin| plugin.kind == PluginKind::Resampler)
-            .map(|plugin| &*plugin.name)
-            .collect();
+        let baselines = catching(|| Ok(baselines(recordings.len() > 1)))?;
         let resamplers = baselines.iter().map(|name| Generator::Resampler(json!(name)));
         let trials: Vec<Trial> = [Generator::Config(json!(config))].into_iter().chain(resamplers).map(trial).collect();
         let can_be_cut = |index: &usize| recordings[*index].1.duration() as f64 * Self::TAIL >= 1.0;
@@ -123,11 +122,26 @@ impl Check {
     }
 }
 
+/// The names of the resamplers that can run.
+fn baselines(has_prior: bool) -> Vec<&'static str> {
+    let can_run =
+        |name: &&str| build_plugin::<dyn Resampler>(&json!(name)).is_ok_and(|own| has_prior || !own.needs_prior());
+    let resamplers = plugins().into_iter().filter(|plugin| plugin.kind == PluginKind::Resampler);
+    resamplers.map(|plugin| &*plugin.name).filter(can_run).collect()
+}
+
 fn trial(generator: Generator) -> Trial {
-    let of_replicas = METRICS.map(|name| json!({ "type": name, "measures": ["replicas"] }));
-    let metrics: Arc<[Value]> = of_replicas.into_iter().chain([json!("arrivals")]).collect();
+    let of_replicas = OF_REPLICAS.map(|name| json!({ "type": name, "measures": ["replicas"] }));
+    let metrics: Arc<[Value]> = of_replicas.into_iter().chain(OF_ALL.map(Value::from)).collect();
     let has_figure_data = matches!(generator, Generator::Config(_));
-    Trial { generator: Arc::new(generator), metrics, samples: SAMPLES, seed: 1, recording: 0, has_figure_data }
+    Trial {
+        generator: Arc::new(generator),
+        metrics,
+        samples: SAMPLES_FOR_A_BAND,
+        seed: 1,
+        recording: 0,
+        has_figure_data,
+    }
 }
 
 fn means(parts: &[&Findings]) -> Scores {
@@ -138,8 +152,11 @@ fn means(parts: &[&Findings]) -> Scores {
     let names = parts.iter().take(1).flat_map(|findings| &findings.scores).map(|score| &score.name);
     let mut means: Scores = names.map(|name| (name.clone(), mean(name))).collect();
     // In the mean of `peak`, a peak that is too low would cancel one that is too high.
-    let peaks = scores().filter(|score| score.name == "peak").filter_map(|score| score.value.number());
-    means.insert("peak_error".to_owned(), mean_if_any(peaks.map(|ratio| (ratio - 1.0).abs())));
+    for measure in Measure::ALL {
+        let peaks = scores().filter(|score| score.name == measure.score_name("peak"));
+        let errors = peaks.filter_map(|score| Some((score.value.number()? - 1.0).abs()));
+        means.insert(measure.score_name("peak_error"), mean_if_any(errors));
+    }
     means
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use skx_core::{Measure, Resource};
 
 /// With fewer changes on either side of the first cut, the scores are mostly chance.
 const MIN_CHANGES: usize = 30;
@@ -18,6 +19,8 @@ const MAX_SHAPE: f64 = 0.2;
 const MAX_FORECAST: f64 = 1.1;
 /// More than this is a replay.
 const MAX_COPIED: f64 = 0.5;
+/// Requests are mostly set by people, so next to none should be made up.
+const MAX_INVENTED: f64 = 0.01;
 /// The factors by which the count of arrivals, and their burstiness, may be off either way. Burstiness is a variance,
 /// so its factor is about the square of the other.
 const MAX_RATE_FACTOR: f64 = 1.5;
@@ -62,11 +65,14 @@ pub(super) fn judge(evidence: &Evidence<'_>) -> (Trust, Vec<String>, Vec<String>
         );
         return (Trust::TooLittleData, vec![reason], Vec::new());
     }
+    let findings = findings_of(evidence);
+    // That no request is made up says nothing of the rest.
+    let is_scored = findings.iter().any(|(name, _)| !name.ends_with("invented"));
     let (passed, failed): (Vec<_>, Vec<_>) =
-        findings_of(evidence).into_iter().map(|(_, finding)| finding).partition(|(has_passed, _)| *has_passed);
+        findings.into_iter().map(|(_, finding)| finding).partition(|(has_passed, _)| *has_passed);
     let sentences = |findings: Vec<Finding>| findings.into_iter().map(|(_, sentence)| sentence).collect::<Vec<_>>();
     let beside_baselines = better_baselines(evidence);
-    match (passed.is_empty(), failed.is_empty()) {
+    match (!is_scored, failed.is_empty()) {
         (true, true) => {
             let reason = "No workload that runs before a cut changes after it, so nothing could be scored.";
             (Trust::TooLittleData, vec![reason.to_owned()], Vec::new())
@@ -77,14 +83,14 @@ pub(super) fn judge(evidence: &Evidence<'_>) -> (Trust, Vec<String>, Vec<String>
 }
 
 /// The tests that can be made, each under the name of its score.
-pub(super) fn findings_of(evidence: &Evidence<'_>) -> Vec<(&'static str, Finding)> {
+pub(super) fn findings_of(evidence: &Evidence<'_>) -> Vec<(String, Finding)> {
     let score = |name: &str| evidence.scores.get(name).copied().flatten();
     let copied = [score("copied"), score("echo")].into_iter().flatten().reduce(f64::max);
     let all = [
         ("outside", score("outside").map(|share| band("total", share))),
-        ("peak_error", score("peak_error").zip(score("peak")).map(peak)),
+        ("peak_error", score("peak_error").zip(score("peak")).map(|figures| peak("peaks", figures))),
         ("coupling", score("coupling").zip(score("synchrony").zip(score("synchrony_real"))).map(coupling)),
-        ("shape", score("shape").map(shape)),
+        ("shape", score("shape").map(|distance| shape(distance, shape_limit(evidence)))),
         ("forecast", score("forecast").map(forecast)),
         ("copied", copied.map(copying)),
     ];
@@ -98,9 +104,33 @@ pub(super) fn findings_of(evidence: &Evidence<'_>) -> Vec<(&'static str, Finding
     ];
     // Where one side has enough data, the other is not judged on too little.
     let [has_changes, has_arrivals] = [evidence.changes, evidence.arrivals].map(is_enough);
-    let all = all.into_iter().filter(|_| has_changes || !has_arrivals);
+    let judges_workloads = has_changes || !has_arrivals;
+    let all = all.into_iter().filter(|_| judges_workloads);
     let of_arrivals = of_arrivals.into_iter().filter(|_| has_arrivals || !has_changes);
-    all.chain(of_arrivals).filter_map(|(name, finding)| Some((name, finding?))).collect()
+    let of_requests = Resource::ALL.into_iter().flat_map(|own| of_requests(evidence, own.into(), judges_workloads));
+    let named = all.chain(of_arrivals).map(|(name, finding)| (name.to_owned(), finding));
+    named.chain(of_requests).filter_map(|(name, finding)| Some((name, finding?))).collect()
+}
+
+/// Made-up requests are a fault however little data there is.
+fn of_requests(evidence: &Evidence<'_>, measure: Measure, judges_totals: bool) -> [(String, Option<Finding>); 3] {
+    let score = |name: &str| evidence.scores.get(&measure.score_name(name)).copied().flatten();
+    let (total, what) = (|name: &str| score(name).filter(|_| judges_totals), measure.total_name());
+    let findings = [
+        ("outside", total("outside").map(|share| band(&format!("total of {what}"), share))),
+        (
+            "peak_error",
+            total("peak_error").zip(total("peak")).map(|figures| peak(&format!("peaks of {what}"), figures)),
+        ),
+        ("invented", score("invented").map(|share| invention(what, share))),
+    ];
+    findings.map(|(name, finding)| (measure.score_name(name), finding))
+}
+
+fn invention(what: &str, share: f64) -> Finding {
+    let has_passed = share <= MAX_INVENTED;
+    let claim = if has_passed { "Their pods are of real sizes" } else { "Their pods are of made-up sizes" };
+    (has_passed, format!("{claim}: {:.0}% of their {what} is outside the range that its workload had.", 100.0 * share))
 }
 
 fn is_enough((before, after): (usize, usize)) -> bool {
@@ -134,15 +164,21 @@ fn band(what: &str, outside: f64) -> Finding {
     (has_passed, format!("{claim}: {figure}."))
 }
 
-fn peak((error, ratio): (f64, f64)) -> Finding {
+fn peak(what: &str, (error, ratio): (f64, f64)) -> Finding {
     let has_passed = error <= MAX_PEAK_ERROR;
     let claim = match ratio - 1.0 {
-        _ if has_passed => "Their peaks are about right",
-        bias if bias < -error / 2.0 => "Their peaks are too low to size a cluster by",
-        bias if bias > error / 2.0 => "Their peaks are too high to size a cluster by",
-        _ => "Their peaks are now too low and now too high to size a cluster by",
+        _ if has_passed => "about right",
+        bias if bias < -error / 2.0 => "too low to size a cluster by",
+        bias if bias > error / 2.0 => "too high to size a cluster by",
+        _ => "now too low and now too high to size a cluster by",
     };
-    (has_passed, format!("{claim}: the middle sample's was {:.0}% off the real one, on average.", 100.0 * error))
+    (
+        has_passed,
+        format!(
+            "Their {what} are {claim}: the middle sample's was {:.0}% off the real one, on average.",
+            100.0 * error
+        ),
+    )
 }
 
 fn coupling((error, (made, real)): (f64, (f64, f64))) -> Finding {
@@ -152,10 +188,17 @@ fn coupling((error, (made, real)): (f64, (f64, f64))) -> Finding {
     (has_passed, format!("Workloads move together {claim} the real ones do: {figure}."))
 }
 
-fn shape(distance: f64) -> Finding {
-    let has_passed = distance <= MAX_SHAPE;
+/// A single workload, which has no `activity`, is far even from its own past. No generator can be asked to do better.
+fn shape_limit(evidence: &Evidence<'_>) -> f64 {
+    let is_alone = evidence.scores.get("activity").is_some_and(Option::is_none);
+    let of_own_past = evidence.baselines.get("last-window").and_then(|scores| *scores.get("shape")?);
+    of_own_past.filter(|_| is_alone).map_or(MAX_SHAPE, |own| own.max(MAX_SHAPE))
+}
+
+fn shape(distance: f64, limit: f64) -> Finding {
+    let has_passed = distance <= limit;
     let claim = if has_passed { "like" } else { "unlike" };
-    let figure = format!("shape is {distance:.2}, and up to {MAX_SHAPE} passes");
+    let figure = format!("shape is {distance:.2}, and up to {limit:.2} passes");
     (has_passed, format!("The sizes and gaps of changes are {claim} the real ones: {figure}."))
 }
 
@@ -205,6 +248,16 @@ mod tests {
     }
 
     #[test]
+    fn only_a_single_workload_is_held_to_the_shape_of_its_own_past() {
+        let baselines = BTreeMap::from([("last-window".to_owned(), BTreeMap::from([("shape".to_owned(), Some(0.4))]))]);
+        for (activity, limit) in [(None, 0.4), (Some(0.1), MAX_SHAPE)] {
+            let scores = BTreeMap::from([("activity".to_owned(), activity)]);
+            let evidence = Evidence { changes: (99, 99), arrivals: (0, 0), scores: &scores, baselines: &baselines };
+            assert_eq!(shape_limit(&evidence), limit);
+        }
+    }
+
+    #[test]
     fn any_one_failed_test_makes_it_weak_and_is_the_only_reason() {
         assert_eq!(verdict(1000, &[]).0, Trust::Good);
         assert_eq!(verdict(5, &[]).0, Trust::TooLittleData);
@@ -215,6 +268,8 @@ mod tests {
             ("shape", 0.4, "unlike"),
             ("forecast", 2.0, "stray"),
             ("echo", 0.9, "replay"),
+            ("cpu.outside", 0.6, "total of requested CPU"),
+            ("memory.invented", 0.1, "made-up sizes"),
         ];
         for (name, value, words) in faults {
             let (verdict, reasons) = verdict(1000, &[(name, value)]);

@@ -1,4 +1,4 @@
-//! The processes that a trial's command starts. They count towards its limits, and end with it.
+//! The processes that a trial starts. They count towards its limits, and end with it.
 //!
 //! Only Linux says which processes another has started, and what memory they have. Elsewhere the command itself is
 //! ended, and its memory is not counted.
@@ -10,18 +10,22 @@ use std::sync::atomic::{AtomicU32, Ordering};
 /// The process of the command that is running, or 0.
 static RUNNING: AtomicU32 = AtomicU32::new(0);
 
-/// Runs `command` to its end.
+/// Runs `command` to its end, and then ends what it has left running. Only a worker may call this.
 pub(crate) fn run(command: &mut Command) -> std::io::Result<ExitStatus> {
+    // A process whose parent ends then becomes the worker's child, and stays in sight.
+    #[cfg(target_os = "linux")]
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     let mut child = command.spawn()?;
     RUNNING.store(child.id(), Ordering::SeqCst);
     let status = child.wait();
     RUNNING.store(0, Ordering::SeqCst);
+    kill_all();
     status
 }
 
-/// The running command and its descendants, parents first.
-fn family() -> Vec<u32> {
-    let mut found = Vec::from_iter(Some(RUNNING.load(Ordering::SeqCst)).filter(|process| *process != 0));
+/// The processes under the worker, parents first.
+fn descendants() -> Vec<u32> {
+    let mut found = vec![std::process::id()];
     let mut next = 0;
     while let Some(parent) = found.get(next) {
         for thread in read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten() {
@@ -30,7 +34,7 @@ fn family() -> Vec<u32> {
         }
         next += 1;
     }
-    found
+    found.split_off(1)
 }
 
 pub(crate) fn resident_bytes() -> u64 {
@@ -38,12 +42,22 @@ pub(crate) fn resident_bytes() -> u64 {
         let status = read_to_string(format!("/proc/{process}/status")).ok()?;
         status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?.split_whitespace().next()?.parse::<u64>().ok()
     };
-    family().into_iter().filter_map(kibibytes).sum::<u64>() << 10
+    descendants().into_iter().filter_map(kibibytes).sum::<u64>() << 10
 }
 
+#[cfg(unix)]
 pub(crate) fn kill_all() {
-    #[cfg(unix)]
-    for process in family().into_iter().filter_map(|process| rustix::process::Pid::from_raw(process as i32)) {
-        _ = rustix::process::kill_process(process, rustix::process::Signal::KILL);
+    use rustix::process::{Pid, Signal, WaitOptions, kill_process, wait};
+
+    let kill =
+        |process: &u32| Pid::from_raw(*process as i32).is_some_and(|own| kill_process(own, Signal::KILL).is_ok());
+    kill(&RUNNING.load(Ordering::SeqCst));
+    // One may start another just before it is killed, so this goes on until none is left.
+    while descendants().into_iter().filter(kill).count() > 0 {
+        while let Ok(Some(_)) = wait(WaitOptions::NOHANG) {}
+        std::thread::yield_now();
     }
 }
+
+#[cfg(not(unix))]
+pub(crate) fn kill_all() {}

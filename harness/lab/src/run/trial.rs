@@ -102,7 +102,9 @@ impl Trial {
             Generator::Command(command) => score(&exchange.samples(command, cut, self.samples, seed)?, &[]),
             Generator::Resampler(settings) => {
                 let resampler = build_plugin::<dyn Resampler>(settings).map_err(refused)?;
-                let sample = |index| resampler.continuation(&cut.prefix, seconds, seed.derive("sample", index));
+                let sample = |index| {
+                    resampler.continuation_given(&cut.prefix, &cut.prior, seconds, seed.derive("sample", index))
+                };
                 score(&indices.map(sample).collect::<Result<Vec<_>>>()?, &[])
             }
             Generator::Config(settings) => {

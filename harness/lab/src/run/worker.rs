@@ -106,7 +106,8 @@ fn reply(record: &Record) -> ! {
     leave(0)
 }
 
-fn leave(status: i32) -> ! {
+/// Ends the worker, and every process under it.
+pub fn leave(status: i32) -> ! {
     children::kill_all();
     abandon_outputs(status)
 }

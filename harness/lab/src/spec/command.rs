@@ -91,5 +91,6 @@ pub(crate) fn succeeds(words: &[String], folder: Option<&Path>) -> bool {
     // A shipped experiment must not import what happens to lie in the current folder.
     let Ok(empty) = tempfile::tempdir() else { return false };
     let folder = std::path::absolute(folder.unwrap_or(empty.path()).join("."));
-    folder.and_then(|folder| process(words, &folder).output()).is_ok_and(|output| output.status.success())
+    let run = |folder: PathBuf| process(words, &folder).stdout(Stdio::null()).stderr(Stdio::null()).status();
+    folder.and_then(run).is_ok_and(|status| status.success())
 }

@@ -148,7 +148,7 @@ impl Experiment {
         reader.value::<Map<String, Value>>("set");
         let usual = Protocol { cuts: vec![Cut::Share(0.5)], tail: None, seeds: (1..=5).collect() };
         let protocol = Protocol::read(&mut reader, &usual);
-        let samples = reader.value("samples").map_or(16, NonZeroU16::get).into();
+        let samples = reader.value("samples").map_or(19, NonZeroU16::get).into();
         let pool_cuts = reader.value("pool_cuts").unwrap_or(false);
         let (limits, plot) = (Limits::read(&mut reader), reader.value("plot"));
         let (metrics, columns) = read_scores(&mut reader, &document.value, home);

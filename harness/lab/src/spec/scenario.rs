@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
 use serde_json::Value;
 use skx_core::{
     Error, Growth, LoadEvent, Mistake, NamePattern, ObjectKey, RecordedTraffic, Result, Scenario, Seconds,
-    SettingsReader, SourceRequest, TimePoint, Traffic, WorkloadRule,
+    SettingsReader, SourceRequest, TimePoint, Traffic, TrafficTable, WorkloadRule,
 };
 
 use super::diagnostic::{into_error, locate};
@@ -27,6 +28,19 @@ struct TrafficFiles {
     /// Those that say which column to read, and how.
     keys: Value,
     recorded: Recorded,
+    /// The seconds that are added to the recorded times.
+    recorded_shift: Option<i64>,
+    values: Option<Values>,
+}
+
+/// What a row's value is.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Values {
+    /// How many came within its step, so that a longer step has more.
+    Count,
+    /// A rate or a level, which is the same at any step.
+    Rate,
 }
 
 #[derive(Clone)]
@@ -95,30 +109,56 @@ impl WrittenScenario {
     /// The inner error is a file that is in none of the request's folders.
     pub fn load(&self, request: &SourceRequest, program: &Program) -> Result<Result<LoadedScenario, PathBuf>> {
         let mut loaded = LoadedScenario { scenario: self.scenario.clone(), files: Vec::new(), notes: Vec::new() };
-        let Some(TrafficFiles { file, keys, recorded }) = &self.traffic else { return Ok(Ok(loaded)) };
-        let mut read = |path: &PathBuf| {
+        let Some(traffic) = &self.traffic else { return Ok(Ok(loaded)) };
+        let mut read = |path: &PathBuf, are_runs: bool| {
             let files = match (program.locate)(std::slice::from_ref(path), request) {
                 Ok(files) => files,
                 Err(missing) => return Ok(Err(missing)),
             };
-            let (values, notes) = (program.read_series)(&files, keys)?;
+            let mut keys = traffic.keys.clone();
+            keys["are_runs"] = are_runs.into();
+            let table = (program.read_series)(&files, &keys)?;
             loaded.files.extend(files);
-            loaded.notes.extend(notes.into_iter().map(|note| format!("{}: {note}", path.display())));
-            Ok::<_, Error>(Ok(values))
+            loaded.notes.extend(table.notes.iter().map(|note| format!("{}: {note}", path.display())));
+            Ok::<_, Error>(Ok(table))
         };
-        let recorded = match recorded {
-            Recorded::Mean(mean) => Ok(RecordedTraffic::Mean(*mean)),
-            Recorded::File(path) => read(path)?.map(RecordedTraffic::Values),
+        let recorded = match &traffic.recorded {
+            Recorded::Mean(_) => Ok(TrafficTable::default()),
+            Recorded::File(path) => read(path, true)?,
         };
-        Ok(match (read(file)?, recorded) {
-            (Ok(values), Ok(recorded)) => {
-                let first = values[0].0;
-                let values = values.iter().map(|(time, value)| (time - first, *value)).collect();
-                loaded.scenario.traffic = Some(Traffic { values, first, recorded });
+        Ok(match (read(&traffic.file, false)?, recorded) {
+            (Ok(own), Ok(recorded)) => {
+                loaded.scenario.traffic = Some(traffic.join(own, recorded));
                 Ok(loaded)
             }
             (Err(missing), _) | (_, Err(missing)) => Err(missing),
         })
+    }
+}
+
+impl TrafficFiles {
+    /// Brings the `recorded` table, which is empty if there is only a mean, to the unit of the scenario's `own`.
+    fn join(&self, own: TrafficTable, recorded: TrafficTable) -> Traffic {
+        let steps = Some([own.step, recorded.step]).filter(|[own, recorded]| own != recorded && *own.min(recorded) > 0);
+        let (factor, unlike_steps) = match (own.per_seconds.zip(recorded.per_seconds), steps, self.values) {
+            (Some((own, recorded)), ..) => (own / recorded, None),
+            (None, Some([own, recorded]), Some(Values::Count)) => (own as f64 / recorded as f64, None),
+            (None, _, None) => (1.0, steps),
+            _ => (1.0, None),
+        };
+        let moved = |(time, value): &(i64, f64)| (time + self.recorded_shift.unwrap_or(0), value * factor);
+        let (first, last) = (own.values[0].0, own.values[own.values.len() - 1].0);
+        Traffic {
+            values: own.values.iter().map(|(time, value)| (time - first, *value)).collect(),
+            first,
+            duration: last - first + own.step,
+            recorded: match self.recorded {
+                Recorded::Mean(mean) => RecordedTraffic::Mean(mean),
+                Recorded::File(_) => RecordedTraffic::Values(recorded.values.iter().map(moved).collect()),
+            },
+            unlike_steps,
+            is_aligned: self.recorded_shift.is_some(),
+        }
     }
 }
 
@@ -179,10 +219,7 @@ fn read_event(settings: Value) -> Read<LoadEvent> {
         _ => plain(text(&at).parse::<TimePoint>()),
     });
     let (load, lasts) = (reader.with("load", |load| plain(factor(&load))), reader.value::<Seconds>("lasts"));
-    let ramp = reader.with("ramp", |ramp| match text(&ramp).trim_end_matches(['s', 'm', 'h']) {
-        "0" => Ok(0),
-        _ => plain(Seconds::try_from(ramp).map(|ramp| ramp.0)),
-    });
+    let ramp = reader.with("ramp", |ramp| plain(seconds_or_zero(ramp)));
     let workloads: Option<Vec<NamePattern>> = reader
         .list("workloads", |_, pattern| plain(serde_json::from_value(pattern).map_err(|error| error.to_string())));
     if workloads.as_ref().is_some_and(Vec::is_empty) {
@@ -224,13 +261,24 @@ fn read_rule(settings: Value) -> Read<WorkloadRule> {
 fn read_traffic(settings: Value) -> Read<TrafficFiles> {
     let mut reader = SettingsReader::new(settings);
     reader.require(&["file", "column", "recorded"]);
-    let (file, mut keys) = (reader.value("file"), Value::Null);
-    for key in ["column", "time", "decimal", "date_order", "time_unit"] {
+    let (file, values, mut keys) = (reader.value("file"), reader.value("values"), Value::Null);
+    for key in ["column", "time", "decimal", "date_order", "time_unit", "same_time", "gaps"] {
         keys[key] = reader.value::<String>(key).into();
     }
     let recorded = reader.with("recorded", |recorded| match recorded {
         Value::String(path) => Ok(Recorded::File(path.into())),
         mean => plain(number(&mean).and_then(above_zero).map(Recorded::Mean)),
     });
-    reader.finish(|| Some(TrafficFiles { file: file?, keys, recorded: recorded? }))
+    let recorded_shift = reader.with("recorded_shift", |shift| match text(&shift).strip_prefix('-') {
+        Some(back) => plain(seconds_or_zero(back.into()).map(|seconds| -seconds)),
+        None => plain(seconds_or_zero(shift)),
+    });
+    reader.finish(|| Some(TrafficFiles { file: file?, keys, recorded: recorded?, recorded_shift, values }))
+}
+
+fn seconds_or_zero(time: Value) -> Result<i64, String> {
+    match text(&time).trim_end_matches(['s', 'm', 'h']) {
+        "0" => Ok(0),
+        _ => Seconds::try_from(time).map(|time| time.0),
+    }
 }

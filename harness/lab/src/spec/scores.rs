@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 use skx_core::{
-    Comparison, Metric, PluginInfo, PluginKind, Result, SettingsReader, build_plugin, fixtures, plugins, score_all,
-    unknown_name,
+    Comparison, Metric, PluginInfo, PluginKind, Result, SettingsReader, build_plugin, catching, fixtures, plugins,
+    score_all, unknown_name,
 };
 
 use super::command::Home;
@@ -19,14 +19,17 @@ pub(crate) fn read_scores(reader: &mut SettingsReader, file: &Value, home: Home<
         let metric = build_plugin::<dyn Metric>(&plugin.name.as_str().into()).ok()?;
         (has_nodes || !metric.needs_nodes()).then_some(metric)
     };
-    let every_metric = || {
-        let mut all: Vec<_> = known().filter_map(usable).collect();
+    let every_metric = |reader: &mut SettingsReader| {
+        let mut all = catching(|| Ok(Vec::from_iter(known().filter_map(usable)))).unwrap_or_else(|error| {
+            reader.refuse(&["metrics"], error);
+            Vec::new()
+        });
         // The answer goes by the first score.
         all.sort_by_key(|metric| metric.typetag_name() != "shape");
         all.into_iter().map(Scorer::Plugin).collect()
     };
     let metrics: Vec<Scorer> =
-        reader.list("metrics", |_, metric| Scorer::read(&metric, home)).unwrap_or_else(every_metric);
+        reader.list("metrics", |_, metric| Scorer::read(&metric, home)).unwrap_or_else(|| every_metric(reader));
     let columns: Vec<String> = reader.value("columns").unwrap_or_default();
     if !columns.is_empty() {
         check_distinct(reader, "columns", columns.iter().cloned());

@@ -17,6 +17,8 @@ pub(super) struct Recording {
     cron_jobs: HashMap<ObjectKey, ObjectKey>,
     /// By uid.
     pods: BTreeMap<String, PodLife>,
+    /// The uids of the pods that had ended before the recording began. Each new list has them again.
+    ended_before: HashSet<String>,
 }
 
 struct PodLife {
@@ -104,7 +106,12 @@ impl Recording {
                 .flatten()
         };
         let is_over = has_ended(pod);
-        if !self.pods.contains_key(uid) && (pod["status"]["phase"] == "Running" || (is_over && self.start.is_some())) {
+        if is_over && self.start.is_none() {
+            self.pods.remove(uid);
+            self.ended_before.insert(uid.to_owned());
+        }
+        let has_run = pod["status"]["phase"] == "Running" || is_over;
+        if has_run && !self.pods.contains_key(uid) && !self.ended_before.contains(uid) {
             let start = times("startedAt").min().or(unix_seconds(&pod["status"]["startTime"])).unwrap_or(self.now);
             self.pods.insert(uid.to_owned(), PodLife { owner, lifecycle: Lifecycle { start, end: None } });
         }
@@ -212,6 +219,17 @@ mod tests {
             .map(|(owner, lists)| (name(*owner), lists[&0][0].start, lists[&0][0].end))
             .collect();
         assert_eq!(lives, [("web", 100, None), ("cron", 110, Some(130)), ("driver", 120, Some(140))]);
+    }
+
+    #[test]
+    fn a_new_list_adds_no_pod_that_ended_before_the_recording() {
+        let (mut recording, of_job) = (Recording::default(), Some(("batch/v1", "Job", "job")));
+        let listed = [object("batch/v1", "Job", "job", None), pod("old", of_job, "Succeeded")];
+        listed.iter().for_each(|object| recording.saw(object.clone()).unwrap());
+        recording.advance(100).unwrap();
+        let listed_again = listed.into_iter().chain([pod("ran-unseen", of_job, "Succeeded")]);
+        listed_again.for_each(|object| recording.saw(object).unwrap());
+        assert_eq!(recording.trace().unwrap().lifecycles().values().flat_map(BTreeMap::values).flatten().count(), 1);
     }
 
     #[test]

@@ -11,6 +11,7 @@ mod ranks;
 mod samples;
 mod startups;
 mod tails;
+mod time_axis;
 
 use std::ops::Range;
 
@@ -27,11 +28,11 @@ pub use self::load::LoadCurve;
 pub(crate) use self::load::load;
 pub(crate) use self::pdf::PDF_SIGNATURE;
 pub(crate) use self::ranks::ranks;
-pub use self::samples::PodsPanel;
 pub(crate) use self::samples::samples;
+pub use self::samples::{SamplesPanel, SamplesPlot};
 pub use self::startups::{StartupBar, StartupDensity};
 pub(crate) use self::startups::{density, timelines};
-pub(crate) use self::tails::tails;
+pub(crate) use self::tails::{dated_tails, tails};
 use crate::table::{printable, shortened};
 
 // Okabe and Ito's colours, which stay apart for colour-blind readers.

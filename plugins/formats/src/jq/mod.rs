@@ -1,18 +1,19 @@
 //! The `jq` action set. It stands among the formats since it reads files, which no stage does.
 
 mod next_state;
+mod runner;
 mod script;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::sync::{Mutex, PoisonError};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::{ActionList, ActionSet, Actions, Edit, Error, Observations, Result, Scope, Seconds, stage_numbers};
 
-use self::next_state::Objects;
-use self::script::Script;
+use self::runner::Runner;
+pub use self::runner::serve_jq;
 use crate::input::read_text;
 
 const ONE_REPLICA: &str =
@@ -22,7 +23,7 @@ const ONE_REPLICA: &str =
 ///
 /// A script gets the JSON array of the scope's Deployments and StatefulSets. It returns an array of such arrays, one
 /// for each next state. It may change replicas and requests, and may leave out an object to delete it. A script that
-/// fails, hangs or makes an invalid object ends the run with its name.
+/// fails, hangs, takes over 1 GiB or makes an invalid object ends the run with its name.
 ///
 /// Reference: the sk-gen report.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -58,7 +59,7 @@ impl TryFrom<Written> for Jq {
 
     fn try_from(Written { directory, mut scripts, timeout }: Written) -> Result<Self, String> {
         for (name, text) in &scripts {
-            Script::compile(text).map_err(|cause| format!("script `{name}`: {cause}"))?;
+            check_syntax(text).map_err(|cause| format!("script `{name}`: {cause}"))?;
         }
         if !directory.as_os_str().is_empty() {
             add_files(&directory, &mut scripts).map_err(|error| error.to_string())?;
@@ -67,6 +68,11 @@ impl TryFrom<Written> for Jq {
         let scripts = if scripts.is_empty() { usual.scripts } else { scripts };
         Ok(Self { directory: PathBuf::new(), scripts, timeout: timeout.unwrap_or(usual.timeout) })
     }
+}
+
+fn check_syntax(script: &String) -> Result<(), String> {
+    let timeout = Jq::default().timeout;
+    Runner::start(&Runner::encode_setup(&[script], timeout, None)?, timeout)?.next_reply().map(drop)
 }
 
 fn add_files(directory: &Path, scripts: &mut BTreeMap<String, String>) -> Result<()> {
@@ -81,7 +87,7 @@ fn add_files(directory: &Path, scripts: &mut BTreeMap<String, String>) -> Result
     }
     for file in files {
         let text = String::from_utf8(read_text(&file)?).map_err(|error| Error::input(file.display(), error))?;
-        Script::compile(&text).map_err(|cause| Error::input(file.display(), cause))?;
+        check_syntax(&text).map_err(|cause| Error::input(file.display(), cause))?;
         if scripts.insert(name_of(&file), text).is_some() {
             return Err(Error::input(file.display(), "`scripts` has one of this name too"));
         }
@@ -93,12 +99,14 @@ skx_core::register!(ActionSet, Jq);
 
 #[typetag::serde(name = "jq")]
 impl ActionSet for Jq {
-    fn prepare(&self, _observed: &Observations) -> Result<Box<dyn Actions>> {
-        let compile = |(name, text): (&String, &String)| {
-            Ok((name.clone(), Script::compile(text).map_err(|cause| fault(name, &cause))?))
-        };
-        let scripts = self.scripts.iter().map(compile).collect::<Result<_>>()?;
-        Ok(Box::new(Compiled { scripts, timeout: Duration::from_secs(self.timeout.0.unsigned_abs()) }))
+    fn prepare(&self, observed: &Observations) -> Result<Box<dyn Actions>> {
+        let setup = Runner::encode_setup(&Vec::from_iter(self.scripts.values()), self.timeout, Some(observed));
+        Ok(Box::new(Scripts {
+            names: self.scripts.keys().cloned().collect(),
+            setup: setup.map_err(|cause| Error::plugin("jq", cause))?,
+            timeout: self.timeout,
+            idle: Mutex::default(),
+        }))
     }
 }
 
@@ -106,23 +114,37 @@ fn fault(script: &str, cause: &str) -> Error {
     Error::plugin("jq", format!("{script}.jq: {cause}"))
 }
 
-struct Compiled {
-    scripts: Vec<(String, Script)>,
-    timeout: Duration,
+struct Scripts {
+    names: Vec<String>,
+    setup: Vec<u8>,
+    timeout: Seconds,
+    /// There come to be as many runners as threads.
+    idle: Mutex<Vec<Runner>>,
 }
 
-impl Actions for Compiled {
+impl Scripts {
+    fn start_runner(&self) -> Result<Runner> {
+        let mut runner = Runner::start(&self.setup, self.timeout).map_err(|cause| Error::plugin("jq", cause))?;
+        self.names.iter().try_for_each(|name| runner.next_reply().map(drop).map_err(|cause| fault(name, &cause)))?;
+        Ok(runner)
+    }
+}
+
+impl Actions for Scripts {
     fn list(&self, scope: &Scope, state: &[i64], out: &mut ActionList) {
-        let objects = Objects::of(scope, state).unwrap_or_else(|cause| Error::plugin("jq", cause).raise());
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let runner = idle().pop();
+        let mut runner = runner.map_or_else(|| self.start_runner(), Ok).unwrap_or_else(|error| error.raise());
+        runner.ask(scope.index, state);
         let mut seen = HashSet::from([state.to_vec()]);
-        for (name, script) in &self.scripts {
-            let next = script.run(objects.as_input(), self.timeout).and_then(|answer| objects.next_states(&answer));
-            let next = next.unwrap_or_else(|cause| fault(name, &cause).raise());
+        for name in &self.names {
+            let next = runner.next_reply().unwrap_or_else(|cause| fault(name, &cause).raise());
             let before = seen.len();
             for next in next.into_iter().filter(|next| seen.insert(next.clone())) {
                 out.push(&Edit::between(state, &next).collect::<Vec<_>>());
             }
             stage_numbers::average(&format!("jq.{name}"), (seen.len() - before) as f64);
         }
+        idle().push(runner);
     }
 }

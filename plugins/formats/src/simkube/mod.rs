@@ -6,6 +6,7 @@ mod findings;
 mod hash;
 mod immutable;
 mod obstacles;
+mod provenance;
 mod repeats;
 mod replayable;
 mod schema;
@@ -23,11 +24,10 @@ use self::assemble::Assembler;
 use self::decode::Document;
 pub use self::findings::{Finding, Reading, Severity};
 pub use self::obstacles::Provision;
+pub use self::provenance::Provenance;
 use self::repeats::{Repeats, SharedInput};
 pub use self::replayable::{Removal, missing_references, removals};
-pub use self::write::{SIGNATURE, write, write_for};
-#[doc(hidden)]
-pub use self::write::{write_file, write_file_for};
+pub use self::write::{write, write_file, write_for};
 use crate::input::Input;
 
 /// Deeper than any Kubernetes object, and shallow enough for the stack.

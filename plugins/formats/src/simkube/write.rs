@@ -12,43 +12,47 @@ use skx_core::{Catalog, Change, Ending, Error, EventSource, Lifecycle, Lifecycle
 use super::hash::spec_hash;
 use super::immutable::{changed_immutable_field, is_started_job};
 use super::obstacles::Provision;
+use super::provenance::Provenance;
 use super::replayable::Replayable;
 use super::schema::PodLife;
 
-/// How each file that skx writes begins. The version has 16 bits where other writers use 8, which tells them apart.
-pub const SIGNATURE: &[u8] = b"\x85\xa7version\xcd\x00\x02";
 /// Bounds the memory of the encoded objects that are kept for reuse.
 const MAX_CACHED: usize = 8192;
 
 /// Writes a trace that SimKube replays. The last event is empty and marks the end.
 pub fn write(source: &dyn EventSource, out: &mut (impl Write + Seek)) -> Result<Ending> {
-    write_for(&[], source, out)
+    write_as(Provenance::Imported, &[], source, out)
 }
 
 /// [`write()`], for a simulated cluster that has the `provided`.
 pub fn write_for(provided: &[Provision], source: &dyn EventSource, out: &mut (impl Write + Seek)) -> Result<Ending> {
+    write_as(Provenance::Imported, provided, source, out)
+}
+
+fn write_as(
+    provenance: Provenance,
+    provided: &[Provision],
+    source: &dyn EventSource,
+    out: &mut (impl Write + Seek),
+) -> Result<Ending> {
     let failed = |error: io::Error| Error::Input(error.to_string());
     let catalog = &**source.catalog();
     let (replayable, lives) = (Replayable::new(catalog, provided), vec![Vec::new(); catalog.objects().len()]);
     let mut writer = Writer { catalog, replayable, out, events: 0, lives, cache: HashMap::new() };
-    let count_offset = writer.begin().map_err(failed)?;
+    let count_offset = writer.begin(provenance).map_err(failed)?;
     let ending = source.stream(&mut |time, changes| writer.second(time, changes).map_err(failed))?;
     writer.finish(&ending, count_offset).map_err(failed)?;
     Ok(ending)
 }
 
-/// [`write()`], compiled in this crate. The binary is optimised too little to have a copy of its own.
-pub fn write_file(source: &dyn EventSource, out: &mut io::BufWriter<&std::fs::File>) -> Result<Ending> {
-    write_file_for(&[], source, out)
-}
-
-/// The same for [`write_for`].
-pub fn write_file_for(
+/// [`write_for`], compiled in this crate. The binary is optimised too little to have a copy of its own.
+pub fn write_file(
+    provenance: Provenance,
     provided: &[Provision],
     source: &dyn EventSource,
     out: &mut io::BufWriter<&std::fs::File>,
 ) -> Result<Ending> {
-    write_for(provided, source, out)
+    write_as(provenance, provided, source, out)
 }
 
 struct Writer<'a, W> {
@@ -75,7 +79,7 @@ struct Life {
 
 impl<W: Write + Seek> Writer<'_, W> {
     /// Gives the place at which the number of events is to be filled in.
-    fn begin(&mut self) -> io::Result<u64> {
+    fn begin(&mut self, provenance: Provenance) -> io::Result<u64> {
         let mut tracked = Map::new();
         // SimKube refuses the right path for a ReplicaSet, and its own path makes invalid objects.
         for (_, key) in self.catalog.objects().filter(|(_, key)| key.gvk() != "apps/v1.ReplicaSet") {
@@ -84,7 +88,7 @@ impl<W: Write + Seek> Writer<'_, W> {
                 tracked.insert(key.gvk(), json!({ "podSpecTemplatePaths": paths }));
             }
         }
-        self.out.write_all(SIGNATURE)?;
+        self.out.write_all(provenance.signature())?;
         write_str(self.out, "config")?;
         encode(self.out, &json!({ "trackedObjects": tracked }))?;
         write_str(self.out, "events")?;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use skx_core::{Notes, Resource, Trace, unknown_name};
 
 use super::times::Times;
-use super::{DateOrder, DecimalMark, Row, Table, TimeColumn, TimeUnit, odd_times};
+use super::{DateOrder, DecimalMark, Row, Table, TimeColumn, TimeUnit, odd_times, plain_name};
 use crate::input::Input;
 
 /// Columns that are also found under other headers. The first header that a table has counts.
@@ -16,6 +16,14 @@ const HEADERS: [&[&str]; 3] = [
 ];
 /// The same, in a table of Jobs.
 const JOB_HEADERS: [&[&str]; 2] = [&["gpu", "gpus", "num_gpus"], &["group", "namespace", "cluster", "queue"]];
+/// The words by which a header such as `hour` or `elapsed_min` names the unit of its times.
+const TIME_WORDS: [(&[&str], TimeUnit); 5] = [
+    (&["ms", "millis", "milliseconds"], TimeUnit::Ms),
+    (&["s", "sec", "secs", "second", "seconds"], TimeUnit::S),
+    (&["min", "mins", "minute", "minutes"], TimeUnit::Min),
+    (&["h", "hr", "hrs", "hour", "hours"], TimeUnit::H),
+    (&["day", "days"], TimeUnit::D),
+];
 /// What spreadsheets and data frames write for no value.
 const NO_VALUE: [&str; 8] = ["nan", "na", "n/a", "#n/a", "null", "none", "-", "\\n"];
 
@@ -40,7 +48,7 @@ pub struct Dialect<'a> {
 
 impl Dialect<'_> {
     pub fn check(&self, known: &[&str]) -> Result<(), String> {
-        if let Some(name) = self.columns.keys().chain(self.ignored).find(|name| !known.contains(&name.as_str())) {
+        if let Some(name) = self.columns.keys().find(|name| !known.contains(&name.as_str())) {
             return Err(unknown_name("column", name, known));
         }
         match self.ignored.iter().find(|name| *name == known[0] || self.columns.contains_key(*name)) {
@@ -64,7 +72,9 @@ pub struct Layout<'a, const N: usize> {
     pub columns: [Option<usize>; N],
     /// The columns of [`Dialect::wide`], after their headers.
     pub wide: Vec<(String, usize)>,
-    headers: [String; N],
+    /// The columns that are neither read nor ignored by name, after their headers.
+    pub unused: Vec<(String, usize)>,
+    pub headers: [String; N],
     dialect: Dialect<'a>,
     mark: DecimalMark,
     mark_is_certain: bool,
@@ -115,18 +125,31 @@ impl<'a, const N: usize> Layout<'a, N> {
         if wide.is_empty() && !dialect.wide.is_empty() {
             return Err("the table has nothing but its times".to_owned());
         }
-        let unused: Vec<&str> = others()
-            .filter(|column| wide.iter().all(|(_, used)| used != column))
-            .map(|column| &*table.header[column])
-            // An export has `trace` first, and it needs no reading.
-            .filter(|name| !name.is_empty() && *name != "trace")
-            .collect();
-        if !unused.is_empty() {
-            notes.add(format!("{UNUSED_COLUMNS}: {}", unused.join(", ")));
+        let is_there = |name: &&String| known.contains(&name.as_str()) || table.columns_named(name).next().is_some();
+        if let Some(name) = dialect.ignored.iter().find(|name| !is_there(name)) {
+            return Err(unknown_name("column", name, known.into_iter().chain(table.header.iter().map(String::as_str))));
         }
+        let unused = others().filter(|column| wide.iter().all(|(_, used)| used != column));
+        let unused = unused.map(|column| (table.header[column].clone(), column)).filter(|(name, _)| !name.is_empty());
+        let mut unused: Vec<(String, usize)> = unused.collect();
+        // An export's `trace` needs no reading.
+        let noted: Vec<&str> =
+            unused.iter().map(|(name, _)| &**name).filter(|name| plain_name(name) != "trace").collect();
+        if !noted.is_empty() {
+            notes.add(format!("{UNUSED_COLUMNS}: {}", noted.join(", ")));
+        }
+        unused.retain(|(name, _)| dialect.ignored.iter().all(|ignored| plain_name(ignored) != plain_name(name)));
         let headers = columns.map(|column| column.map_or(String::new(), |place| table.header[place].clone()));
         let (mark, mark_is_certain) = dialect.decimal.map_or(table.decimal_mark(), |mark| (mark, true));
-        Ok((table, Self { columns, wide, headers, dialect, mark, mark_is_certain }))
+        Ok((table, Self { columns, wide, unused, headers, dialect, mark, mark_is_certain }))
+    }
+
+    /// Treats a column that was found as any other that is not read.
+    pub fn leave_unused(&mut self, column: usize, notes: &mut Notes) {
+        if let Some(place) = self.columns[column].take() {
+            notes.add(format!("{UNUSED_COLUMNS}: {}", self.headers[column]));
+            self.unused.push((self.headers[column].clone(), place));
+        }
     }
 
     /// The Kubernetes suffix of the unit in a column's header.
@@ -152,7 +175,12 @@ impl<'a, const N: usize> Layout<'a, N> {
     pub fn resolve_times(&self, times: TimeColumn, notes: &mut Notes) -> Result<Times, String> {
         let in_header =
             unit_of(&self.headers[0]).and_then(|unit| serde_json::from_value(unit.to_lowercase().into()).ok());
-        let times = times.resolve(self.dialect.date_order, self.dialect.time_unit.or(in_header))?;
+        // A column called `hour` may also hold the Unix seconds of each hour.
+        let header = self.headers[0].to_lowercase();
+        let unit_named = |word: &str| TIME_WORDS.iter().find(|(words, _)| words.contains(&word)).map(|(_, unit)| *unit);
+        let by_name =
+            header.split(|c: char| !c.is_alphanumeric()).find_map(unit_named).filter(|_| times.are_small_numbers());
+        let times = times.resolve(self.dialect.date_order, self.dialect.time_unit.or(in_header).or(by_name))?;
         if times.unit != TimeUnit::S && self.dialect.time_unit.is_none() {
             notes.add(format!("times are taken to be in {}", format!("{:?}", times.unit).to_lowercase()));
         }
@@ -258,8 +286,11 @@ fn kubernetes_suffix(unit: &str) -> Option<&'static str> {
         .or((unit == "m").then_some("m"))
 }
 
-/// Of a duration that has its units. Days count as 24 hours.
+/// Of a duration that has its units, or is Slurm's `DAYS-HH:MM:SS`. Days count as 24 hours.
 fn seconds_in(text: &str) -> Option<f64> {
+    if let Some((days, clock)) = text.split_once('-').filter(|(_, clock)| clock.contains(':') && !clock.contains('-')) {
+        return Some(f64::from(days.parse::<u32>().ok()?) * 86_400.0 + seconds_in(clock)?);
+    }
     let days = jiff::SpanRelativeTo::days_are_24_hours();
     text.parse::<jiff::Span>().ok()?.total((jiff::Unit::Second, days)).ok()
 }

@@ -1,5 +1,6 @@
 //! Reads CSV as people save it: any common delimiter and encoding, with titles, empty rows and repeated headers.
 
+mod labels;
 mod layout;
 mod numbers;
 mod odd_times;
@@ -10,10 +11,11 @@ use std::io;
 use csv::ByteRecord;
 use skx_core::Notes;
 
+pub use self::labels::Labels;
 pub use self::layout::{ALL_COLUMNS, Dialect, Layout, UNUSED_COLUMNS, is_no_value, name_from_file, with_remedy};
 pub use self::numbers::DecimalMark;
 pub use self::odd_times::is_night_of_clock_change;
-pub use self::times::{DateOrder, TimeColumn, TimeUnit, read_date};
+pub use self::times::{DateOrder, TimeColumn, TimeUnit, Times, read_date};
 use crate::input::Input;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";

@@ -4,6 +4,7 @@ use jiff::civil::{Date, Time};
 use jiff::tz::{Offset, TimeZone};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use skx_core::Seconds;
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -108,8 +109,20 @@ pub struct Times {
     pub nanoseconds: Vec<u32>,
     /// The unit that numbers were taken to have.
     pub unit: TimeUnit,
+    /// Whether the user or the header gave that unit.
+    pub has_given_unit: bool,
     pub are_dates: bool,
     pub lines: Vec<u64>,
+}
+
+impl Times {
+    /// Whether they are bare numbers that count up by one or less, as hours or days do.
+    pub fn may_be_an_index(&self) -> bool {
+        let is_bare =
+            !self.are_dates && !self.has_given_unit && self.seconds.iter().all(|time| *time <= Seconds::MAX.0);
+        let by_one = self.seconds.windows(2).filter(|pair| pair[0].abs_diff(pair[1]) <= 1).count();
+        is_bare && 2 * by_one >= self.seconds.len()
+    }
 }
 
 impl TimeColumn {
@@ -140,6 +153,11 @@ impl TimeColumn {
         Ok(())
     }
 
+    /// Whether all are numbers too small to be dates.
+    pub fn are_small_numbers(&self) -> bool {
+        self.stamps.iter().all(|stamp| matches!(stamp, Stamp::Number(number) if *number < SPREADSHEET_DAYS.start))
+    }
+
     pub fn resolve(self, order: Option<DateOrder>, unit: Option<TimeUnit>) -> Result<Times, String> {
         let order = match (order, &self.against, &self.undecided) {
             (Some(order), against, _) => against[order as usize]
@@ -162,6 +180,7 @@ impl TimeColumn {
                 .stamps
                 .iter()
                 .all(|stamp| matches!(stamp, Stamp::Number(number) if compact_date(*number).is_some()));
+        let has_given_unit = unit.is_some();
         let unit = match unit {
             Some(TimeUnit::Yyyymmdd) if !is_compact => {
                 return Err("not every time is a date such as 20240130".to_owned());
@@ -194,7 +213,7 @@ impl TimeColumn {
             Stamp::Date(readings) => readings[order as usize].unwrap_or_default(),
         };
         let seconds = self.stamps.into_iter().map(seconds).collect();
-        Ok(Times { seconds, nanoseconds, unit, are_dates, lines: self.lines })
+        Ok(Times { seconds, nanoseconds, unit, has_given_unit, are_dates, lines: self.lines })
     }
 }
 

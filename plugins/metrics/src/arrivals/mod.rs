@@ -2,13 +2,14 @@ mod log;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use skx_core::summary::sample_quantile;
 use skx_core::summary::{mean, median, sorted};
 use skx_core::{Comparison, Goal, Metric, Score};
 
 pub use self::log::ArrivalActivity;
 use self::log::{Arrival, ArrivalLog};
 use crate::distance::kolmogorov_smirnov;
-use crate::ensemble::{NEEDS_TWO_SAMPLES, band_end, crps};
+use crate::ensemble::{NEEDS_TWO_SAMPLES, RIGHT_OUTSIDE, crps};
 use crate::history::{GRID_POINTS, grid};
 
 const RATIOS: [&str; 3] = ["arrivals.rate", "arrivals.daily_swing", "arrivals.bursts"];
@@ -55,7 +56,11 @@ impl Metric for Arrivals {
     }
 
     fn goal(&self, score: &str) -> Option<Goal> {
-        Some(if RATIOS.contains(&score) { Goal::Near(1.0) } else { Goal::Lower })
+        Some(match score {
+            "arrivals.outside" => Goal::Near(RIGHT_OUTSIDE),
+            _ if RATIOS.contains(&score) => Goal::Near(1.0),
+            _ => Goal::Lower,
+        })
     }
 }
 
@@ -114,7 +119,7 @@ impl Logs {
 
     fn outside(&self) -> Result<f64, String> {
         let is_outside =
-            |(real, draws): &(f64, Vec<f64>)| !(band_end(draws, 0.05)..=band_end(draws, 0.95)).contains(real);
+            |(real, draws): &(f64, Vec<f64>)| !(sample_quantile(draws, 5)..=sample_quantile(draws, 95)).contains(real);
         Ok(mean(self.running_pods()?.iter().map(|point| f64::from(is_outside(point)))))
     }
 }

@@ -36,11 +36,11 @@ impl Metric for Loaded {
     named_at_run_time!();
 
     fn needs_nodes(&self) -> bool {
-        self.object.ask("needs_nodes", &(), &[], &[]).unwrap_or(false)
+        self.object.ask_if_known("needs_nodes", &()).unwrap_or(false)
     }
 
     fn goal(&self, score: &str) -> Option<Goal> {
-        self.object.ask("goal", &score, &[], &[]).unwrap_or(None)
+        self.object.ask_if_known("goal", &score).flatten()
     }
 
     fn score(&self, comparison: &Comparison<'_>) -> Vec<Score> {
@@ -48,7 +48,7 @@ impl Metric for Loaded {
         let (observed, records): (_, Vec<_>) =
             (graphs.first().map(|graph| graph.observed()), graphs.iter().map(GraphRecord::of).collect());
         let compared = (real, samples, prefix, observed, records, nodes);
-        if self.object.ask("takes_prior", &(), &[], &[]).unwrap_or(false) {
+        if self.object.ask_if_known("takes_prior", &()).unwrap_or(false) {
             self.object.insist("score_with_prior", &(compared, prior), &[], &[])
         } else {
             self.object.insist("score", &compared, &[], &[])

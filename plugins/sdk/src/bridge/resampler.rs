@@ -1,4 +1,4 @@
-use skx_core::{Resampler, Result, Seed, Trace};
+use skx_core::{Resampler, Result, Seed, Trace, catching};
 
 use super::loaded::{Loaded, named_at_run_time};
 use crate::abi::{Answer, Object};
@@ -9,6 +9,11 @@ pub fn serve(plugin: Box<dyn Resampler>) -> Object<'static> {
             let (prefix, seconds, seed): (Trace, i64, Seed) = call.arguments()?;
             Answer::of(&plugin.continuation(&prefix, seconds, seed)?)
         }
+        "continuation_given" => {
+            let (prefix, prior, seconds, seed): (Trace, Vec<Trace>, i64, Seed) = call.arguments()?;
+            Answer::of(&plugin.continuation_given(&prefix, &prior, seconds, seed)?)
+        }
+        "needs_prior" => Answer::of(&plugin.needs_prior()),
         _ => Err(call.unknown()),
     })
 }
@@ -17,7 +22,19 @@ impl Resampler for Loaded {
     named_at_run_time!();
 
     fn continuation(&self, prefix: &Trace, seconds: i64, seed: Seed) -> Result<Trace> {
-        let sample: Trace = self.object.ask("continuation", &(prefix, seconds, seed), &[], &[])?;
+        self.continuation_given(prefix, &[], seconds, seed)
+    }
+
+    fn needs_prior(&self) -> bool {
+        self.object.ask_if_known("needs_prior", &()).unwrap_or(false)
+    }
+
+    fn continuation_given(&self, prefix: &Trace, prior: &[Trace], seconds: i64, seed: Seed) -> Result<Trace> {
+        let sample: Trace =
+            match catching(|| Ok(self.object.ask_if_known("continuation_given", &(prefix, prior, seconds, seed))))? {
+                Some(sample) => sample,
+                None => self.object.ask("continuation", &(prefix, seconds, seed), &[], &[])?,
+            };
         if (sample.start(), sample.duration()) != (prefix.end(), seconds) {
             return Err(self.object.fault("a continuation must start at the prefix's end, and last as long as asked"));
         }

@@ -13,9 +13,9 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use skx_core::{
-    ActionList, BuildOptions, Chain, Change, Comparison, Config, Error, Length, Model, Origin, PhasePlan, Placement,
-    PluginInfo, PluginKind, PluginTrait, Resampler, Result, Scoping, Seconds, Seed, Silent, Trace, WorkGraph,
-    build_plugin, contract, plugins, score_all,
+    ActionList, BuildOptions, Chain, Change, Comparison, Config, Error, Length, Metric, Model, Origin, PhasePlan,
+    Placement, PluginInfo, PluginKind, PluginTrait, Resampler, Result, Scoping, Seconds, Seed, Silent, Trace,
+    WorkGraph, build_plugin, contract, plugins, score_all,
 };
 
 use self::law::law;
@@ -147,8 +147,9 @@ fn check_resampler(resampler: &dyn Resampler, prefix: &Trace) -> Result<()> {
         let whole = |change: Change| Some(trace.catalog().render(change.object, &change.to?).to_string());
         trace.live_at(time).into_iter().filter_map(whole).collect::<HashSet<_>>()
     };
-    let [sample, again] =
-        [resampler.continuation(prefix, 2000, Seed(1))?, resampler.continuation(prefix, 2000, Seed(1))?];
+    let prior = if resampler.needs_prior() { std::slice::from_ref(prefix) } else { &[] };
+    let make = || resampler.continuation_given(prefix, prior, 2000, Seed(1));
+    let [sample, again] = [make()?, make()?];
     law(
         (sample.start(), sample.duration()) == (prefix.end(), 2000),
         "it must start at the prefix's end, and last as long as asked",
@@ -170,7 +171,8 @@ fn check_actions(config: &Config, model: &Model) -> Result<()> {
 }
 
 fn check_metric(plugin: &PluginInfo, real: &Trace, samples: &[Trace], model: &Model) -> Result<()> {
-    let metric = [build(plugin)?];
+    let metric = [build::<dyn Metric>(plugin)?];
+    law(metric[0].needs_nodes() == metric[0].needs_nodes(), "`needs_nodes` gave two answers")?;
     let mut whole = Comparison::new(real, samples);
     (whole.prefix, whole.graphs) = (Some(real), model.graphs());
     let scores = score_all(&metric, &whole)?;

@@ -20,7 +20,7 @@ const MAX_REQUEST: i64 = 1 << 61;
 #[serde(default, deny_unknown_fields)]
 pub struct Atomic {
     /// Which of `replicas`, `cpu`, `memory` and `gpu` may change.
-    pub(super) measures: Vec<Measure>,
+    measures: Vec<Measure>,
 }
 
 impl Default for Atomic {
@@ -34,22 +34,16 @@ skx_core::register!(ActionSet, Atomic);
 #[typetag::serde(name = "atomic")]
 impl ActionSet for Atomic {
     fn prepare(&self, observed: &Observations) -> Result<Box<dyn Actions>> {
-        Ok(Box::new(self.actions(observed)))
-    }
-}
-
-impl Atomic {
-    pub(super) fn actions(&self, observed: &Observations) -> AtomicActions {
         let floors_of = |scope: &Scope| {
             let lowest = |values: &Vec<i64>| values.first().map_or(1, |lowest| *lowest.min(&1));
             scope.observed_values().iter().map(lowest).collect()
         };
         let floors = observed.scopes.iter().map(floors_of).collect();
-        AtomicActions { enabled: Measure::ALL.map(|measure| self.measures.contains(&measure)), floors }
+        Ok(Box::new(AtomicActions { enabled: Measure::ALL.map(|measure| self.measures.contains(&measure)), floors }))
     }
 }
 
-pub(super) struct AtomicActions {
+struct AtomicActions {
     enabled: [bool; 4],
     /// By scope and field. Only those of replicas are used.
     floors: Vec<Vec<i64>>,
@@ -62,7 +56,7 @@ impl Actions for AtomicActions {
 }
 
 impl AtomicActions {
-    pub fn list_for(&self, scope: &Scope, member: &Member, state: &[i64], out: &mut ActionList) {
+    fn list_for(&self, scope: &Scope, member: &Member, state: &[i64], out: &mut ActionList) {
         let Some(manifest) = scope.manifest(member, state) else { return };
         for field in member.fields.clone() {
             let (role, from) = (scope.fields[field].role, state[field]);

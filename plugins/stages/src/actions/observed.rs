@@ -1,33 +1,29 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::{
-    ABSENT, ActionList, ActionSet, ActionType, Actions, Edit, Measure, Member, NonNegative, Observations, Origin,
+    ABSENT, ActionList, ActionSet, ActionType, Actions, Edit, ManifestId, Member, NonNegative, Observations, Origin,
     Result, Role, Scope,
 };
 
-use super::atomic::{Atomic, AtomicActions};
 use super::replica_range::{ReplicaRange, replica_ranges};
+use crate::request_history::{PodRequests, RequestHistory};
 use crate::runs::Run;
 
 /// Step sizes above this are rounded to a scale that grows by `COARSE_GROWTH`, which bounds the edges of a state.
 const FINE_STEPS: i64 = 12;
 const COARSE_GROWTH: f64 = 1.15;
-/// The most settings of its requests, and joint changes, that a workload may return to.
-const MAX_REMEMBERED: usize = 16;
-/// A workload that has had this many different requests only returns to those. Doubling and halving each of them would
-/// multiply its states by about 25, with requests far outside its range.
-const ENOUGH_REQUESTS: usize = 4;
+/// The most joint changes that a scope may repeat.
+const MAX_JOINT: usize = 16;
 
-/// The step sizes and composite changes that the input has, with atomic ones to reach new states.
+/// The step sizes, requests and composite changes that the input has.
 ///
-/// Replicas may step by any size that any workload took, either way, within `headroom` of the workload's own range,
-/// and not past a maximum that several workloads reach and none exceeds.
-/// A workload may return to requests that it has had, roll out its next manifest, and repeat a change of replicas that
-/// it made together with others of its scope. If the input deletes workloads, any may be deleted, and one that does
-/// not exist may be created as it first was. If it has had fewer than four different requests, `atomic` also
-/// changes its CPU, memory or GPUs, if the input changes those of any workload.
+/// Replicas may step by 1, or by any size that any workload took, either way, within `headroom` of the workload's own
+/// range, and not past a maximum that several workloads reach and none exceeds.
+/// A workload may take up to 16 of the requests that it has had, and in a continuation only recent ones. It may roll
+/// out its next manifest, and repeat a change of replicas that it made together with others of its scope. If the input
+/// deletes workloads, any may be deleted, and one that does not exist may be created again.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Observed {
@@ -60,16 +56,12 @@ impl ActionSet for Observed {
                 }
             }
         }
-        let changes = |measure: &Measure| {
-            types.contains(&ActionType::Up(*measure)) || types.contains(&ActionType::Down(*measure))
-        };
         let runs = if self.look_ahead { Run::all(observed) } else { Run::inputs(observed) };
         let ranges = replica_ranges(observed, &runs, self.headroom.0, self.look_ahead);
         Ok(Box::new(ObservedActions {
             sizes: sizes.into_iter().collect(),
             deletes: types.contains(&ActionType::Delete),
-            atomic: Atomic { measures: Measure::ALL[1..].iter().copied().filter(changes).collect() }.actions(observed),
-            scopes: observed.scopes.iter().map(|scope| ScopeChanges::of(scope, &ranges)).collect(),
+            scopes: observed.scopes.iter().map(|scope| ScopeChanges::of(scope, &ranges, observed.origin)).collect(),
             look_ahead: self.look_ahead.then_some(observed.origin),
         }))
     }
@@ -82,12 +74,11 @@ fn coarse(size: i64) -> i64 {
 #[derive(Default)]
 struct WorkloadChanges {
     replicas: ReplicaRange,
-    /// Its part of the first state in which it existed.
-    first: Vec<i64>,
-    manifests: Vec<i64>,
-    /// Its parts of states with other requests or manifests, without the replicas.
-    settings: Vec<Vec<i64>>,
-    has_enough_requests: bool,
+    /// Its part of a state when it is created: the first that it had, in a continuation with its latest pod template.
+    created: Vec<i64>,
+    /// Each of its manifests, with the latest requests that it had under that.
+    manifests: BTreeMap<i64, PodRequests>,
+    requests: BTreeSet<PodRequests>,
 }
 
 struct ScopeChanges {
@@ -96,59 +87,66 @@ struct ScopeChanges {
     joint: Vec<Vec<(usize, i64)>>,
 }
 
-fn remember<T: PartialEq>(list: &mut Vec<T>, item: T) {
-    list.retain(|known| *known != item);
-    list.push(item);
-    list.drain(..list.len().saturating_sub(MAX_REMEMBERED));
-}
-
 impl ScopeChanges {
-    fn of(scope: &Scope, ranges: &[ReplicaRange]) -> Self {
-        let values = scope.observed_values();
-        let seen = |member: &Member| WorkloadChanges {
-            replicas: ranges[member.object.index()],
-            manifests: values[member.fields.start].clone(),
-            ..WorkloadChanges::default()
-        };
+    fn of(scope: &Scope, ranges: &[ReplicaRange], origin: Origin) -> Self {
+        let seen =
+            |member: &Member| WorkloadChanges { replicas: ranges[member.object.index()], ..WorkloadChanges::default() };
         let mut found = Self { members: scope.members.iter().map(seen).collect(), joint: Vec::new() };
-        for path in &scope.paths {
-            let mut state = path.opening.clone();
-            (0..scope.members.len()).for_each(|member| found.note(scope, member, &state));
-            for step in &path.steps {
-                step.edits.iter().for_each(|edit| state[edit.field] = edit.to);
-                scope.by_member(&step.edits).for_each(|(member, _)| found.note(scope, member, &state));
-                if step.edits.len() > 1 && step.edits.iter().all(|edit| scope.fields[edit.field].role == Role::Replicas)
-                {
-                    remember(
-                        &mut found.joint,
-                        step.edits.iter().map(|edit| (scope.fields[edit.field].member, edit.to - edit.from)).collect(),
-                    );
+        for (trace, path) in scope.paths.iter().enumerate() {
+            let mut note =
+                |member: usize, state: &[i64]| found.members[member].note(&scope.members[member], state, origin);
+            (0..scope.members.len()).for_each(|member| note(member, &path.opening));
+            path.replay(|step, state| scope.by_member(&step.edits).for_each(|(member, _)| note(member, state)));
+            path.steps.iter().for_each(|step| found.note_joint(scope, &step.edits));
+            for (seen, history) in found.members.iter_mut().zip(RequestHistory::all(scope, trace, origin)) {
+                if history.resizes() {
+                    seen.requests.extend(history.choices);
                 }
             }
-        }
-        for seen in &mut found.members {
-            let requests: BTreeSet<&[i64]> = seen.settings.iter().map(|setting| &setting[2..]).collect();
-            seen.has_enough_requests = requests.len() >= ENOUGH_REQUESTS;
         }
         found
     }
 
-    fn note(&mut self, scope: &Scope, member: usize, state: &[i64]) {
-        let (seen, mut own) = (&mut self.members[member], state[scope.members[member].fields.clone()].to_vec());
-        if own[0] != ABSENT {
-            if seen.first.is_empty() {
-                seen.first.clone_from(&own);
-            }
-            own[1] = 0;
-            remember(&mut seen.settings, own);
+    /// Keeps the latest changes of several members' replicas.
+    fn note_joint(&mut self, scope: &Scope, edits: &[Edit]) {
+        if edits.len() > 1 && edits.iter().all(|edit| scope.fields[edit.field].role == Role::Replicas) {
+            let steps: Vec<_> =
+                edits.iter().map(|edit| (scope.fields[edit.field].member, edit.to - edit.from)).collect();
+            self.joint.retain(|known| *known != steps);
+            self.joint.push(steps);
+            self.joint.drain(..self.joint.len().saturating_sub(MAX_JOINT));
         }
+    }
+}
+
+impl WorkloadChanges {
+    fn note(&mut self, member: &Member, state: &[i64], origin: Origin) {
+        if !member.exists(state) {
+            return;
+        }
+        let (manifest, requests) = (state[member.fields.start], member.requests(state));
+        if self.created.is_empty() || origin == Origin::LastState {
+            let replicas = *self.created.get(1).unwrap_or(&state[member.replicas_field()]);
+            self.created = [&[manifest, replicas], requests].concat();
+        }
+        self.manifests.insert(manifest, requests.to_vec());
+    }
+
+    /// Whether a manifest has a place for just these requests, and no limit below them.
+    fn fits(&self, scope: &Scope, member: &Member, manifest: i64, requests: &[i64]) -> bool {
+        let template = scope.catalog.manifest(ManifestId(manifest as u32));
+        let roles = scope.fields[member.fields.clone()][2..].iter().map(|field| field.role);
+        roles.zip(requests).zip(&self.manifests[&manifest]).all(|((role, &amount), &recorded)| {
+            let Role::Request(container, resource) = role else { return false };
+            let is_within_limit = template.ceiling(container, resource).is_none_or(|most| amount <= most);
+            amount == recorded || (amount != ABSENT && recorded != ABSENT && is_within_limit)
+        })
     }
 }
 
 struct ObservedActions {
     sizes: Vec<i64>,
     deletes: bool,
-    atomic: AtomicActions,
     scopes: Vec<ScopeChanges>,
     /// Where walks begin, if the graph has all levels.
     look_ahead: Option<Origin>,
@@ -157,11 +155,8 @@ struct ObservedActions {
 impl Actions for ObservedActions {
     fn list(&self, scope: &Scope, state: &[i64], out: &mut ActionList) {
         let seen = &self.scopes[scope.index];
-        for (member, _) in scope.members.iter().zip(&seen.members).filter(|(_, seen)| !seen.has_enough_requests) {
-            self.atomic.list_for(scope, member, state, out);
-        }
         for (member, seen) in scope.members.iter().zip(&seen.members) {
-            self.list_replacements(member, seen, state, out);
+            self.list_replacements(scope, member, seen, state, out);
         }
         let step = |member: usize, step: i64| {
             let (own, field) = (&scope.members[member], scope.members[member].replicas_field());
@@ -205,7 +200,14 @@ impl Actions for ObservedActions {
 
 impl ObservedActions {
     /// The actions that change more than a member's replicas.
-    fn list_replacements(&self, member: &Member, seen: &WorkloadChanges, state: &[i64], out: &mut ActionList) {
+    fn list_replacements(
+        &self,
+        scope: &Scope,
+        member: &Member,
+        seen: &WorkloadChanges,
+        state: &[i64],
+        out: &mut ActionList,
+    ) {
         let own = &state[member.fields.clone()];
         let mut turn_into = |other: &[i64]| {
             let edits: Vec<Edit> = Edit::between(own, other)
@@ -216,16 +218,23 @@ impl ObservedActions {
             }
         };
         if !member.exists(state) {
-            return turn_into(&seen.first);
+            return turn_into(&seen.created);
         }
-        let with_replicas = |setting: &[i64], replicas: i64| [&[setting[0], replicas], &setting[2..]].concat();
-        let next_manifest = seen.manifests.iter().find(|&&manifest| manifest > own[0]).or(seen.manifests.first());
-        for setting in seen.settings.iter().filter(|setting| setting[0] == own[0] || Some(&setting[0]) == next_manifest)
-        {
-            turn_into(&with_replicas(setting, own[1]));
+        let (manifest, replicas, requests) = (own[0], own[1], member.requests(state));
+        // The manifests from its next one round to its own.
+        let in_turn =
+            || seen.manifests.range(manifest + 1..).chain(seen.manifests.range(..=manifest)).map(|(id, _)| *id);
+        for choice in &seen.requests {
+            let mut manifests = [manifest].into_iter().chain(in_turn());
+            if let Some(fitting) = manifests.find(|id| seen.fits(scope, member, *id, choice)) {
+                turn_into(&[&[fitting, replicas], &choice[..]].concat());
+            }
+        }
+        if let Some(next) = in_turn().find(|id| seen.fits(scope, member, *id, requests)) {
+            turn_into(&[&[next, replicas], requests].concat());
         }
         if self.deletes {
-            turn_into(&with_replicas(&vec![ABSENT; own.len()], 0));
+            turn_into(&[&[ABSENT, 0], &vec![ABSENT; requests.len()][..]].concat());
         }
     }
 }

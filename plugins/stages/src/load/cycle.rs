@@ -5,7 +5,12 @@ use skx_core::summary::mean;
 
 use super::grid::warmed_up;
 use super::series::{Series, interpolate};
+use crate::time_scales::{DAY, HOUR, WEEK};
 
+/// 3 January 1970, 00:00 UTC.
+const A_SATURDAY: i64 = 2 * DAY;
+/// The hours after that at which Saturday begins somewhere.
+const WEEKEND_HOURS: [i64; 9] = [-12, -9, -6, -3, 3, 6, 9, 12, 0];
 /// One turn cannot tell shape from noise, so a little of it is left to the analogues.
 const ASSUMED_SHRINKAGE: f64 = 0.9;
 
@@ -15,6 +20,8 @@ pub struct Cycle {
     pub period: f64,
     /// A time at which a turn begins.
     anchor: i64,
+    /// For a week whose days are pooled into weekdays and a weekend: the seconds from its anchor to a weekend's start.
+    weekend: Option<i64>,
     /// By run, the load less its mean over the period around each moment.
     swings: Vec<Series>,
     /// The share of the swings that the other turns foretell, from 0 to 1.
@@ -28,13 +35,20 @@ pub struct Cycle {
 pub struct Profile {
     period: f64,
     anchor: i64,
+    weekend: Option<i64>,
     swings: Vec<f64>,
 }
 
 impl Profile {
     fn point(&self, time: i64) -> usize {
         let points = self.swings.len() as f64;
-        ((time - self.anchor) as f64 / self.period * points).round().rem_euclid(points) as usize
+        let mut since_anchor = time - self.anchor;
+        if let Some(weekend) = self.weekend {
+            // Sunday counts as Saturday, and every weekday as Monday.
+            let into_week = (since_anchor - weekend).rem_euclid(WEEK);
+            since_anchor = weekend + into_week % DAY + if into_week < 2 * DAY { 0 } else { 2 * DAY };
+        }
+        (since_anchor as f64 / self.period * points).round().rem_euclid(points) as usize
     }
 
     pub fn at(&self, time: i64) -> f64 {
@@ -56,9 +70,22 @@ impl Cycle {
     /// `period` is two steps at least.
     pub fn fit(runs: &[Series], period: f64) -> Self {
         let swings = runs.iter().map(|run| swings(run, period)).collect();
-        let mut cycle = Self { period, anchor: runs[0].last_time(), swings, gain: 0.0, shrinkage: 1.0 };
+        let mut cycle = Self { period, anchor: runs[0].last_time(), weekend: None, swings, gain: 0.0, shrinkage: 1.0 };
         cycle.cross_validate();
         cycle
+    }
+
+    /// A week of five like weekdays and two like days off, which less than two weeks can show. The weekend begins at
+    /// the hour that fits best, since the recording's time zone is not known.
+    pub fn working_week(runs: &[Series]) -> Self {
+        let plain = Self::fit(runs, WEEK as f64);
+        let beginning_at = |hour: i64| {
+            let mut cycle = Self { weekend: Some(A_SATURDAY + hour * HOUR - plain.anchor), ..plain.clone() };
+            cycle.cross_validate();
+            cycle
+        };
+        let tried = WEEKEND_HOURS.into_iter().map(beginning_at);
+        tried.max_by(|a, b| a.gain.total_cmp(&b.gain)).unwrap_or_else(|| plain.clone())
     }
 
     /// A cycle that is taken on trust, from one turn.
@@ -69,7 +96,8 @@ impl Cycle {
     /// For each point of the cycle, the weighted sum of the swings and the sum of the weights.
     fn fold(&self, mut weight: impl FnMut(usize, usize) -> f64) -> (Profile, Vec<f64>) {
         let points = (self.period / self.swings[0].step as f64).round() as usize;
-        let mut sums = Profile { period: self.period, anchor: self.anchor, swings: vec![0.0; points] };
+        let mut sums =
+            Profile { period: self.period, anchor: self.anchor, weekend: self.weekend, swings: vec![0.0; points] };
         let mut totals = vec![0.0; points];
         for (run, series) in self.swings.iter().enumerate() {
             for (index, swing) in series.values.iter().enumerate() {
@@ -112,8 +140,9 @@ impl Cycle {
     /// The same with a random weight for each turn: a profile that the recording leaves possible.
     pub fn draw_profile(&self, weights: &[Vec<f64>], stream: &mut Stream) -> Profile {
         let (mut turn, mut luck) = (None, 0.0);
+        let length = if self.weekend.is_some() { DAY as f64 } else { self.period };
         self.profile_with(|run, index| {
-            let now = Some((run, ((self.anchor - self.swings[run].time(index)) as f64 / self.period).floor()));
+            let now = Some((run, ((self.anchor - self.swings[run].time(index)) as f64 / length).floor()));
             if turn != now {
                 (turn, luck) = (now, stream.exponential());
             }

@@ -25,7 +25,7 @@ pub use self::path::{DrawnPath, LoadPath};
 use self::periods::Periods;
 pub use self::recorded::Doubtful;
 use self::recorded::{Load, SharedLoads, totals};
-use crate::runs::Run;
+use crate::runs::{Run, stays_retired};
 use crate::time_scales::TimeScales;
 
 /// A workload outside all groups is a load of its own if the calendar foretells this share of its swings. Otherwise the
@@ -58,7 +58,9 @@ impl Loads {
         doubtful: Doubtful,
     ) -> Self {
         let grid = Grid::new(runs, scales, observed.origin);
-        let movers = movers(&grid, observed.catalog.workloads().map(|(workload, _)| workload));
+        // The end of a retired workload is no fall of the load.
+        let workloads = observed.catalog.workloads().map(|(workload, _)| workload);
+        let movers = movers(&grid, workloads.filter(|workload| !stays_retired(observed, runs, *workload, scales.slot)));
         let SharedLoads { groups, mut loads, has_doubtful } = SharedLoads::find(&grid, &movers, parts, doubtful);
         let mut load_of = vec![None; observed.catalog.objects().len()];
         for (load, group) in groups.iter().enumerate() {
@@ -113,7 +115,7 @@ impl Loads {
         let mut paths: Vec<Arc<DrawnPath>> = Vec::new();
         for (index, load) in self.loads.iter().enumerate() {
             let (future, main) = (load.model.draw(start, seed, index), paths.first().cloned().zip(load.per_main));
-            paths.push(Arc::new(DrawnPath::new(&load.paths[start.trace], start.time, future, main)));
+            paths.push(Arc::new(DrawnPath::new(&load.paths[start.trace], start.origin, future, main)));
         }
         paths
     }

@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use skx_core::Origin;
+
 use super::model::Future;
 use super::series::Series;
 
@@ -59,10 +61,11 @@ pub struct DrawnPath {
 }
 
 impl DrawnPath {
-    /// It is `recorded` up to `start`.
-    pub fn new(recorded: &RecordedPath, start: i64, future: Future, main: Option<(Arc<Self>, f64)>) -> Self {
+    /// It is `recorded` up to the `origin`.
+    pub fn new(recorded: &RecordedPath, origin: Origin, future: Future, main: Option<(Arc<Self>, f64)>) -> Self {
         let (first, step) = (recorded.load.first, recorded.load.step);
-        let past = recorded.load.values.iter().zip(&recorded.slow.values).take(((start - first) / step + 1) as usize);
+        let known = if origin == Origin::LastState { recorded.load.len() } else { 1 };
+        let past = recorded.load.values.iter().zip(&recorded.slow.values).take(known);
         let readings = past.map(|(&load, &slow)| Reading { load, slow }).collect();
         Self { first, step, rate: recorded.rate, readings, future: Mutex::new(future), main }
     }

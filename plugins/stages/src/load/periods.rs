@@ -14,6 +14,8 @@ const NEARLY_ONE_TURN: f64 = 0.95;
 /// Days and weeks are so common that foretelling this share of the swings is enough. Another period needs more.
 const MIN_CALENDAR_GAIN: f64 = 0.05;
 const MIN_RIVAL_GAIN: f64 = 0.2;
+/// One weekend may be two quiet days by chance, so it must foretell most of what the daily cycle leaves.
+const MIN_WEEKEND_GAIN: f64 = 0.5;
 /// Other periods are tried from this many steps, up to one that fits this many times into the run.
 const SHORTEST_RIVAL: f64 = 6.0;
 const MIN_RIVAL_TURNS: f64 = 1.3;
@@ -78,14 +80,15 @@ fn calendar_cycles(runs: &[Series], weights: &[Vec<f64>]) -> Vec<Cycle> {
     let (mut left, mut cycles) = (runs.to_vec(), Vec::new());
     for period in [DAY, WEEK] {
         let turns = || runs.iter().map(|run| run.duration() / period as f64);
-        if period < 2 * runs[0].step
-            || turns().sum::<f64>() < MIN_CALENDAR_TURNS
-            || turns().all(|turns| turns < NEARLY_ONE_TURN)
-        {
+        let repeats = turns().sum::<f64>() >= MIN_CALENDAR_TURNS && turns().any(|turns| turns >= NEARLY_ONE_TURN);
+        let (cycle, min_gain) = if repeats && period >= 2 * runs[0].step {
+            (Cycle::fit(&left, period as f64), MIN_CALENDAR_GAIN)
+        } else if period == WEEK && !cycles.is_empty() {
+            (Cycle::working_week(&left), MIN_WEEKEND_GAIN)
+        } else {
             continue;
-        }
-        let cycle = Cycle::fit(&left, period as f64);
-        if cycle.gain > MIN_CALENDAR_GAIN {
+        };
+        if cycle.gain > min_gain {
             let profile = cycle.profile(weights);
             left = left.iter().map(|run| run.minus(|time| profile.at(time))).collect();
             cycles.push(cycle);

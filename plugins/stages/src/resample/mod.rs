@@ -2,5 +2,6 @@
 
 mod block_bootstrap;
 mod last_window;
+mod other_runs;
 mod pooled_steps;
 mod steps;

@@ -26,14 +26,18 @@ pub fn steps_of(trace: &Trace) -> Vec<ReplicaStep> {
 }
 
 /// Takes `steps` from the prefix's last state. Replicas stay at 1 or more, unless the workload has had none.
-pub fn continued(prefix: &Trace, mut steps: Vec<ReplicaStep>, seconds: i64) -> Result<Trace> {
-    let objects = prefix.catalog().objects().len();
-    let (mut floors, mut live) = (vec![0; objects], vec![None; objects]);
+pub fn continued(prefix: &Trace, steps: Vec<ReplicaStep>, seconds: i64) -> Result<Trace> {
+    let mut floors = vec![0; prefix.catalog().objects().len()];
     prefix.opening().iter().for_each(|change| floors[change.object.index()] = 1);
     for change in prefix.changes().iter().filter(|change| change.to.as_ref().is_none_or(|spec| spec.replicas == 0)) {
         floors[change.object.index()] = 0;
     }
-    let mut changes = prefix.live_at(prefix.end());
+    continued_above(&floors, prefix, steps, seconds)
+}
+
+/// The same, with the fewest replicas of each object given.
+pub fn continued_above(floors: &[i64], prefix: &Trace, mut steps: Vec<ReplicaStep>, seconds: i64) -> Result<Trace> {
+    let (mut changes, mut live) = (prefix.live_at(prefix.end()), vec![None; floors.len()]);
     changes.iter().for_each(|change| live[change.object.index()].clone_from(&change.to));
     steps.sort_by_key(|step| (step.time, step.object));
     for together in

@@ -31,3 +31,17 @@ fn pooled_steps_have_the_pooled_rate_and_share() {
     let ups = made.windows(2).filter(|pair| pair[1].1 == pair[0].1 + 1).count() as f64;
     assert!((made.len() as f64 / 4000.0 - 1.0).abs() < 0.05 && (ups / made.len() as f64 - 0.75).abs() < 0.03);
 }
+
+#[test]
+fn other_runs_replays_one_of_them_from_the_same_time_since_its_start() {
+    let prefix = replica_trace(&[("a", &[(0, 1), (50, 2)])], 100).unwrap();
+    let runs = [5, 7].map(|level| replica_trace(&[("a", &[(0, 1), (60, level), (120, 0), (500, 9)])], 600).unwrap());
+    let resampler = build_plugin::<dyn Resampler>(&json!("other-runs")).unwrap();
+    let replay = |seed: u64| {
+        let made = resampler.continuation_given(&prefix, &runs, 40, Seed(seed)).unwrap();
+        made.changes().iter().map(|change| (change.time, change.to.as_ref().unwrap().replicas)).collect::<Vec<_>>()
+    };
+    let expected = [5, 7].map(|level| vec![(100, 2), (101, level), (120, 0)]);
+    assert_eq!(std::collections::BTreeSet::from_iter((0..20).map(replay)), expected.into());
+    assert!(resampler.continuation(&prefix, 40, Seed(1)).is_err());
+}

@@ -117,7 +117,7 @@ fn a_removed_state_that_comes_back_is_there_once() {
 }
 
 #[test]
-fn observed_doubles_and_halves_requests_only_where_a_workload_has_had_few() {
+fn observed_invents_no_request() {
     let cores_in_graph = |recorded: &[&str]| {
         let with_cpu = |cpu| fixtures::deployment("n", "a", 1, &json!({ "requests": { "cpu": cpu } }));
         let trace = fixtures::trace_of((0..).step_by(100).zip(recorded.iter().map(with_cpu)), 1000).unwrap();
@@ -127,6 +127,5 @@ fn observed_doubles_and_halves_requests_only_where_a_workload_has_had_few() {
         let cpu = graph.scope().fields.iter().position(is_cpu).unwrap();
         nodes_by_state(graph).into_keys().map(|state| state[cpu] / 1000).collect::<BTreeSet<_>>()
     };
-    assert_eq!(cores_in_graph(&["10", "12", "14"]), BTreeSet::from([5, 6, 7, 10, 12, 14, 20, 24, 28]));
-    assert_eq!(cores_in_graph(&["10", "12", "14", "16"]), BTreeSet::from([10, 12, 14, 16]));
+    assert_eq!(cores_in_graph(&["10", "12", "14"]), BTreeSet::from([10, 12, 14]));
 }

@@ -1,4 +1,5 @@
 mod plot;
+mod runs;
 mod warnings;
 mod what_if;
 
@@ -8,26 +9,26 @@ use clap::{Args, value_parser};
 use serde_json::{Value, json};
 use skx_core::{
     BuildOptions, Error, Length, Model, Origin, Phase, Result, Scenario, ScopeGraph, Seconds, Seed, Shifted, TimePoint,
-    Trace, read_date, spell_date,
+    Trace, read_date,
 };
+use skx_formats::simkube::Provenance;
 use skx_formats::{Anonymized, anonymous_start, recognisable_workloads};
 use skx_lab::OutputFile;
-use skx_report::{PLOT_SIGNATURE, samples_plot};
+use skx_report::{PLOT_SIGNATURE, SamplesPlot, samples_plot};
 
-use self::warnings::{warn_about_input, warn_about_reach};
+use self::runs::read_runs;
+use self::warnings::{warn_about_date, warn_about_input, warn_about_reach};
 use self::what_if::Reach;
 use super::arguments::{ConfigArguments, MAX_SAMPLES, trace_files};
-use super::inputs::read_traces;
 use super::large_graph::warn_about_large_graph;
 use super::scenario::{Asked, ScenarioArguments};
 use super::simulated_cluster::SimulatedCluster;
-use crate::output::{TraceFolder, WrittenTrace};
+use crate::output::{TraceSet, WrittenTrace, is_trace};
 use crate::status::Status;
 use crate::terminal::{Terminal, counted};
 
 /// The most that the reader of a trace takes.
 const MAX_EVENTS: u64 = 100_000_000;
-const DAY: i64 = 86_400;
 
 /// Make synthetic traces from real ones
 #[derive(Args)]
@@ -55,12 +56,12 @@ pub struct Generate {
     /// Start from the input's last state and time, not its first
     #[arg(long = "continue")]
     continues: bool,
-    /// Move each trace so that it starts at this date, such as 2025-11-28 or 2025-11-28T09:00, in UTC
+    /// Start at this date, in UTC, with the load of its weekday and hour: 2025-11-28 or 2025-11-28T09:00. A date after the input starts from its last objects
     #[arg(long, value_name = "DATE", value_parser = read_date)]
     start: Option<i64>,
     #[command(flatten)]
     what_if: ScenarioArguments,
-    /// Draw the input's pods beside the samples' band, in total and for a few workloads, as an SVG file
+    /// Draw the samples' pods and requests beside the input's, in total and for the workloads that request most, as an SVG file
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
     #[command(flatten)]
@@ -91,9 +92,10 @@ impl Generate {
             self.start = self.start.or(has_dates.then_some(traffic.first));
         }
         let inputs = [&files[..], &prior_files, asked.as_ref().map_or(&[], |asked| &asked.files)].concat();
-        let folder = TraceFolder::claim(&self.out, self.samples, &inputs)?;
+        let set = TraceSet::claim(&self.out, Provenance::Generated, self.samples, &inputs)?;
         let plot = self.plot.as_deref().map(|path| claim_plot(path, &inputs)).transpose()?;
-        let (mut traces, mut prior) = (read_traces(&files, terminal)?, read_traces(&prior_files, terminal)?);
+        self.check_nothing_real_stays(&set)?;
+        let (mut traces, mut prior) = read_runs(&files, &prior_files, terminal)?;
         let length = self.length(asked.as_ref().map(|asked| &asked.scenario), terminal);
         if let Some(asked) = &mut asked {
             self.match_scenario(asked, &traces, length, terminal)?;
@@ -101,17 +103,17 @@ impl Generate {
         let mut data = json!({ "seed": self.seed, "config": *config });
         if self.anonymize {
             // Together, so that a workload has one name in all runs.
-            let anonymized = Anonymized::of(&[traces, prior].concat())?;
+            let (inputs, anonymized) = (traces.len(), Anonymized::of(&[traces, prior].concat())?);
             data["anonymize"] = self.tell_what_shows(&anonymized, terminal);
             traces = anonymized.traces;
-            prior = traces.split_off(files.len());
+            prior = traces.split_off(inputs);
             if let Some(asked) = &mut asked {
                 asked.scenario.original_names = anonymized.original_names;
             }
         }
         let mut options = BuildOptions::new(self.origin(), Seed(self.seed));
         (options.prior, options.scale, options.progress) = (&prior, self.scale, terminal);
-        options.scenario = asked.as_ref().map(|asked| &asked.scenario);
+        (options.scenario, options.date) = (asked.as_ref().map(|asked| &asked.scenario), self.start);
         warn_about_large_graph(&traces, &config, terminal);
         let model = Model::build(traces, config, options)?;
         warn_about_input(&model, terminal);
@@ -120,14 +122,18 @@ impl Generate {
             terminal.warn("the input lasts 0 s, and so will the output; pass --duration");
         }
 
-        if options.scenario.is_none_or(|scenario| scenario.traffic.is_none()) {
-            self.note_moved_hours(&model.observed().traces[0], terminal);
+        if let Some(date) = self.start.filter(|_| options.scenario.is_none_or(|scenario| scenario.traffic.is_none())) {
+            warn_about_date(&model, date, length, terminal);
         }
-        let written = folder.write(&self.cluster.provided, terminal, |index| {
+        let mut drafted = set.draft(&self.cluster.provided, terminal, |index| {
             let sample = model.sample(index, length)?.on_threads(rayon::current_num_threads() / self.samples as usize);
             let seconds = self.moved(sample.start()) - sample.start();
             Ok(Shifted::new(sample, seconds))
         })?;
+        if let Some(file) = &plot {
+            drafted.drafts.push(file.draft_text(&self.draw(&model, length)?)?);
+        }
+        let written = drafted.finish()?;
         self.warn_about_output(&written, terminal);
         warn_about_reach(&model, &written, |input| self.moved(self.origin().time(input)), terminal);
         let mut text = self.summary(&model, &written);
@@ -137,7 +143,6 @@ impl Generate {
             (data["scenario"], text) = (json!(reach), text + &reach.text());
         }
         if let Some(file) = plot {
-            file.write_text(&self.draw(&model, length)?)?;
             data["plot"] = file.path().display().to_string().into();
             text += &format!("Drew them in {}.\n", file.path().display());
         }
@@ -156,27 +161,28 @@ impl Generate {
         self.start.unwrap_or(if self.anonymize { anonymous_start(start) } else { start })
     }
 
-    fn note_moved_hours(&self, input: &Trace, terminal: &Terminal) {
-        let start = self.origin().time(input);
-        if input.duration() >= DAY && (self.moved(start) - start) % DAY != 0 {
-            terminal.note(format!(
-                "the samples set out from the input's {}, so its daily cycle moves to other hours; a --start at that time of day keeps it",
-                spell_date(start)
-            ));
+    /// A folder of anonymous traces gets shared whole, so it must hold no other trace, and no plot of others.
+    fn check_nothing_real_stays(&self, set: &TraceSet) -> Result<()> {
+        let is_replaced =
+            |file: &Path| self.plot.iter().any(|plot| plot.canonicalize().ok() == file.canonicalize().ok());
+        let is_plot = |file: &Path| claim_plot(file, &[]).is_ok() && !is_replaced(file);
+        match set.other_files().into_iter().find(|file| self.anonymize && (is_trace(file) || is_plot(file))) {
+            Some(file) => Err(Error::input(
+                file.display(),
+                "this may hold real names, and would stay beside the anonymous traces; move it, or choose another --out",
+            )),
+            None => Ok(()),
         }
     }
 
     fn length(&self, scenario: Option<&Scenario>, terminal: &Terminal) -> Length {
-        let last_row =
-            scenario.and_then(|scenario| scenario.traffic.as_ref()?.values.last()).map(|(offset, _)| *offset);
-        if let Some((Seconds(duration), last_row)) =
-            self.duration.zip(last_row).filter(|(duration, last)| duration.0 > *last)
-        {
+        let covered = scenario.and_then(|scenario| scenario.traffic.as_ref()).map(|traffic| traffic.duration);
+        if let Some((Seconds(duration), covered)) = self.duration.zip(covered).filter(|(asked, own)| asked.0 > *own) {
             terminal.warn(format!(
-                "the scenario's traffic ends after {last_row} s of {duration} s, and its last value holds on"
+                "the scenario's traffic ends after {covered} s of {duration} s, and its last value holds on"
             ));
         }
-        let duration = self.duration.or(last_row.filter(|seconds| *seconds > 0).map(Seconds));
+        let duration = self.duration.or(covered.filter(|seconds| *seconds > 0).map(Seconds));
         duration.map(Length::Duration).or(self.events.map(Length::Events)).unwrap_or(Length::AsInput)
     }
 
@@ -200,7 +206,8 @@ impl Generate {
             terminal.warn(format!("--anonymize leaves out these kinds, which have no allow-list: {kinds}"));
         }
         let first = &anonymized.traces[0];
-        let (recognisable, workloads) = recognisable_workloads(first, self.origin().time(first));
+        let opens = self.start.map_or(self.origin().time(first), |date| date.max(self.origin().time(first)));
+        let (recognisable, workloads) = recognisable_workloads(first, opens);
         if workloads > 0 {
             terminal.note(format!(
                 "{recognisable} of {workloads} workloads could be recognised by their opening replicas and requests alone, \
@@ -210,12 +217,21 @@ impl Generate {
         json!({ "recognisable": recognisable, "workloads": workloads })
     }
 
+    /// With `--anonymize` it shows only the samples, and not what the scenario is called.
     fn draw(&self, model: &Model, length: Length) -> Result<String> {
-        let (panels, samples) = plot::panels(model, self.samples as usize, length)?;
+        let samples = (self.samples as usize).min(plot::MAX_SAMPLES);
+        let input = model.observed().traces.first().filter(|_| !self.anonymize);
+        let plot::Panels { totals, workloads, is_input_moved } = plot::panels(model, samples, length, input)?;
         let scale = if self.scale == 1.0 { String::new() } else { format!(", {} times the workloads", self.scale) };
-        let scenario = self.what_if.describe().map(|scenario| format!(": {scenario}")).unwrap_or_default();
-        let input = if model.observed().traces[0].is_simulated() { "the input (simulated)" } else { "the recording" };
-        samples_plot(&format!("{}{scale}{scenario}", counted(samples, "synthetic trace")), input, &panels)
+        let scenario =
+            self.what_if.describe(self.anonymize).map(|scenario| format!(": {scenario}")).unwrap_or_default();
+        let name = |input: &Trace| {
+            let name = if input.is_simulated() { "the input (simulated)" } else { "the recording" };
+            if is_input_moved { format!("{name}, on a like day") } else { name.to_owned() }
+        };
+        let title = format!("{}{scale}{scenario}", counted(samples, "synthetic trace"));
+        let start = self.moved(model.sample(0, length)?.start());
+        samples_plot(&SamplesPlot { title, input: input.map(name), samples, start, totals, workloads })
     }
 
     fn warn_about_output(&self, written: &[WrittenTrace], terminal: &Terminal) {

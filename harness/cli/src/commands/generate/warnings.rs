@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use skx_core::{ExpansionStop, Model, Phase, Trace};
+use skx_core::{ExpansionStop, Length, Model, Phase, Trace, format_date};
 
 use crate::output::WrittenTrace;
 use crate::terminal::{Terminal, counted};
 
 /// An output that is more times as long as the input than this gets a warning. A day may stand for a week.
 const MAX_TIMES_LONGER: i64 = 10;
+const DAY: i64 = 86_400;
+const WEEK: i64 = 7 * DAY;
 
 pub fn warn_about_input(model: &Model, terminal: &Terminal) {
     let observed = model.observed();
@@ -20,6 +22,30 @@ pub fn warn_about_input(model: &Model, terminal: &Terminal) {
     if count > 0 {
         terminal
             .warn(format!("expansion stopped at expand.max_states in {}, short of its depth", counted(count, "graph")));
+    }
+}
+
+/// Says what the input cannot know of the samples' date.
+pub fn warn_about_date(model: &Model, date: i64, length: Length, terminal: &Terminal) {
+    let inputs = &model.observed().traces;
+    if !inputs.iter().any(Trace::has_every_hour) {
+        return terminal.note("the input is shorter than a day, so it does not show what the hour of --start is like");
+    }
+    let seconds = if let Length::Duration(duration) = length { duration.0 } else { inputs[0].duration() };
+    let is_recorded = |time: i64| inputs.iter().any(|own| (time - own.start()).rem_euclid(WEEK) <= own.duration());
+    // The middle of each day of the samples.
+    let mut days = (date + seconds.min(DAY) / 2..date + seconds.min(WEEK)).step_by(DAY as usize);
+    if let Some(day) = days.find(|day| !is_recorded(*day)) {
+        terminal.warn(format!(
+            "the input has no {}, so the samples take it for a day like its own",
+            format_date(day, "%A")
+        ));
+    }
+    let days_after = inputs.iter().map(|input| (date - input.end()) / DAY).min().unwrap_or(0);
+    if days_after >= WEEK / DAY {
+        terminal.note(format!(
+            "the samples are dated {days_after} days after the input, and have the level of its end; --load adds any growth since"
+        ));
     }
 }
 

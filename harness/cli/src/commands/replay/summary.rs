@@ -2,15 +2,12 @@
 
 use serde_json::{Map, Value, json};
 use skx_cluster::{Fate, Sizing, Waits};
-use skx_core::summary::nearest_rank;
+use skx_core::summary::{SAMPLES_FOR_A_BAND, sample_at_quantile};
 use skx_core::{Measure, Resource};
 use skx_report::{Table, plain_number};
 
 use super::run::{Run, pool_name};
 use crate::terminal::counted;
-
-/// With fewer traces, one more would be above their p95 more often than one time in twenty.
-const TRACES_FOR_P95: usize = 19;
 
 /// One run of each trace, all on the same nodes.
 pub struct Summary<'a> {
@@ -41,7 +38,7 @@ fn money(value: f64) -> String {
 
 impl Summary<'_> {
     fn spread(&self, value: impl Fn(&Run<'_>) -> f64) -> Spread {
-        [50, 95, 100].map(|percent| nearest_rank(self.runs.iter().map(|run| value(run)), percent))
+        [50, 95, 100].map(|percent| sample_at_quantile(self.runs.iter().map(|run| value(run)), percent))
     }
 
     /// Of something about the fewest nodes. `None` if those were not looked for.
@@ -153,7 +150,7 @@ impl Summary<'_> {
         let cost =
             self.costs().map(|[hourly, _]| format!(", which cost {} an hour", money(hourly[1]))).unwrap_or_default();
         table.notes.push(match fewest[1] {
-            f64::INFINITY => format!("For over 5% of the {}, no number of these nodes is enough.", self.traces()),
+            f64::INFINITY => format!("At p95, no number of these nodes is enough for the {}.", self.traces()),
             count => format!("At p95, the {} need {}{cost}.", self.traces(), counted(count as usize, "node")),
         });
         table.notes.push(format!("The worst trace is {}.", self.worst().name));
@@ -164,8 +161,11 @@ impl Summary<'_> {
         if pools.len() > 1 {
             table.notes.push("The pools keep their proportions, so the scarcest decides.".to_owned());
         }
-        if self.runs.len() < TRACES_FOR_P95 {
-            table.notes.push(format!("A true p95 needs {TRACES_FOR_P95} traces or more."));
+        if self.runs.len() < SAMPLES_FOR_A_BAND {
+            table.notes.push(format!(
+                "A true p95 needs {SAMPLES_FOR_A_BAND} traces or more. This is their worst, which one more would exceed {:.0}% of the time.",
+                100.0 / (self.runs.len() + 1) as f64
+            ));
         }
         Some(table)
     }

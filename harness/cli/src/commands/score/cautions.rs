@@ -1,10 +1,8 @@
 //! What a reader must know before believing the scores.
 
-use skx_core::{Comparison, ObjectKey, Trace};
+use skx_core::summary::SAMPLES_FOR_A_BAND;
+use skx_core::{Comparison, Measure, ObjectKey, Trace};
 use skx_metrics::{compared_workloads, share_above_peak};
-
-/// The fewest samples that have a 90% band.
-const SAMPLES_FOR_A_BAND: usize = 19;
 
 /// A sentence for each caution. Fails if the traces cannot be compared. `is_cut` says that the prefix and the real
 /// trace are two parts of one file.
@@ -44,10 +42,17 @@ fn lengths(comparison: &Comparison<'_>) -> Option<String> {
         ));
     }
     (longest > real).then(|| {
+        let above = |measure: Measure| {
+            Some(format!(
+                "{:.0}% of the time in {}",
+                100.0 * share_above_peak(comparison, measure)?,
+                measure.total_name()
+            ))
+        };
         format!(
             "only the first {real} s of the synthetic traces' {longest} s are scored, since the real trace is no \
-             longer. Over their whole length they are above its peak {:.0}% of the time",
-            100.0 * share_above_peak(comparison)
+             longer. Over their whole length they are above its peak {}",
+            Vec::from_iter(Measure::ALL.into_iter().filter_map(above)).join(", ")
         )
     })
 }

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::{Map, Value, json};
 use skx_core::{
-    Comparison, Cut, Error, Metric, PluginKind, Resampler, Result, ScoreValue, Seed, Trace, build_plugin, plugins,
-    score_all,
+    Comparison, Cut, Error, Measure, Metric, PluginKind, Resampler, Result, ScoreValue, Seed, Trace, build_plugin,
+    catching, plugins, score_all,
 };
-use skx_report::{PAGE, Scored, Table, plain_number, score_page};
+use skx_report::{PAGE, Scored, Table, plain_number, score_page, wrapped};
 
 use super::inputs::{read_trace, read_traces};
 use crate::report_folder::ReportFolder;
@@ -17,13 +17,14 @@ use crate::status::Status;
 use crate::terminal::{Terminal, counted};
 
 /// The metrics that need only traces.
-const METRICS: [&str; 13] = [
+const METRICS: [&str; 14] = [
     "shape",
     "forecast",
     "copied",
     "coupling",
     "total",
     "peak",
+    "invented",
     "echo",
     "composite",
     "divergence",
@@ -102,8 +103,12 @@ impl Score {
             let (Some(prefix), Ok(resampler)) = (&prefix, build_plugin::<dyn Resampler>(&json!(plugin.name))) else {
                 continue;
             };
-            let made = (0..samples.len())
-                .map(|index| resampler.continuation(prefix, real.duration(), Seed(1).derive("sample", index)));
+            if prior.is_empty() && catching(|| Ok(resampler.needs_prior()))? {
+                continue;
+            }
+            let made = (0..samples.len()).map(|index| {
+                resampler.continuation_given(prefix, &prior, real.duration(), Seed(1).derive("sample", index))
+            });
             add(&plugin.name, &made.collect::<Result<Vec<_>>>()?)?;
         }
 
@@ -122,18 +127,37 @@ impl Score {
             "simulated": real.is_simulated(), "samples": samples.len(), "seconds": real.duration(),
             "metrics": values(&columns[0].1), "undefined": reasons, "baselines": baselines, "warnings": warnings,
         });
-        let table = table(title, &columns);
+        let (table, summary) = (table(title, &columns), summary(&columns[0].1));
         if let Some(folder) = &folder {
-            folder.write_page(&score_page(&table, &ensembles)?)?;
+            folder.write_page(&score_page(&summary, &table, &ensembles)?)?;
         }
         let saved = self.out.iter().map(|out| format!("\nSaved {}.\n", out.join(PAGE.0).display()));
-        terminal.show(&data, || table.to_terminal() + &saved.collect::<String>())?;
+        let summary: String = summary.iter().map(|sentence| wrapped("- ", sentence)).collect();
+        let heading = if summary.is_empty() { "" } else { "\nIn short:\n" };
+        terminal.show(&data, || table.to_terminal() + heading + &summary + &saved.collect::<String>())?;
         if reasons.len() == columns[0].1.len() {
             terminal.error(&Error::input(self.real.display(), "there is nothing to score; every score is n/a"));
             return Ok(Status::Findings);
         }
         Ok(Status::Done)
     }
+}
+
+/// A sentence on each total that a cluster is sized by.
+fn summary(scores: &[skx_core::Score]) -> Vec<String> {
+    let sentence = |measure: Measure| {
+        let score = |name: &str| number(scores, &measure.score_name(name));
+        let parts = [
+            score("peak").map(|ratio| format!("the median sample peaks at {ratio:.2} times the real peak")),
+            score("outside")
+                .map(|share| format!("the real total is outside the 90% band {:.0}% of the time", 100.0 * share)),
+            (score("invented").filter(|share| *share > 0.0))
+                .map(|share| format!("{:.1}% is in sizes of pod that the real workloads never had", 100.0 * share)),
+        ];
+        let parts: Vec<String> = parts.into_iter().flatten().collect();
+        (!parts.is_empty()).then(|| format!("In {}, {}.", measure.total_name(), parts.join("; ")))
+    };
+    Measure::ALL.into_iter().filter_map(sentence).collect()
 }
 
 fn number(scores: &[skx_core::Score], name: &str) -> Option<f64> {

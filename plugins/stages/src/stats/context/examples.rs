@@ -68,7 +68,7 @@ impl<'a> Past<'a> {
         let mut before = path.opening.clone();
         path.replay(|step, after| {
             for (member, _) in scope.by_member(&step.edits) {
-                let shift = Shift::between(&scope.members[member], &before, after);
+                let shift = Shift::between(&scope.members[member], &before, after).and_then(Shift::without_resize);
                 pasts[member].shifts.extend(shift.map(|shift| (step.time, shift)));
             }
             step.edits.iter().for_each(|edit| before[edit.field] = edit.to);

@@ -45,7 +45,7 @@ pub enum Feature {
     /// How often it has settled at another level.
     LongSettlingRate,
     LifetimeSettlingRate,
-    /// Of changes to requests or the manifest.
+    /// Of rollouts, creations and deletions.
     OtherChangeRate,
     /// The geometric mean of its steps' sizes.
     UsualStep,

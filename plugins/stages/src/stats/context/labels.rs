@@ -11,8 +11,6 @@ enum Event {
     Nothing,
     ScaleUp,
     ScaleDown,
-    LargerRequests,
-    SmallerRequests,
     Create,
     Delete,
     Rollout,
@@ -42,10 +40,8 @@ impl Label {
         waits.sort_unstable();
         let label = |Outcome { shift, wait, .. }: Outcome| {
             let event = match shift.turn {
-                Turn::None if shift.is_scaling_only() && shift.replicas < 0 => Event::ScaleDown,
-                Turn::None if shift.is_scaling_only() => Event::ScaleUp,
-                Turn::None if shift.requests.iter().sum::<f32>() < 0.0 => Event::SmallerRequests,
-                Turn::None => Event::LargerRequests,
+                Turn::None | Turn::Resize if shift.replicas < 0 => Event::ScaleDown,
+                Turn::None | Turn::Resize => Event::ScaleUp,
                 Turn::Create => Event::Create,
                 Turn::Delete => Event::Delete,
                 Turn::Rollout => Event::Rollout,

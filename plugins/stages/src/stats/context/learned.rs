@@ -9,6 +9,7 @@ use super::forest::{BackOff, Forest, Leaves};
 use super::memory::{Memory, Scales};
 use super::rules::Rules;
 use crate::load::Loads;
+use crate::request_history::RequestHistory;
 
 /// How often to draw for a like change whose wait can be taken.
 const SHARED_WAIT_TRIES: usize = 8;
@@ -29,6 +30,8 @@ pub struct Learned {
     pub back_off: BackOff,
     /// By scope, input trace and member: the memory with which a walk begins.
     pub starts: Vec<Vec<Vec<Memory>>>,
+    /// In the same order, what each did with its requests.
+    pub requests: Vec<Vec<Vec<RequestHistory>>>,
     pub loads: Loads,
     /// Whether loads were looked for, so that workloads peak together if they did so in the input.
     pub follows_load: bool,

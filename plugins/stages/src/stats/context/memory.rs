@@ -57,6 +57,8 @@ pub struct Memory {
     exists: bool,
     level: i64,
     last_change: i64,
+    /// The time of the last change of replicas, or of the start.
+    last_step: i64,
     last_gap: i64,
     last_steps: [i64; 2],
     /// The time and the level at which it last turned round.
@@ -85,6 +87,7 @@ impl Memory {
             exists,
             level,
             last_change: now,
+            last_step: now,
             last_gap: 0,
             last_steps: [0; 2],
             run_start: (now, level),
@@ -103,6 +106,20 @@ impl Memory {
     /// Takes the workload's lifetime statistics from the end of the input, since a new history has no past of its own.
     pub fn use_whole_trace_statistics(&mut self, later: &Self) {
         (self.lifetime, self.knows_whole_trace) = (later.lifetime.clone(), true);
+    }
+
+    /// Sets its clock to `time`, as if no time had passed.
+    pub fn set_clock(&mut self, time: i64) {
+        let later = time - self.now;
+        (self.now, self.last_change, self.run_start.0) = (time, self.last_change + later, self.run_start.0 + later);
+        self.last_step += later;
+        self.last_scale_up = self.last_scale_up.map(|scaled_up| scaled_up + later);
+    }
+
+    /// For how long it has had no replicas, unless it is still to start.
+    pub fn stopped_for(&self) -> Option<i64> {
+        let is_still_to_start = self.knows_whole_trace && self.lifetime.highest > 0 && self.last_steps == [0; 2];
+        (self.level == 0 && !is_still_to_start).then(|| self.now - self.last_step)
     }
 
     pub fn still_for(&self) -> i64 {
@@ -178,6 +195,9 @@ impl Memory {
         self.exists = shift.turn != Turn::Delete;
         if step.signum() != self.last_steps[0].signum() {
             self.run_start = (self.now, self.level);
+        }
+        if step != 0 {
+            self.last_step = self.now;
         }
         if step > 0 {
             self.last_scale_up = Some(self.now);

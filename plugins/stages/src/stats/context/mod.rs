@@ -8,6 +8,7 @@ mod labels;
 mod learned;
 mod memory;
 mod planning;
+mod resizing;
 mod responses;
 mod rules;
 mod shared;
@@ -32,6 +33,7 @@ use self::rules::Rules;
 use self::split::{Growth, Training};
 use super::frequency::Frequency;
 use crate::load::{Doubtful, LoadPart, Loads};
+use crate::request_history::RequestHistory;
 use crate::runs::Run;
 use crate::time_scales::TimeScales;
 
@@ -59,7 +61,8 @@ const MAX_HALVINGS: f64 = 30.0;
 /// within the next slot. Randomised trees sort them by the context that predicts the direction, size and wait. A walk
 /// keeps the same context, draws one example from its leaves, and takes the edge that is nearest to that change. With
 /// `load`, each sample first draws the loads that the workloads share, and the context says how far a workload is from
-/// the replicas that its load implies. docs/generator.md explains all this.
+/// the replicas that its load implies. Requests change only as in the workload's own history. docs/generator.md
+/// explains all this.
 ///
 /// Ordering and contraction see the weights of `frequency` for each workload, divided by the size of the step.
 ///
@@ -92,7 +95,7 @@ pub struct Contextual {
     /// hardly moves stays so.
     load: Vec<LoadPart>,
     /// Whether walks keep the bounds of an HPA and the shortest wait before a scale-down, hold a workload that never
-    /// scaled while the load moved, and blur the input's exact moments.
+    /// scaled while the load moved or that was retired, and blur the input's exact moments.
     autoscaler_rules: bool,
 }
 
@@ -155,6 +158,9 @@ impl Contextual {
         let features = examples.iter().map(|example| example.features).collect();
         let owners = examples.iter().map(|example| example.owner).collect();
         let training = Training { features, labels: Label::all(&outcomes), weights, owners };
+        let requests_of = |scope| {
+            (0..observed.traces.len()).map(|trace| RequestHistory::all(scope, trace, observed.origin)).collect()
+        };
         Ok(Learned {
             forest: Forest::grow(&training, &self.growth(examples.len(), &scales, !loads.is_empty())),
             changes: outcomes.iter().flatten().count(),
@@ -162,7 +168,8 @@ impl Contextual {
             outcomes,
             scales,
             starts,
-            rules: self.autoscaler_rules.then(|| Rules::learn(observed, &runs, loads.drive_the_cluster)),
+            requests: observed.scopes.iter().map(requests_of).collect(),
+            rules: self.autoscaler_rules.then(|| Rules::learn(observed, &runs, time.slot, loads.drive_the_cluster)),
             loads,
             follows_load: !self.load.is_empty(),
             budget,

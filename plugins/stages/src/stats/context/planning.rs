@@ -51,9 +51,10 @@ impl<'a> Planner<'a> {
         learned: &'a Learned,
         shared: Option<&'a Shared>,
         workload: ObjectId,
-        memory: Memory,
+        mut memory: Memory,
         start: WalkStart,
     ) -> Self {
+        memory.set_clock(start.time);
         let follower = learned.loads.follower(workload);
         let guide =
             follower.zip(shared).map(|(follower, shared)| Guide { follower, path: &*shared.paths[follower.load] });
@@ -91,6 +92,9 @@ impl<'a> Planner<'a> {
 
     pub fn plan(&mut self, clock: &mut dyn Clock, stream: &mut Stream) -> Plan {
         let (now, scales) = (self.memory.now(), &self.learned.scales);
+        if self.is_retired() {
+            return Plan { time: i64::MAX, shift: None };
+        }
         let mut features = self.memory.features(scales, self.guide);
         // The slot that follows a change is one episode with it: it keeps real time, and may have begun before the walk.
         let in_episode = self.memory.still_for() < scales.time.slot;
@@ -112,7 +116,14 @@ impl<'a> Planner<'a> {
         };
         let shift = outcome.map(|outcome| outcome.shift);
         let time = if shift.is_some_and(|shift| shift.replicas < 0) { self.put_off_scale_down(time) } else { time };
+        let is_in_lead_in = time <= self.start.time + self.start.lead_in;
+        let shift = shift.filter(|shift| shift.is_scaling_only() || !is_in_lead_in);
         Plan { time, shift: self.keep_rules(shift, time) }
+    }
+
+    fn is_retired(&self) -> bool {
+        let retires_after = self.rules.and_then(|rules| rules.retires_after(self.start.trace));
+        retires_after.zip(self.memory.stopped_for()).is_some_and(|(limit, stopped_for)| stopped_for > limit)
     }
 
     /// A scale-down that is too soon waits, if that is within a slot. To drop it would let the replicas creep up.

@@ -5,7 +5,7 @@ use skx_core::{ObjectId, Observations, Pace, Response};
 
 use super::rules::{MIN_OWN_WAITS, scale_down_waits};
 use crate::load::Loads;
-use crate::runs::Run;
+use crate::runs::{Run, stays_retired};
 use crate::time_scales::HOUR;
 
 /// A recording shows how fast a workload can move only where its load moved sharply: by this ratio and this many
@@ -29,7 +29,7 @@ struct Step {
 }
 
 /// By object of the input. What the input does not show is as in Kubernetes.
-pub fn responses(observed: &Observations, loads: &Loads) -> Vec<Response> {
+pub fn responses(observed: &Observations, loads: &Loads, slot: i64) -> Vec<Response> {
     let runs = Run::all(observed);
     let is_fine = runs.iter().all(|run| run.trace().sampling_step() <= SHARP_SECONDS);
     let waits_of =
@@ -46,6 +46,7 @@ pub fn responses(observed: &Observations, loads: &Loads) -> Vec<Response> {
         // One that only starts and stops once has not scaled.
         response.scales =
             steps.iter().any(|steps| !steps.is_empty()) || runs.iter().any(|run| run.of(workload).steps().count() > 2);
+        response.scales &= !stays_retired(observed, &runs, workload, slot);
         response.beat = runs[0].of(workload).steps().last().map_or(runs[0].trace().start(), |(time, _)| time);
         response.most = runs.iter().flat_map(|run| run.of(workload).values()).max().map(|most| most.max(1) as u32);
         if is_fine {

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use skx_core::{Autoscaler, AutoscalerHistory, ObjectId, Observations, Trace};
 
-use crate::runs::{Replicas, Run};
+use crate::runs::{Replicas, Run, retirement};
 
 /// Kubernetes' default stabilisation window. It holds where the input has no scale-down to go by.
 const DEFAULT_SCALE_DOWN_WAIT: i64 = 300;
@@ -24,11 +24,13 @@ pub struct Rules {
     never_scales: bool,
     /// 0 if it has scaled to none, and otherwise 1.
     fewest: i64,
+    /// By input trace: if that ends with it retired, the seconds at 0 replicas after which it stays there.
+    retires_after: Vec<Option<i64>>,
 }
 
 impl Rules {
     /// By object of the input.
-    pub fn learn(observed: &Observations, runs: &[Run<'_>], load_moved: bool) -> Vec<Self> {
+    pub fn learn(observed: &Observations, runs: &[Run<'_>], slot: i64, load_moved: bool) -> Vec<Self> {
         let waits_of = |workload: ObjectId| -> Vec<i64> {
             runs.iter().flat_map(|run| scale_down_waits(run.of(workload))).collect()
         };
@@ -46,6 +48,7 @@ impl Rules {
                 autoscalers: autoscalers.iter().map(|all| all.get(&workload).cloned().unwrap_or_default()).collect(),
                 shortest_wait: own.or(shortest_of_all).unwrap_or(DEFAULT_SCALE_DOWN_WAIT),
                 fewest: runs.iter().filter_map(|run| run.of(workload).fewest_since_start).min().unwrap_or(0).min(1),
+                retires_after: (0..observed.traces.len()).map(|run| retirement(runs, run, workload, slot)).collect(),
                 never_scales: load_moved && runs.iter().all(|run| run.of(workload).steps().next().is_none()),
             }
         };
@@ -70,6 +73,10 @@ impl Rules {
     /// Whether its replicas stay as they are throughout a walk from this input trace.
     pub fn holds_replicas(&self, trace: usize) -> bool {
         self.never_scales && self.autoscalers[trace].is_empty()
+    }
+
+    pub fn retires_after(&self, trace: usize) -> Option<i64> {
+        self.retires_after[trace]
     }
 
     pub fn recorded_change(&self, trace: usize) -> i64 {

@@ -17,14 +17,14 @@ pub enum Turn {
     Create,
     Delete,
     Rollout,
+    /// Other requests, with or without another manifest.
+    Resize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub struct Shift {
     pub turn: Turn,
     pub replicas: i64,
-    /// The base-2 logarithm of the ratio of a pod's CPU, memory and GPU requests.
-    pub requests: [f32; 3],
 }
 
 impl Shift {
@@ -34,20 +34,23 @@ impl Shift {
         let replicas = to[1] - from[1];
         let turn = match (from[0], to[0]) {
             _ if from == to => return None,
-            (ABSENT, _) => return Some(Self { turn: Turn::Create, replicas, ..Self::default() }),
+            (ABSENT, _) => return Some(Self { turn: Turn::Create, replicas }),
             (_, ABSENT) => return Some(Self { turn: Turn::Delete, ..Self::default() }),
+            _ if from[2..] != to[2..] => Turn::Resize,
             (from, to) if from != to => Turn::Rollout,
             _ => Turn::None,
         };
-        let total = |own: &[i64], resource: usize| {
-            own[2..].iter().skip(resource).step_by(3).map(|amount| *amount.max(&0) as f64).sum::<f64>()
-        };
-        let ratio = |resource: usize| ((1.0 + total(to, resource)) / (1.0 + total(from, resource))).log2() as f32;
-        Some(Self { turn, replicas, requests: if from[2..] == to[2..] { [0.0; 3] } else { [0, 1, 2].map(ratio) } })
+        Some(Self { turn, replicas })
+    }
+
+    /// What is left of it for the forest, which does not learn resizes.
+    pub fn without_resize(self) -> Option<Self> {
+        let turn = if self.turn == Turn::Resize { Turn::None } else { self.turn };
+        Some(Self { turn, ..self }).filter(|shift| *shift != Self::default())
     }
 
     pub fn is_scaling_only(&self) -> bool {
-        self.turn == Turn::None && self.requests == [0.0; 3]
+        self.turn == Turn::None
     }
 
     /// How far `offered` is from this wanted shift. `None` if it does something that this one does not, or nothing that it does.
@@ -59,8 +62,7 @@ impl Shift {
                 .map(f64::abs);
         }
         let parts = |shift: &Self| {
-            let [cpu, memory, gpu] = shift.requests.map(f64::from);
-            [shift.replicas as f64, cpu, memory, gpu, f64::from(shift.turn == Turn::Rollout)]
+            [shift.replicas as f64, f64::from(shift.turn == Turn::Rollout), f64::from(shift.turn == Turn::Resize)]
         };
         let cost = |(wanted, offered): (f64, f64)| match offered {
             0.0 => Some(if wanted == 0.0 { 0.0 } else { LACKING }),

@@ -7,6 +7,7 @@ use skx_core::{
 
 use super::learned::Learned;
 use super::planning::{Plan, Planner};
+use super::resizing::Resizer;
 use super::responses::responses;
 use super::shared::Shared;
 use super::shift::{Shift, Turn};
@@ -38,7 +39,7 @@ impl Statistics for Learned {
     }
 
     fn responses(&self, observed: &Observations) -> Option<Vec<Response>> {
-        self.follows_load.then(|| responses(observed, &self.loads))
+        self.follows_load.then(|| responses(observed, &self.loads, self.scales.time.slot))
     }
 }
 
@@ -82,6 +83,7 @@ struct ScopeWalk<'a> {
     /// By member.
     planners: Vec<Planner<'a>>,
     plans: Vec<Option<Plan>>,
+    resizers: Vec<Resizer<'a>>,
     state: Vec<i64>,
     target: Vec<i64>,
 }
@@ -92,14 +94,18 @@ impl<'a> ScopeWalk<'a> {
         let planners: Vec<Planner<'a>> = members
             .map(|(member, memory)| Planner::new(learned, shared, member.object, memory.clone(), start))
             .collect();
+        let histories = graph.scope().members.iter().zip(&learned.requests[graph.scope().index][start.trace]);
+        let resizers: Vec<Resizer<'a>> =
+            histories.map(|(member, history)| Resizer::new(member, history, &start)).collect();
         Self {
             graph,
-            may_change: planners.iter().any(Planner::may_change),
+            may_change: planners.iter().any(Planner::may_change) || resizers.iter().any(Resizer::resizes),
             end: start.end,
             keeps_in_step: shared.is_some_and(|shared| shared.ledger.is_some()),
             has_begun: false,
             plans: vec![None; planners.len()],
             planners,
+            resizers,
             state: Vec::new(),
             target: Vec::new(),
         }
@@ -111,9 +117,15 @@ impl<'a> ScopeWalk<'a> {
         members.filter_map(|(index, member)| Some((index, Shift::between(member, &self.state, &self.target)?)))
     }
 
-    /// Whether going to the target at `time` keeps the rules of every member that it scales.
+    /// Whether going to the target at `time` keeps the rules of every member that it changes.
     fn is_allowed(&self, time: i64) -> bool {
-        self.shifts().filter(|(_, shift)| shift.replicas != 0 && shift.turn != Turn::Create).all(|(index, shift)| {
+        self.shifts().all(|(index, shift)| {
+            match shift.turn {
+                Turn::Resize => return false,
+                Turn::Create => return self.resizers[index].may_start_as(&self.target),
+                _ if shift.replicas == 0 => return true,
+                _ => {}
+            }
             let allowed = self.planners[index].allowed_replicas(time);
             let replicas = self.target[self.graph.scope().members[index].replicas_field()];
             // A step towards the allowed replicas need not reach them.
@@ -157,10 +169,18 @@ impl Context for ScopeWalk<'_> {
                 plan.get_or_insert_with(|| planner.plan(clock, stream));
             }
             let (member, plan) = self.plans.iter().flatten().copied().enumerate().min_by_key(|(_, plan)| plan.time)?;
+            let resizes = self.resizers.iter_mut().filter_map(|own| Some((own.due(&self.state, stream)?, own)));
+            let resize = resizes.min_by_key(|(due, _)| *due).filter(|(due, _)| *due < plan.time);
             // A scope takes one step a second.
-            time = plan.time.max(now + 1);
+            time = resize.as_ref().map_or(plan.time, |(due, _)| *due).max(now + 1);
             if time > self.end {
                 return None;
+            }
+            if let Some((_, resizer)) = resize {
+                match resizer.resize(self.graph, node, &self.state, time) {
+                    Some(target) => return Some(Move { target, wait: (time - now) as f64 }),
+                    None => continue,
+                }
             }
             self.planners[member].advance(time, None);
             self.plans[member] = None;
@@ -174,6 +194,9 @@ impl Context for ScopeWalk<'_> {
                 for (index, shift) in shifts {
                     self.planners[index].advance(time, Some(&shift));
                     self.plans[index] = None;
+                    if matches!(shift.turn, Turn::Create | Turn::Delete) {
+                        self.resizers[index].restart(time);
+                    }
                 }
                 return Some(Move { target, wait: (time - now) as f64 });
             }

@@ -1,9 +1,14 @@
 //! Rebuilds every object from an allow-list of fields, with no text of the input in it.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+mod fingerprint;
 
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
-use skx_core::{Autoscaler, Error, Manifest, Measure, ObjectId, ObjectKey, Result, Trace, TraceBuilder};
+use skx_core::{Autoscaler, Catalog, Change, Error, Measure, ObjectId, ObjectKey, Result, Spec, Trace, TraceBuilder};
+
+use self::fingerprint::{Fingerprint, Text, refined};
 
 /// Fields whose values are numbers, flags, or words of Kubernetes' own.
 const WORKLOAD_FIELDS: [&str; 18] = [
@@ -31,12 +36,7 @@ const RESOURCES: [&str; 7] =
     ["cpu", "memory", "ephemeral-storage", "hugepages-2Mi", "hugepages-1Gi", "nvidia.com/gpu", "amd.com/gpu"];
 const REFERRED_KINDS: [&str; 3] = ["ConfigMap", "Secret", "ServiceAccount"];
 
-/// The same traces with neutral names, and the kinds that were left out because no allow-list covers them.
-pub fn anonymize(traces: &[Trace]) -> Result<(Vec<Trace>, BTreeSet<String>)> {
-    Anonymized::of(traces).map(|anonymized| (anonymized.traces, anonymized.left_out))
-}
-
-/// What [`anonymize`] gives, with the key to it.
+/// Traces with neutral names, and the key to them.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Anonymized {
@@ -51,7 +51,7 @@ pub struct Anonymized {
 impl Anonymized {
     /// An object has one name in all of `traces`.
     pub fn of(traces: &[Trace]) -> Result<Self> {
-        let mut anonymizer = Anonymizer::default();
+        let mut anonymizer = Anonymizer { places: places(traces), ..Anonymizer::default() };
         let traces = traces.iter().map(|trace| anonymizer.trace(trace).map_err(Error::Input)).collect::<Result<_>>()?;
         Ok(Self { traces, left_out: anonymizer.left_out, original_names: anonymizer.original_names })
     }
@@ -84,8 +84,42 @@ pub fn recognisable_workloads(trace: &Trace, time: i64) -> (usize, usize) {
 struct Anonymizer {
     /// For each kind of text, a number for each text in the order of first appearance.
     numbers: HashMap<&'static str, HashMap<String, usize>>,
+    /// Objects that appear in one second do so in this order, since the input's is often that of their names.
+    places: HashMap<ObjectKey, u64>,
+    /// While those places are being found: the texts that were asked for, all of which get the same token.
+    blanked: Option<Vec<Text>>,
     left_out: BTreeSet<String>,
     original_names: BTreeMap<ObjectKey, ObjectKey>,
+}
+
+/// For each object, a number that depends on what it is like and what it does, and on no name.
+fn places(traces: &[Trace]) -> HashMap<ObjectKey, u64> {
+    let mut objects = IndexMap::<&ObjectKey, Fingerprint>::new();
+    for (index, trace) in traces.iter().enumerate() {
+        let (catalog, mut rebuilt) = (trace.catalog(), HashSet::new());
+        for Change { time, object, to } in trace.changes() {
+            let own = objects.entry(catalog.key(*object)).or_default();
+            own.add((index, time - trace.start(), to.as_ref().map(|spec| (spec.replicas, sorted_requests(spec)))));
+            if let Some(spec) = to.as_ref().filter(|spec| rebuilt.insert((*object, spec.manifest))) {
+                let mut blank = Anonymizer::blank();
+                own.add(blank.object(catalog, *object, spec).to_string());
+                own.texts.extend(blank.blanked.into_iter().flatten());
+            }
+        }
+        for (owner, lists) in trace.lifecycles() {
+            let pods =
+                lists.values().flatten().map(|pod| (pod.start - trace.start(), pod.end.map(|end| end - pod.start)));
+            objects.entry(catalog.key(*owner)).or_default().add(Vec::from_iter(pods));
+        }
+    }
+    let (keys, fingerprints): (Vec<_>, Vec<_>) = objects.into_iter().unzip();
+    keys.into_iter().cloned().zip(refined(&fingerprints)).collect()
+}
+
+fn sorted_requests(spec: &Spec) -> Vec<[i64; 3]> {
+    let mut requests: Vec<_> = spec.requests.iter().map(|own| own.0).collect();
+    requests.sort_unstable();
+    requests
 }
 
 fn allowed(source: &Value, fields: &[&str]) -> Value {
@@ -97,7 +131,15 @@ fn allowed(source: &Value, fields: &[&str]) -> Value {
 }
 
 impl Anonymizer {
+    fn blank() -> Self {
+        Self { blanked: Some(Vec::new()), ..Self::default() }
+    }
+
     fn token(&mut self, kind: &'static str, text: &str) -> String {
+        if let Some(texts) = &mut self.blanked {
+            texts.push((kind, text.to_owned()));
+            return format!("anon-{kind}");
+        }
         let numbers = self.numbers.entry(kind).or_default();
         let next = numbers.len() + 1;
         format!("anon-{kind}{}", numbers.entry(text.to_owned()).or_insert(next))
@@ -119,7 +161,9 @@ impl Anonymizer {
     fn resources(&mut self, owner: &Value) -> Value {
         let mut resources = json!({});
         for section in ["requests", "limits"] {
-            for (name, amount) in owner["resources"][section].as_object().into_iter().flatten() {
+            let mut amounts: Vec<_> = owner["resources"][section].as_object().into_iter().flatten().collect();
+            amounts.sort_by_cached_key(|(_, amount)| amount.to_string());
+            for (name, amount) in amounts {
                 resources[section][self.resource_name(name)] = amount.clone();
             }
         }
@@ -136,7 +180,9 @@ impl Anonymizer {
             catalog.manifests_of(object).all(|manifest| bounds(manifest).is_some())
         };
         builder.advance(trace.start())?;
-        for change in trace.changes() {
+        let mut changes: Vec<&Change> = trace.changes().iter().collect();
+        changes.sort_by_cached_key(|change| (change.time, self.places[catalog.key(change.object)]));
+        for change in changes {
             let key = catalog.key(change.object);
             builder.advance(change.time)?;
             match &change.to {
@@ -154,12 +200,7 @@ impl Anonymizer {
                 Some(spec) => {
                     let known = (change.object, spec.manifest, spec.requests.clone());
                     if !rebuilt.contains_key(&known) {
-                        let mut object = self.object(
-                            key,
-                            &catalog.render(change.object, spec),
-                            catalog.manifest(spec.manifest),
-                            &catalog.references(change.object, spec.manifest),
-                        );
+                        let mut object = self.object(catalog, change.object, spec);
                         if simulated {
                             object["metadata"]["annotations"][Trace::SIMULATED_ANNOTATION] = "true".into();
                         }
@@ -168,7 +209,7 @@ impl Anonymizer {
                     }
                     let (object, like) = &rebuilt[&known];
                     objects.insert(change.object, *object);
-                    builder.set(*object, Some(skx_core::Spec { manifest: like.manifest, ..spec.clone() }));
+                    builder.set(*object, Some(Spec { replicas: spec.replicas, ..like.clone() }));
                 }
             }
         }
@@ -181,13 +222,11 @@ impl Anonymizer {
         builder.finish()
     }
 
-    fn object(
-        &mut self,
-        key: &ObjectKey,
-        whole: &Value,
-        manifest: &Manifest,
-        references: &BTreeSet<ObjectKey>,
-    ) -> Value {
+    fn object(&mut self, catalog: &Catalog, object: ObjectId, spec: &Spec) -> Value {
+        let (key, whole, manifest) =
+            (catalog.key(object), &catalog.render(object, spec), catalog.manifest(spec.manifest));
+        let mut references = Vec::from_iter(catalog.references(object, spec.manifest));
+        references.sort_by_key(|reference| (reference.kind.clone(), self.places.get(reference).copied()));
         let name = self.name(key);
         let namespace = self.token("n", &key.namespace);
         if let Some((target, bounds)) = Autoscaler::of(key, whole) {
@@ -202,7 +241,7 @@ impl Anonymizer {
         let images =
             template["spec"]["containers"].as_array().into_iter().flatten().map(|own| own["image"].to_string());
         let hidden = if key.is_job_or_pod() { images.collect() } else { template.to_string() };
-        let pod = self.pod_spec(whole.pointer(&format!("{path}/spec")).unwrap_or(&Value::Null), &hidden, references);
+        let pod = self.pod_spec(whole.pointer(&format!("{path}/spec")).unwrap_or(&Value::Null), &hidden, &references);
         let mut spec = allowed(&whole["spec"], &WORKLOAD_FIELDS);
         match key.kind.as_str() {
             "Pod" => spec = pod,
@@ -222,7 +261,7 @@ impl Anonymizer {
         object
     }
 
-    fn pod_spec(&mut self, source: &Value, hidden: &str, references: &BTreeSet<ObjectKey>) -> Value {
+    fn pod_spec(&mut self, source: &Value, hidden: &str, references: &[ObjectKey]) -> Value {
         let (mut pod, image) = (allowed(source, &POD_FIELDS), self.token("i", hidden));
         for (list, prefix) in [("containers", "c"), ("initContainers", "init")] {
             let container = |(index, source): (usize, &Value)| {
@@ -231,8 +270,12 @@ impl Anonymizer {
                 container["resources"] = self.resources(source);
                 container
             };
-            if let Some(containers) = source[list].as_array() {
-                pod[list] = containers.iter().enumerate().map(container).collect();
+            if let Some(mut containers) = source[list].as_array().map(Vec::from_iter) {
+                // Importers list containers by name. The order of init containers has a meaning.
+                if list == "containers" {
+                    containers.sort_by_cached_key(|own| Self::blank().resources(own).to_string());
+                }
+                pod[list] = containers.into_iter().enumerate().map(container).collect();
             }
         }
         if source["resources"].is_object() {

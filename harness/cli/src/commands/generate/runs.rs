@@ -1,0 +1,33 @@
+//! The runs that `generate` learns from.
+
+use std::path::PathBuf;
+
+use skx_core::{Result, Trace};
+
+use crate::commands::inputs::read_trace;
+use crate::terminal::Terminal;
+
+/// The inputs and the prior, with each run once. A run that is given twice would pass for proof that all runs are alike.
+pub fn read_runs(files: &[PathBuf], prior_files: &[PathBuf], terminal: &Terminal) -> Result<(Vec<Trace>, Vec<Trace>)> {
+    let (mut runs, mut inputs) = (Vec::<(&PathBuf, Trace)>::new(), 0);
+    for (index, file) in files.iter().chain(prior_files).enumerate() {
+        let (trace, is_input) = (read_trace(file, terminal)?, index < files.len());
+        let is_same = |(_, known): &(_, Trace)| known.contains_run(&trace) || trace.contains_run(known);
+        let Some(same) = runs.iter().position(is_same) else {
+            runs.push((file, trace));
+            inputs += usize::from(is_input);
+            continue;
+        };
+        // Of two inputs or two priors, the longer stays.
+        let (known_file, known) = &runs[same];
+        let replaces = trace.duration() > known.duration() && is_input == (same < inputs);
+        let [kept, dropped] = if replaces { [file, *known_file] } else { [*known_file, file] };
+        terminal.note(format!("{} is the same run as {}, and is left out", dropped.display(), kept.display()));
+        if replaces {
+            runs[same] = (file, trace);
+        }
+    }
+    let mut traces: Vec<Trace> = runs.into_iter().map(|(_, trace)| trace).collect();
+    let prior = traces.split_off(inputs);
+    Ok((traces, prior))
+}
