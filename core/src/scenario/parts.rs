@@ -74,8 +74,8 @@ pub struct Traffic {
     pub duration: i64,
     /// What the same measure was during the recording.
     pub recorded: RecordedTraffic,
-    /// The seconds between its rows and between the recorded ones, if those differ and the values may be counts.
-    pub unlike_steps: Option<[i64; 2]>,
+    /// Why its values and the recorded ones may be of unlike units, if they may.
+    pub ambiguity: Option<String>,
     /// Whether the user has said how the recorded traffic's clock stands to the recording's.
     pub is_aligned: bool,
 }

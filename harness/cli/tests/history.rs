@@ -202,3 +202,20 @@ fn the_p95_of_twenty_traces_is_their_worst() {
     sandbox.ok("import csv runs.csv --each run --out runs");
     assert_eq!(sandbox.json("replay runs --nodes nodes.toml --wait-limit 0s")["summary"]["fewest_nodes"]["p95"], 20);
 }
+
+#[test]
+fn a_workload_that_keeps_office_hours_keeps_them_among_others_and_wakes_after_a_weekend() {
+    let is_open = |hour: i64| hour / 24 % 7 >= 2 && (8..18).contains(&(hour % 24));
+    // The second recording is the week from Monday to Monday, and so ends asleep for longer than ever before.
+    for (days, from) in [(21, "0s"), (9, "2d")] {
+        let sandbox = recording(days, |_| 1.0, |hour| Some(format!("office,{},1", 7 * i64::from(is_open(hour)))));
+        sandbox.ok(&format!("cut in.sktrace --from {from} --out part.sktrace"));
+        for (time, expected) in [("14:00", "7"), ("03:00", "0")] {
+            sandbox
+                .ok(&format!("generate part.sktrace --start 2026-11-25T{time} --duration 1m --samples 19 --out out"));
+            let rows = sandbox.export("out").into_iter().filter(|row| row["workload"] == "office");
+            let right = rows.filter(|row| row["replicas"] == expected).count();
+            assert!(right >= 14, "{right} of 19 at {time}, from {days} days");
+        }
+    }
+}

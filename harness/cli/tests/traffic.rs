@@ -86,4 +86,20 @@ fn rates_in_two_units_are_brought_to_one() {
     with_unit("counts-1h.csv", "req/min", 1.0 / 60.0);
     with_unit("counts-15m.csv", "req/s", 1.0 / 900.0);
     assert!((16..=19).contains(&outcome(&sandbox, "counts-1h", "").2));
+    let bare = sandbox.read("counts-1h.csv").replace(" req/min", "");
+    sandbox.write("counts-1h.csv", bare.replace("count", "count (req/min)"));
+    assert!((16..=19).contains(&outcome(&sandbox, "counts-1h", "").2));
+    sandbox.write("counts-1h.csv", bare);
+    sandbox.fails(&format!("{GENERATE} counts-1h.toml"), 2, &["only one of", "values"]);
+}
+
+#[test]
+fn anonymous_traces_keep_the_weekday_and_hour_of_the_traffic_but_not_its_date() {
+    let sandbox = with_recording();
+    let start = |option: &str| {
+        sandbox.ok(&format!("{GENERATE} last-row.toml {option}"));
+        events(&sandbox.path("out/trace-000.sktrace"))[0].ts
+    };
+    let moved_by = start("") - start("--anonymize");
+    assert!(moved_by > 20 * 365 * 86_400 && moved_by % (7 * 86_400) == 0);
 }

@@ -4,8 +4,12 @@ use std::collections::BTreeMap;
 
 use skx_core::{Catalog, ObjectId, ObjectKey, Observations, Origin, Trace};
 
+use crate::time_scales::{A_SATURDAY, DAY, WEEK};
+
 /// A state that has lasted this many times as long as it ever did before is taken to be for good.
 pub const FAR_LONGER: i64 = 3;
+/// From Friday to Monday, in any time zone.
+const LONG_WEEKEND: i64 = 4 * DAY;
 
 /// One workload's replicas from each time on. It is empty if the run never has the workload.
 #[derive(Debug, Clone, Default)]
@@ -110,7 +114,7 @@ impl<'a> Run<'a> {
 }
 
 /// If a workload ends `runs[run]` retired, the seconds at 0 replicas that make it so: far more than any that it came
-/// back from in any run, and more than a `slot`.
+/// back from in any run, more than a `slot`, and more than a weekend if it stopped at the start of one.
 pub fn retirement(runs: &[Run<'_>], run: usize, workload: ObjectId, slot: i64) -> Option<i64> {
     let &(stopped, 0) = runs[run].of(workload).points.last()? else { return None };
     let longest_pause = |other: &Run<'_>| {
@@ -120,6 +124,9 @@ pub fn retirement(runs: &[Run<'_>], run: usize, workload: ObjectId, slot: i64) -
         stays.filter(|pair| pair[0].1 == 0).map(|pair| pair[1].0 - pair[0].0).max()
     };
     let limit = slot.max(FAR_LONGER * runs.iter().filter_map(longest_pause).max().unwrap_or(0));
+    let is_friday_or_saturday = (stopped - A_SATURDAY + DAY).rem_euclid(WEEK) < 2 * DAY;
+    let may_be_weekend = is_friday_or_saturday && runs[run].trace().has_every_hour();
+    let limit = if may_be_weekend { limit.max(LONG_WEEKEND) } else { limit };
     (runs[run].trace().end() - stopped > limit).then_some(limit)
 }
 

@@ -30,10 +30,10 @@ pub fn check(traffic: &Traffic, traces: &[Trace]) -> Result<()> {
              `recorded_shift = \"{sign}{hours}\"` to move it, or \"0s\" if its times are right"
         ));
     }
-    if let Some([own, recorded]) = traffic.unlike_steps.map(|steps| steps.map(Seconds)) {
+    if let Some(ambiguity) = &traffic.ambiguity {
         causes.push(format!(
-            "`file` has a step of {own} and `recorded` one of {recorded}; set `values = \"count\"` if each row counts \
-             what came within its step, or `values = \"rate\"` if it is a rate or a level"
+            "{ambiguity}; set `values = \"count\"` if a row with no unit counts what came within its step, or \
+             `values = \"rate\"` if both files have the same rate or level"
         ));
     }
     if causes.is_empty() { Ok(()) } else { Err(Error::input("the scenario's `traffic`", causes.join(". Also, "))) }

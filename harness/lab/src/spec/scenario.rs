@@ -117,7 +117,11 @@ impl WrittenScenario {
             };
             let mut keys = traffic.keys.clone();
             keys["are_runs"] = are_runs.into();
-            let table = (program.read_series)(&files, &keys)?;
+            let table = (program.read_series)(&files, &keys).or_else(|error| {
+                // A forecast by `hour` may go with an export that has its times under a usual header.
+                keys["time"] = Value::Null;
+                if are_runs { (program.read_series)(&files, &keys).or(Err(error)) } else { Err(error) }
+            })?;
             loaded.files.extend(files);
             loaded.notes.extend(table.notes.iter().map(|note| format!("{}: {note}", path.display())));
             Ok::<_, Error>(Ok(table))
@@ -139,12 +143,9 @@ impl WrittenScenario {
 impl TrafficFiles {
     /// Brings the `recorded` table, which is empty if there is only a mean, to the unit of the scenario's `own`.
     fn join(&self, own: TrafficTable, recorded: TrafficTable) -> Traffic {
-        let steps = Some([own.step, recorded.step]).filter(|[own, recorded]| own != recorded && *own.min(recorded) > 0);
-        let (factor, unlike_steps) = match (own.per_seconds.zip(recorded.per_seconds), steps, self.values) {
-            (Some((own, recorded)), ..) => (own / recorded, None),
-            (None, Some([own, recorded]), Some(Values::Count)) => (own as f64 / recorded as f64, None),
-            (None, _, None) => (1.0, steps),
-            _ => (1.0, None),
+        let (factor, ambiguity) = match self.recorded {
+            Recorded::Mean(_) => (1.0, None),
+            Recorded::File(_) => self.conversion(&own, &recorded).map_or_else(|why| (1.0, Some(why)), |by| (by, None)),
         };
         let moved = |(time, value): &(i64, f64)| (time + self.recorded_shift.unwrap_or(0), value * factor);
         let (first, last) = (own.values[0].0, own.values[own.values.len() - 1].0);
@@ -156,8 +157,21 @@ impl TrafficFiles {
                 Recorded::Mean(mean) => RecordedTraffic::Mean(mean),
                 Recorded::File(_) => RecordedTraffic::Values(recorded.values.iter().map(moved).collect()),
             },
-            unlike_steps,
+            ambiguity,
             is_aligned: self.recorded_shift.is_some(),
+        }
+    }
+
+    /// What the recorded values are multiplied by, or why that is not known.
+    fn conversion(&self, own: &TrafficTable, recorded: &TrafficTable) -> Result<f64, String> {
+        let counted = |table: &TrafficTable| (self.values == Some(Values::Count)).then_some(table.step.max(1) as f64);
+        let [own_step, recorded_step] = [own.step, recorded.step].map(Seconds);
+        match [own, recorded].map(|table| table.per_seconds.or_else(|| counted(table))) {
+            [Some(own), Some(recorded)] => Ok(own / recorded),
+            _ if self.values.is_some() => Ok(1.0),
+            [None, None] if own.step == recorded.step || own.step.min(recorded.step) == 0 => Ok(1.0),
+            [None, None] => Err(format!("`file` has a step of {own_step} and `recorded` one of {recorded_step}")),
+            _ => Err("only one of `file` and `recorded` names its unit".to_owned()),
         }
     }
 }

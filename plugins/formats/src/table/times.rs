@@ -121,7 +121,7 @@ impl Times {
         let is_bare =
             !self.are_dates && !self.has_given_unit && self.seconds.iter().all(|time| *time <= Seconds::MAX.0);
         let by_one = self.seconds.windows(2).filter(|pair| pair[0].abs_diff(pair[1]) <= 1).count();
-        is_bare && 2 * by_one >= self.seconds.len()
+        is_bare && by_one > 0 && 2 * by_one >= self.seconds.len()
     }
 }
 

@@ -45,7 +45,7 @@ impl TrafficColumn {
         let (values, step) = rows::fill_gaps(&rows, self.gaps, self.are_runs).map_err(failed)?;
         // The other columns are left out on purpose.
         let notes = notes.into_lines().into_iter().filter(|note| !note.starts_with(UNUSED_COLUMNS));
-        Ok(TrafficTable { values, step, per_seconds: unit.per_seconds(&self.column), notes: notes.collect() })
+        Ok(TrafficTable { values, step, per_seconds: unit.per_seconds(), notes: notes.collect() })
     }
 
     fn read_table(
@@ -62,6 +62,7 @@ impl TrafficColumn {
         let (table, layout) = Layout::open(input, dialect, ["time", "value"], 1, notes)?;
         let (mut times, mut values, mut labels) = (TimeColumn::default(), Vec::new(), Labels::new(&layout.unused));
         let column = layout.columns[1].unwrap_or_default();
+        unit.header.clone_from(&layout.headers[1]);
         table.each_row(notes, |row, notes| {
             let traffic = |text: &str| match unit.read(text, |number| layout.number(number))? {
                 value if value >= 0.0 => Ok(value),
@@ -97,5 +98,9 @@ fn with_key(cause: String) -> String {
         .replace("pass --", "set --")
         .replace("--time-unit ", "time_unit = ")
         .replace("--date-order ", "date_order = ");
-    if keyed.ends_with("a thousands separator") { keyed + "; set decimal = point or decimal = comma" } else { keyed }
+    match keyed {
+        _ if keyed.ends_with("a thousands separator") => keyed + "; set decimal = point or decimal = comma",
+        _ if keyed.starts_with("there is no column `time`") => keyed + "; set `time` to the header of the times",
+        _ => keyed,
+    }
 }

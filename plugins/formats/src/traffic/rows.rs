@@ -48,7 +48,9 @@ pub struct TrafficRow {
 pub fn check_not_split(times: &Times, labels: &Labels) -> Result<(), String> {
     let Some(split) = labels.splitting(times.seconds.iter().copied().zip(0..)) else { return Ok(()) };
     let (line, column) = (times.lines[split.row as usize], split.column);
-    Err(if split.has_repeats {
+    Err(if ["hour", "time"].contains(&&*column.to_lowercase()) {
+        format!("line {line}: `{column}` seems to be the time of day; join it and the date into one column")
+    } else if split.has_repeats {
         format!(
             "line {line}: several rows have one time, some with the same `{column}`, as when a load tester writes a row \
              for each request; count the requests in each step, and give a table with one row for each time"

@@ -14,7 +14,11 @@ const SHORT_RATES: [(&str, f64); 5] = [("rps", 1.0), ("qps", 1.0), ("tps", 1.0),
 
 /// The unit of a column's cells, which must all have the same or none.
 #[derive(Default)]
-pub struct CellUnit(Option<String>);
+pub struct CellUnit {
+    in_cells: Option<String>,
+    /// As the file has it. It may name the unit instead.
+    pub header: String,
+}
 
 impl CellUnit {
     pub fn read(&mut self, text: &str, number: impl Fn(&str) -> Result<f64, String>) -> Result<f64, String> {
@@ -31,7 +35,7 @@ impl CellUnit {
             if seconds_of_rate(unit).is_none() {
                 return Err(format!("`{text}` is neither a number nor a rate such as 100 req/s"));
             }
-            let known = self.0.get_or_insert_with(|| unit.to_owned());
+            let known = self.in_cells.get_or_insert_with(|| unit.to_owned());
             if known != unit {
                 return Err(format!("`{text}` has another unit than `{known}` above it"));
             }
@@ -39,9 +43,9 @@ impl CellUnit {
         Ok(number(digits)? * factor)
     }
 
-    /// The seconds that the values are for, if the cells or their `header` say that they are rates.
-    pub fn per_seconds(&self, header: &str) -> Option<f64> {
-        seconds_of_rate(self.0.as_deref().unwrap_or(header))
+    /// The seconds that the values are for, if the cells or their header say that they are rates.
+    pub fn per_seconds(&self) -> Option<f64> {
+        seconds_of_rate(self.in_cells.as_deref().unwrap_or(&self.header))
     }
 }
 

@@ -5,10 +5,8 @@ use skx_core::summary::mean;
 
 use super::grid::warmed_up;
 use super::series::{Series, interpolate};
-use crate::time_scales::{DAY, HOUR, WEEK};
+use crate::time_scales::{A_SATURDAY, DAY, HOUR, WEEK};
 
-/// 3 January 1970, 00:00 UTC.
-const A_SATURDAY: i64 = 2 * DAY;
 /// The hours after that at which Saturday begins somewhere.
 const WEEKEND_HOURS: [i64; 9] = [-12, -9, -6, -3, 3, 6, 9, 12, 0];
 /// One turn cannot tell shape from noise, so a little of it is left to the analogues.

@@ -31,8 +31,10 @@ use crate::time_scales::TimeScales;
 /// A workload outside all groups is a load of its own if the calendar foretells this share of its swings. Otherwise the
 /// forest, which learns from all workloads, does better than a model of its past alone.
 const MIN_OWN_CYCLE_GAIN: f64 = 0.6;
-/// Up and down on each of three days. With fewer, the days may agree by chance.
-const MIN_CYCLE_CHANGES: usize = 6;
+/// So is one that keeps a schedule: the calendar foretells this share of it, and its group's load does not.
+const SCHEDULE_GAIN: f64 = 0.9;
+/// Up and down in each of two turns. With fewer, there is nothing to compare.
+const MIN_CYCLE_CHANGES: usize = 4;
 /// Any other follows the main load if that explains this share of it. The forest finds out how much to make of it.
 const MIN_EXPLAINED: f64 = 0.05;
 
@@ -69,9 +71,14 @@ impl Loads {
 
         let own_load = |mover: &Mover| {
             let own = [(mover.workload, 1.0)];
-            let may_have = load_of[mover.workload.index()].is_none() && mover.changes >= MIN_CYCLE_CHANGES;
-            let has_cycle = || Periods::of_calendar(&totals(&grid, &own), &grid.weights()).gain() > MIN_OWN_CYCLE_GAIN;
-            (may_have && has_cycle()).then(|| (mover.workload, Load::learn(&grid, &own, parts)))
+            let gain = || Periods::of_calendar(&totals(&grid, &own), &grid.weights()).gain();
+            let explained = |load: usize| Follower::fit(&grid, mover.workload, load, &loads[load].paths).explained;
+            let has_cycle = || match load_of[mover.workload.index()] {
+                None => gain() > MIN_OWN_CYCLE_GAIN,
+                Some(load) => gain() > SCHEDULE_GAIN && explained(load) < SCHEDULE_GAIN,
+            };
+            (mover.changes >= MIN_CYCLE_CHANGES && has_cycle())
+                .then(|| (mover.workload, Load::learn(&grid, &own, parts)))
         };
         for (workload, load) in movers.par_iter().filter_map(own_load).collect::<Vec<_>>() {
             load_of[workload.index()] = Some(loads.len());

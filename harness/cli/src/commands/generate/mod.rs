@@ -77,6 +77,9 @@ pub struct Generate {
     prior: Vec<PathBuf>,
     #[command(flatten)]
     cluster: SimulatedCluster,
+    /// Whether `start` is the date of a scenario's traffic, which `--anonymize` hides as it does the input's.
+    #[arg(skip)]
+    start_is_of_traffic: bool,
 }
 
 impl Generate {
@@ -88,8 +91,8 @@ impl Generate {
         }
         let (config, mut asked) = (self.config.resolve()?, self.what_if.open(terminal)?);
         if let Some(traffic) = asked.as_ref().and_then(|asked| asked.scenario.traffic.as_ref()) {
-            let has_dates = traffic.first > Seconds::MAX.0 && !self.continues && !self.anonymize;
-            self.start = self.start.or(has_dates.then_some(traffic.first));
+            self.start_is_of_traffic = traffic.first > Seconds::MAX.0 && !self.continues && self.start.is_none();
+            self.start = self.start.or(self.start_is_of_traffic.then_some(traffic.first));
         }
         let inputs = [&files[..], &prior_files, asked.as_ref().map_or(&[], |asked| &asked.files)].concat();
         let set = TraceSet::claim(&self.out, Provenance::Generated, self.samples, &inputs)?;
@@ -158,7 +161,8 @@ impl Generate {
 
     /// When a sample that would begin at `start` does.
     fn moved(&self, start: i64) -> i64 {
-        self.start.unwrap_or(if self.anonymize { anonymous_start(start) } else { start })
+        let (date, is_given) = (self.start.unwrap_or(start), self.start.is_some() && !self.start_is_of_traffic);
+        if self.anonymize && !is_given { anonymous_start(date) } else { date }
     }
 
     /// A folder of anonymous traces gets shared whole, so it must hold no other trace, and no plot of others.
