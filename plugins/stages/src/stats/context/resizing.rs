@@ -51,7 +51,7 @@ impl<'a> Resizer<'a> {
             return None;
         }
         let mut target = Vec::new();
-        let offers = graph.chain().row(node).into_iter().filter_map(|edge| {
+        let offers = graph.chain().row(node).iter().filter_map(|edge| {
             graph.read_state(edge.target, &mut target);
             let is_resize = Shift::between(member, state, &target) == Some(Shift { turn: Turn::Resize, replicas: 0 });
             let is_alone =
