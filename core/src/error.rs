@@ -11,7 +11,6 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Why some work could not be done.
 #[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Error {
     /// A file, option or argument is wrong. The text names the place, then the cause.
     #[error("{0}")]
@@ -19,9 +18,19 @@ pub enum Error {
     /// A budget ran out. The text names the budget and the options that help.
     #[error("{0}")]
     Limit(String),
-    /// A plugin failed, or broke a law of its trait. The text names the plugin.
+    /// A plugin failed, or broke a law of its trait. skx adds which one, where it knows.
     #[error("{0}")]
     Plugin(String),
+    /// The same, with the plugin's name.
+    #[error("{place}plugin `{plugin}`: {cause}")]
+    Fault {
+        /// Empty, or where it arose, with a colon after it.
+        place: String,
+        /// The plugin's `type`.
+        plugin: String,
+        /// What it did.
+        cause: String,
+    },
 }
 
 impl Error {
@@ -32,13 +41,13 @@ impl Error {
 
     /// A fault of the plugin called `name`.
     pub fn plugin(name: &str, cause: impl Display) -> Self {
-        Self::Plugin(format!("plugin `{name}`: {cause}"))
+        Self::Fault { place: String::new(), plugin: name.to_owned(), cause: cause.to_string() }
     }
 
     /// The same error, with the wider place that it arose in put before it.
     #[must_use]
     pub fn within(mut self, place: impl Display) -> Self {
-        let (Self::Input(text) | Self::Limit(text) | Self::Plugin(text)) = &mut self;
+        let (Self::Input(text) | Self::Limit(text) | Self::Plugin(text) | Self::Fault { place: text, .. }) = &mut self;
         *text = format!("{place}: {text}");
         self
     }

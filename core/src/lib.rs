@@ -1,8 +1,9 @@
 //! The trace model, plugin traits and pipeline of skx. It does no I/O and names no plugin.
 //!
-//! A [`Model`] is built from [`Trace`]s and a [`Config`]. Its stages are plugins: a [`StatsExtractor`] learns from
-//! the input, an [`ActionSet`] expands the graph of each [`Scope`], an [`OrderingHeuristic`] and a [`Contractor`]
-//! shrink it, and a [`Walker`] makes synthetic traces from it. A [`Metric`] scores them.
+//! A [`Model`] is built from [`Trace`]s and a [`Config`]. Its stages are plugins. A [`LoadModel`] draws demand, which
+//! an [`Autoscaler`] turns into replicas, and an [`ArrivalModel`] draws Jobs. A Markov chain makes all other changes: a
+//! [`StatsExtractor`] learns from the input, an [`ActionSet`] expands the graph of each [`Scope`], an
+//! [`OrderingHeuristic`] and a [`Contractor`] shrink it, and a [`Walker`] walks it. A [`Metric`] scores the traces.
 //!
 //! ```
 //! use skx_core::{Cut, Observations, Scoping, fixtures};
@@ -19,6 +20,7 @@
 //! # Ok::<(), skx_core::Error>(())
 //! ```
 
+pub mod calendar;
 mod cluster;
 mod csv_cell;
 mod error;
@@ -34,7 +36,7 @@ mod results;
 mod scenario;
 mod settings;
 pub mod stage_numbers;
-#[doc(hidden)]
+mod step_series;
 pub mod summary;
 #[cfg(feature = "readers")]
 mod text;
@@ -51,7 +53,8 @@ pub use self::graph::{
     ScopeGraph, WeightedGraph, WorkGraph,
 };
 pub use self::model::{
-    ActionList, ActionType, Edit, Field, Member, Observations, ObservedPath, ObservedStep, Origin, Role, Scope, Scoping,
+    ActionList, ActionType, ArrivalStream, Edit, Field, Member, Observations, ObservedPath, ObservedStep, Origin,
+    RecordedObject, Role, Scope, Scoping,
 };
 pub use self::pipeline::*;
 pub use self::progress::{Progress, Silent};
@@ -60,12 +63,10 @@ pub use self::registry::{
     Builder, Mistake, OptionInfo, PluginInfo, PluginKind, PluginTrait, Registration, add_plugin, build_plugin, plugins,
 };
 pub use self::scenario::{
-    Growth, LoadCurve, LoadEvent, NamePattern, Pace, RecordedTraffic, Response, Scenario, Traffic, TrafficTable,
-    WorkloadRule,
+    FactorCurve, Growth, LoadEvent, NamePattern, RecordedTraffic, Scenario, Traffic, TrafficTable, WorkloadRule,
 };
-pub use self::settings::{
-    ArrivalMode, Config, ContractStage, ExpandBudget, NonNegative, PhasePlan, Seconds, SettingsReader, Share,
-};
+pub use self::settings::{Config, ContractStage, ExpandBudget, NonNegative, PhasePlan, Seconds, SettingsReader, Share};
+pub use self::step_series::StepSeries;
 #[cfg(feature = "readers")]
 #[doc(hidden)]
 pub use self::text::read_text;

@@ -15,8 +15,13 @@ use crate::error::{Error, Result, unknown_name};
 /// Which trait a plugin implements.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum PluginKind {
+    /// A [`LoadModel`](crate::LoadModel).
+    Load,
+    /// An [`Autoscaler`](crate::Autoscaler).
+    Autoscaler,
+    /// An [`ArrivalModel`](crate::ArrivalModel).
+    Arrivals,
     /// A [`StatsExtractor`](crate::StatsExtractor).
     Stats,
     /// An [`ActionSet`](crate::ActionSet).
@@ -43,6 +48,9 @@ impl PluginKind {
     /// The key under which files name a plugin of this kind.
     pub fn key(self) -> &'static str {
         match self {
+            Self::Load => "load",
+            Self::Autoscaler => "autoscaler",
+            Self::Arrivals => "arrivals",
             Self::Stats => "stats",
             Self::Actions => "actions",
             Self::Ordering => "ordering",
@@ -82,7 +90,6 @@ inventory::collect!(Registration);
 
 /// What a plugin says of itself.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct PluginInfo {
     /// The trait that it implements.
     pub kind: PluginKind,
@@ -101,7 +108,6 @@ pub struct PluginInfo {
 
 /// One option of a plugin.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct OptionInfo {
     /// Its key.
     pub name: String,

@@ -55,6 +55,31 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     (!values.is_empty()).then(|| quantile(&values, 0.5))
 }
 
+/// Of (value, weight) pairs. 0 if they weigh nothing.
+pub fn weighted_mean(pairs: impl IntoIterator<Item = (f64, f64)>) -> f64 {
+    let (sum, total) =
+        pairs.into_iter().fold((0.0, 0.0), |(sum, total), (value, weight)| (sum + value * weight, total + weight));
+    if total > 0.0 { sum / total } else { 0.0 }
+}
+
+/// The lowest and the highest.
+pub fn extremes(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
+    values.into_iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)))
+}
+
+/// The greatest number of seconds that divides all `gaps`, if at least ten show it, or else 1. Data that was sampled
+/// every 15 s gives 15.
+pub fn sampling_step(gaps: impl IntoIterator<Item = i64>) -> i64 {
+    let divisor = |(mut a, count): (i64, usize), mut b: i64| {
+        while b != 0 {
+            (a, b) = (b, a % b);
+        }
+        (a, count + 1)
+    };
+    let (step, count) = gaps.into_iter().fold((0, 0), divisor);
+    if count >= 10 { step.max(1) } else { 1 }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

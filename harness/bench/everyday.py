@@ -1,4 +1,4 @@
-"""The work that users do every day, beside the first release of skx and beside a generator in Python."""
+"""The work that users do every day, and the default beside a generator in Python."""
 
 from __future__ import annotations
 
@@ -16,14 +16,12 @@ from processes import Usage, measure
 
 # Runs a line of arguments with one build of skx, a number of times.
 Skx = Callable[[str, int], Usage]
-FIRST_RELEASE = "67834bb"
 RECORDING = f"data/simkube/{TRACES[27]}"
 
 
-def cold_build(commit: str, folder: Path) -> float:
+def cold_build(folder: Path) -> float:
     """The seconds of `cargo build --release` in a new clone, without the downloads."""
     subprocess.run(["git", "clone", "--quiet", ".", folder], check=True)
-    subprocess.run(["git", "checkout", "--quiet", "--detach", commit], cwd=folder, check=True)
     subprocess.run(["cargo", "fetch", "--quiet", "--locked"], cwd=folder, check=True)
     return measure(["cargo", "build", "--release", "--locked"], folder, 1, 0).seconds
 
@@ -82,14 +80,10 @@ def figures(program: str, folder: Path) -> Iterator[tuple[str, str]]:
 
 
 def everyday(bench: Bench) -> Iterator[Row]:
-    yield ["Work", "First release", "Now"]
-    then, now = (cold_build(commit, bench.folder / commit) for commit in (FIRST_RELEASE, "HEAD"))
-    yield ["A cold build", f"{then:.0f} s", f"{now:.0f} s, or {now / then:.2f} of that"]
+    yield ["Work", "Takes"]
+    yield ["A cold build", f"{cold_build(bench.folder / 'clone'):.0f} s"]
     make_inputs(bench)
-    first_release = str(bench.folder / FIRST_RELEASE / "target/release/skx")
-    both = zip(figures(first_release, bench.folder), figures(bench.programs["skx"], bench.folder))
-    for (work, before), (_, after) in both:
-        yield [work, before, after]
+    yield from map(list, figures(bench.programs["skx"], bench.folder))
 
 
 def rival(bench: Bench) -> Iterator[Row]:

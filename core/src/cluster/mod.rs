@@ -25,12 +25,15 @@ pub struct Slot {
 pub struct Cluster {
     nodes: Vec<ClusterNode>,
     changes: Vec<u32>,
+    /// What kube-scheduler adds to the pod that is being placed, for its containers that name no request. With `None`
+    /// the pod has one container.
+    pub assumed: Option<Amounts>,
 }
 
 impl Cluster {
     /// Empty nodes.
     pub fn new(specs: &[NodeSpec]) -> Self {
-        Self { nodes: specs.iter().map(ClusterNode::new).collect(), changes: Vec::new() }
+        Self { nodes: specs.iter().map(ClusterNode::new).collect(), changes: Vec::new(), assumed: None }
     }
 
     /// Every node, in the order of their file.

@@ -81,7 +81,6 @@ impl Sub for Amounts {
 
 /// A node as a file describes it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct NodeSpec {
     /// Its name.
     pub name: String,
@@ -177,11 +176,6 @@ impl ClusterNode {
     #[inline]
     pub fn pods(&self) -> u32 {
         self.pods
-    }
-
-    /// How many of them request no CPU, and how many no memory.
-    pub fn pods_without_request(&self) -> [u32; 2] {
-        self.unsized_pods
     }
 
     /// What kube-scheduler adds to its pods' requests when it scores it: see [`Amounts::ASSUMED`].

@@ -13,7 +13,6 @@ pub struct UsageSample {
 
 /// One container's usage. Each list is in time order, with no time twice, and may be empty.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct UsageSeries {
     /// Tells it from every other container.
     pub container: String,

@@ -7,7 +7,6 @@ use super::chain::Chain;
 /// Why an expansion stopped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum ExpansionStop {
     /// No action leads to a new state.
     Exhausted,
@@ -19,7 +18,6 @@ pub enum ExpansionStop {
 
 /// The graph after an expansion.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct ExpansionReport {
     /// Its states.
     pub states: usize,
@@ -31,7 +29,6 @@ pub struct ExpansionReport {
 
 /// What a contraction cost, and what it changed.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct ContractionReport {
     /// The states that are left.
     pub states: usize,

@@ -10,7 +10,6 @@ use crate::model::{Edit, Observations, Scope, StateId, StateIndex, StateTable};
 
 /// What one expansion and contraction did to one scope.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Phase {
     /// The expansion.
     pub expansion: ExpansionReport,
@@ -23,7 +22,6 @@ pub struct Phase {
 
 /// The chains of one phase.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct PhaseGraphs {
     /// After the expansion.
     pub expanded: Chain,
@@ -48,6 +46,18 @@ pub struct ScopeGraph {
 }
 
 impl ScopeGraph {
+    /// Whether the replicas of any of its workloads follow a load, and so are not in its states.
+    pub fn has_follower(&self) -> bool {
+        self.scope().members.iter().any(|member| self.observed.is_follower(member.object))
+    }
+
+    /// False if all its workloads follow a load, and did nothing but scale. The walk then has nothing to add.
+    pub fn is_walked(&self) -> bool {
+        let scope = self.scope();
+        scope.members.iter().any(|member| !self.observed.is_follower(member.object))
+            || scope.paths.iter().any(|path| !path.steps.is_empty())
+    }
+
     /// The input, of which this is one scope.
     pub fn observed(&self) -> &Observations {
         &self.observed

@@ -10,7 +10,6 @@ use crate::random::Seed;
 
 /// Some states of a chain as a graph without directions. Its vertices count from 0.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct WeightedGraph {
     /// The state that each vertex stands for.
     pub states: Vec<Node>,

@@ -63,7 +63,6 @@ impl ActionList {
 
 /// What an action does to one workload, whatever its size.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum ActionType {
     /// Replicas or a request grow.
     Up(Measure),

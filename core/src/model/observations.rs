@@ -27,7 +27,6 @@ impl Origin {
 
 /// One or more traces with a shared catalog, and their workloads in scopes.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Observations {
     /// What the ids stand for.
     pub catalog: Arc<Catalog>,
@@ -39,6 +38,8 @@ pub struct Observations {
     pub origin: Origin,
     /// Other traces, which statistics may learn from where these say little.
     pub prior: Option<Box<Observations>>,
+    /// The workloads whose replicas follow a load, in order. The chain's stages see each with one replica.
+    pub followers: Vec<ObjectId>,
 }
 
 impl Observations {
@@ -62,7 +63,12 @@ impl Observations {
         let groups = groups.iter().enumerate();
         let mut scopes: Vec<Scope> = groups.map(|(index, group)| Scope::lay_out(index, &catalog, group)).collect();
         traces.iter().for_each(|trace| add_paths(trace, &mut scopes));
-        Ok(Self { catalog, traces, scopes, origin: Origin::FirstState, prior: None })
+        Ok(Self { catalog, traces, scopes, origin: Origin::FirstState, prior: None, followers: Vec::new() })
+    }
+
+    /// Whether a workload is one of the [followers](Self::followers).
+    pub fn is_follower(&self, workload: ObjectId) -> bool {
+        self.followers.binary_search(&workload).is_ok()
     }
 
     /// The seconds that the traces last, together.

@@ -11,7 +11,6 @@ use crate::trace::{ABSENT, Catalog, Manifest, ManifestId, Measure, ObjectId, Req
 /// Which workloads share a graph.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Scoping {
     /// All of them, as in the paper.
     Cluster,
@@ -23,7 +22,6 @@ pub enum Scoping {
 
 /// What one integer of a state means.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Role {
     /// A [`ManifestId`], or [`ABSENT`] if the workload does not exist.
     Manifest,
@@ -55,7 +53,6 @@ pub struct Field {
 
 /// A workload of a scope.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Member {
     /// The workload.
     pub object: ObjectId,
@@ -94,7 +91,6 @@ impl Member {
 
 /// The changes of one second in one scope.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct ObservedStep {
     /// Unix seconds.
     pub time: i64,
@@ -104,7 +100,6 @@ pub struct ObservedStep {
 
 /// What one input trace did in one scope.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct ObservedPath {
     /// When the trace began.
     pub start: i64,
@@ -142,7 +137,6 @@ impl ObservedPath {
 
 /// The workloads of one graph, the layout of its states, and what the input did with them.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Scope {
     /// Its place in [`Observations::scopes`](crate::Observations::scopes).
     pub index: usize,

@@ -1,7 +1,7 @@
 //! The serialised forms that are not derived.
 //!
 //! Traces, chains and the arguments of the traits cross to plugin libraries as MessagePack with named fields. Their
-//! field names, private ones too, are therefore part of the plugin interface: add fields, and rename none.
+//! field names, private ones too, are therefore part of the plugin interface: a change needs a new ABI version.
 
 use std::borrow::Cow;
 
@@ -43,20 +43,28 @@ struct ObservationsRecord<'a> {
     scopes: Vec<Vec<ObjectId>>,
     origin: Origin,
     prior: Cow<'a, Option<Box<Observations>>>,
+    followers: Vec<ObjectId>,
 }
 
 impl Serialize for Observations {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         let scopes = self.scopes.iter().map(|scope| scope.members.iter().map(|member| member.object).collect());
         let (traces, prior) = (Cow::Borrowed(&self.traces[..]), Cow::Borrowed(&self.prior));
-        ObservationsRecord { traces, scopes: scopes.collect(), origin: self.origin, prior }.serialize(out)
+        ObservationsRecord {
+            traces,
+            scopes: scopes.collect(),
+            origin: self.origin,
+            prior,
+            followers: self.followers.clone(),
+        }
+        .serialize(out)
     }
 }
 
 impl<'de> Deserialize<'de> for Observations {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let ObservationsRecord { traces, scopes, origin, prior } = ObservationsRecord::deserialize(input)?;
+        let ObservationsRecord { traces, scopes, origin, prior, followers } = ObservationsRecord::deserialize(input)?;
         let observed = Self::in_groups(traces.into_owned(), &scopes).map_err(D::Error::custom)?;
-        Ok(Self { origin, prior: prior.into_owned(), ..observed })
+        Ok(Self { origin, prior: prior.into_owned(), followers, ..observed })
     }
 }

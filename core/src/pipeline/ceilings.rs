@@ -11,7 +11,7 @@ pub(super) const HELD_SHARE: f64 = 0.1;
 /// By scope and member: the most replicas of any state, if that limit is the graph's own. It is not where the input
 /// reached it too, or where an autoscaler allows no more.
 pub(super) fn ceilings(observed: &Observations, graphs: &[ScopeGraph]) -> Vec<Vec<Option<i64>>> {
-    let autoscalers: Vec<_> = observed.traces.iter().map(|trace| trace.autoscalers()).collect();
+    let hpas: Vec<_> = observed.traces.iter().map(|trace| trace.hpas()).collect();
     let of_graph = |graph: &ScopeGraph| {
         let members = &graph.scope().members;
         if members.len() > MAX_MEMBERS {
@@ -24,9 +24,9 @@ pub(super) fn ceilings(observed: &Observations, graphs: &[ScopeGraph]) -> Vec<Ve
         }
         let recorded = graph.scope().observed_values();
         let own_limit = |(member, most): (&Member, i64)| {
-            let histories = autoscalers.iter().filter_map(|all| all.get(&member.object)).flatten();
-            let is_bounded =
-                histories.filter_map(|(_, autoscaler)| *autoscaler).any(|autoscaler| autoscaler.max <= most);
+            let histories = hpas.iter().filter_map(|all| all.get(&member.object)).flat_map(|own| own.points());
+            let is_bounded = observed.is_follower(member.object)
+                || histories.filter_map(|(_, hpa)| hpa.as_ref()).any(|hpa| hpa.max <= most);
             (recorded[member.replicas_field()].last() < Some(&most) && !is_bounded).then_some(most)
         };
         members.iter().zip(most).map(own_limit).collect()

@@ -15,7 +15,6 @@ const ROW_SUM_TOLERANCE: f64 = 1e-6;
 
 /// The result of [`contract`].
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Contracted {
     /// The chain of the surviving states.
     pub chain: Chain,

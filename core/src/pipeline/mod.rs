@@ -1,41 +1,44 @@
-//! Runs the stages: learn, then expand and contract each scope, then walk.
+//! Runs the stages: fit the loads and the autoscaler, build the graph of each scope, and then draw samples.
 
 mod arrivals;
+mod autoscaling;
 mod candidates;
 mod ceilings;
 mod contract;
 mod expand;
-mod lead_in;
+mod followers;
+mod opening;
 mod passthrough;
 mod sample;
 mod scaling;
 mod stages;
+mod timeline;
 mod what_if;
 
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use self::arrivals::Arrivals;
+use self::arrivals::DrawnStreams;
 pub use self::contract::{Contracted, contract};
 use self::expand::Explorer;
+use self::followers::{Followers, WorkloadPlan};
 pub use self::sample::{Length, Sample};
 use self::scaling::Scaling;
 use self::stages::Stages;
-use self::what_if::{WhatIf, WorkloadPlan};
-use crate::error::{Result, catching};
+use self::what_if::WhatIf;
+use crate::error::{Error, Result, catching};
 use crate::graph::{Chain, ContractionReport, Phase, PhaseGraphs, ScopeGraph};
 use crate::model::{Observations, Origin, Scope, Scoping};
 use crate::progress::{Progress, Silent};
 use crate::random::Seed;
 use crate::scenario::Scenario;
 use crate::settings::Config;
-use crate::trace::{ObjectId, Trace};
-use crate::traits::{Statistics, Walks};
+use crate::trace::{ObjectId, ObjectKey, Trace};
+use crate::traits::{Load, Statistics, WalkStart, Walks};
 
 /// How to build a [`Model`], beyond its configuration.
 #[derive(Clone, Copy)]
-#[non_exhaustive]
 pub struct BuildOptions<'a> {
     /// Where walks will begin. Those states are never removed.
     pub origin: Origin,
@@ -67,14 +70,17 @@ impl BuildOptions<'_> {
 /// A generator that is ready to make traces.
 pub struct Model {
     config: Arc<Config>,
+    /// The input as it is, and as the chain sees it.
     observed: Arc<Observations>,
+    of_chain: Arc<Observations>,
+    followers: Followers,
     statistics: Box<dyn Statistics>,
     walks: Box<dyn Walks>,
     graphs: Vec<ScopeGraph>,
     ceilings: Vec<Vec<Option<i64>>>,
     scaling: Scaling,
-    arrivals: Arrivals,
-    what_if: Option<WhatIf>,
+    arrivals: DrawnStreams,
+    what_if: WhatIf,
     backgrounds: Vec<passthrough::Background>,
     seed: Seed,
     date: Option<i64>,
@@ -95,10 +101,20 @@ impl Model {
         if !options.prior.is_empty() {
             observed.prior = Some(Box::new(Observations::new(options.prior.to_vec(), Scoping::Workload)?));
         }
-        let observed = Arc::new(observed);
-        let scaling = Scaling::new(&observed, options.scale)?;
+        let input = Arc::new(observed);
+        let (scaling, what_if) = (Scaling::new(&input, options.scale)?, WhatIf::new(options.scenario, &input)?);
+        let arrivals = DrawnStreams::learn(&input, &*config.arrivals, options.scale)?;
+        let is_replayed =
+            |(object, key): (ObjectId, &ObjectKey)| key.is_job_or_pod() && !arrivals.is_drawn[object.index()];
+        if what_if.scenario().changes_load() && input.catalog.objects().any(is_replayed) {
+            return Err(Error::Input(format!(
+                "this configuration cannot follow a load: it has `arrivals = \"{}\"`, so Jobs and Pods come just as they did",
+                config.arrivals.typetag_name()
+            )));
+        }
+        let followers = Followers::fit(&input, &config, &what_if)?;
+        let observed = followers.hide_replicas(&input)?;
         let statistics = config.stats.extract(&observed)?;
-        let what_if = options.scenario.map(|own| WhatIf::new(own, &observed, &config, &*statistics)).transpose()?;
         let actions = config.actions.prepare(&observed)?;
         let walks = config.walker.prepare(&observed)?;
         let stages = Stages { config: &config, statistics: &*statistics, actions: &*actions };
@@ -113,11 +129,12 @@ impl Model {
         let graphs: Vec<Result<ScopeGraph>> = observed.scopes.par_iter().map(build).collect();
         let graphs: Vec<ScopeGraph> = graphs.into_iter().collect::<Result<_>>()?;
         let ceilings = ceilings::ceilings(&observed, &graphs);
-        let arrivals = Arrivals::learn(&observed, config.arrivals, options.scale);
-        let backgrounds = passthrough::backgrounds(&observed, config.arrivals);
+        let backgrounds = passthrough::backgrounds(&input, &arrivals.is_drawn);
         Ok(Self {
             config,
-            observed,
+            observed: input,
+            of_chain: observed,
+            followers,
             statistics,
             walks,
             graphs,
@@ -142,23 +159,42 @@ impl Model {
         &self.graphs
     }
 
-    /// The workloads that do not follow the scenario's load, because they never scaled in the input or were retired
-    /// in it. Those that the scenario holds are not among them.
+    /// The loads that drive workloads.
+    pub fn loads(&self) -> &[Load] {
+        &self.followers.listed
+    }
+
+    /// What turns a workload's demand into replicas, in a few words. `None` if it stays still, or the chain scales it.
+    pub fn autoscaler_of(&self, workload: ObjectId) -> Result<Option<String>> {
+        let controller = self.followers.plans[workload.index()].controller;
+        catching(|| Ok(controller.map(|own| self.followers.controllers.describe(own))))
+    }
+
+    /// Whether walks go by the probabilities and waits of the graphs' edges, and not by a memory of their own.
+    pub fn walks_by_edges(&self) -> Result<bool> {
+        let (origin, time) = (self.observed.origin, self.observed.origin.time(&self.observed.traces[0]));
+        let start = WalkStart { trace: 0, origin, time, end: time, lead_in: 0 };
+        catching(|| Ok(self.graphs.first().is_none_or(|graph| self.statistics.context(graph, &start).is_none())))
+    }
+
+    /// The workloads that do not follow the scenario's load, because they never scaled in the input. Those that the
+    /// scenario holds are not among them.
     pub fn still_workloads(&self) -> Vec<ObjectId> {
-        self.free_workloads(|plan| !plan.response.scales)
+        self.free_workloads(|plan| !plan.has_scaled)
     }
 
     /// The workloads that scale, but do not follow the scenario's traffic, because they did not go with the recorded one.
     pub fn workloads_apart_from_traffic(&self) -> Vec<ObjectId> {
-        let has_traffic = self.what_if.as_ref().is_some_and(WhatIf::has_traffic);
-        self.free_workloads(|plan| has_traffic && plan.response.scales && plan.calibration.is_none())
+        let has_traffic = self.what_if.scenario().traffic.is_some();
+        self.free_workloads(|plan| has_traffic && plan.has_scaled && !plan.follows_traffic)
     }
 
     /// Among those that the scenario does not hold.
     fn free_workloads(&self, is_wanted: impl Fn(&WorkloadPlan) -> bool) -> Vec<ObjectId> {
-        let plans = self.observed.catalog.objects().zip(self.what_if.iter().flat_map(|what_if| &what_if.workloads));
-        let wanted = plans.filter(|(_, plan)| plan.as_ref().is_some_and(|plan| is_wanted(plan) && !plan.is_held()));
-        wanted.map(|((workload, _), _)| workload).collect()
+        let workloads = self.observed.catalog.workloads().map(|(workload, _)| workload);
+        workloads
+            .filter(|own| is_wanted(&self.followers.plans[own.index()]) && self.what_if.rule(*own).hold != Some(true))
+            .collect()
     }
 }
 

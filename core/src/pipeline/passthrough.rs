@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::Observations;
-use crate::settings::ArrivalMode;
 use crate::trace::{Catalog, Change, Lifecycles, ObjectId, Trace};
 
 /// The changes that no walk makes: those of objects that pass through, and arrivals.
@@ -45,15 +44,13 @@ impl Background {
     }
 }
 
-/// One for each input trace.
-pub(super) fn backgrounds(observed: &Observations, arrivals: ArrivalMode) -> Vec<Background> {
+/// One for each input trace. `is_drawn` says by object whether it is among the arrivals.
+pub(super) fn backgrounds(observed: &Observations, is_drawn: &[bool]) -> Vec<Background> {
     let catalog = &observed.catalog;
     let needed: BTreeSet<ObjectId> = catalog.all_references().iter().filter_map(|key| catalog.find(key)).collect();
     let background = |trace: &Trace| {
         let time = observed.origin.time(trace);
-        let passes = |change: &Change| {
-            !catalog.key(change.object).is_workload() && !arrivals.resamples(catalog.key(change.object))
-        };
+        let passes = |change: &Change| !catalog.key(change.object).is_workload() && !is_drawn[change.object.index()];
         let mut opening: BTreeMap<ObjectId, Change> =
             trace.live_at(time).into_iter().filter(passes).map(|change| (change.object, change)).collect();
         // A walk may need a ConfigMap sooner or later than the input did, so one that is referred to is always there.
@@ -68,7 +65,7 @@ pub(super) fn backgrounds(observed: &Observations, arrivals: ArrivalMode) -> Vec
         });
         let later = later.cloned().collect();
         let mut lifecycles = trace.lifecycles().clone();
-        lifecycles.retain(|owner, _| !arrivals.resamples(catalog.key(*owner)));
+        lifecycles.retain(|owner, _| !is_drawn[owner.index()]);
         Background { opening: opening.into_values().collect(), later, lifecycles }
     };
     observed.traces.iter().map(background).collect()

@@ -27,19 +27,17 @@ impl Episode {
 
 /// The factor on a load over time. Before its start it is as at its start.
 #[derive(Debug, Clone)]
-pub struct LoadCurve {
+pub struct FactorCurve {
     start: i64,
     load: f64,
     /// The natural logarithm of the growth in a second.
     growth: f64,
     episodes: Vec<Episode>,
-    /// A further factor from each number of seconds after the start.
-    traffic: Vec<(i64, f64)>,
     /// The times at which it jumps or turns, in order.
     corners: Vec<i64>,
 }
 
-impl LoadCurve {
+impl FactorCurve {
     pub(super) fn new<'a>(
         load: f64,
         growth: Option<Growth>,
@@ -57,28 +55,15 @@ impl LoadCurve {
             episodes.iter().flat_map(|own| [own.from - own.ramp, own.from, own.until, own.until + own.ramp]).collect();
         corners.sort_unstable();
         let growth = growth.map_or(0.0, |Growth { rate, per }| rate.ln_1p() / per as f64);
-        Self { start, load, growth, episodes, traffic: Vec::new(), corners }
-    }
-
-    /// 1 at all times.
-    pub(crate) fn flat(start: i64) -> Self {
-        Self::new(1.0, None, std::iter::empty(), start, start)
-    }
-
-    /// The same, times `values`, each of which holds from so many seconds after the start.
-    pub(crate) fn times(mut self, values: &[(i64, f64)]) -> Self {
-        self.corners.extend(values.iter().map(|(offset, _)| self.start + offset));
-        self.corners.sort_unstable();
-        Self { traffic: values.to_vec(), ..self }
+        Self { start, load, growth, episodes, corners }
     }
 
     /// The factor at `time`, in Unix seconds.
     pub fn at(&self, time: i64) -> f64 {
         let (time, since_start) = (time.max(self.start), (time - self.start).max(0));
         let events: f64 = self.episodes.iter().map(|own| 1.0 + (own.load - 1.0) * own.strength(time)).product();
-        let rows = self.traffic.partition_point(|(offset, _)| *offset <= since_start);
-        let traffic = self.traffic.get(rows.saturating_sub(1)).map_or(1.0, |(_, value)| *value);
-        self.load * (self.growth * since_start as f64).exp() * events * traffic
+        let grown = if self.growth == 0.0 { 1.0 } else { (self.growth * since_start as f64).exp() };
+        self.load * grown * events
     }
 
     /// The highest factor at `from`, at `to`, and at each corner between them.
@@ -118,10 +103,10 @@ mod tests {
 
     #[test]
     fn events_ramp_around_their_time_and_growth_compounds() {
-        let curve = LoadCurve::new(2.0, None, [event(100, 50, 10, 3.0), event(120, 10, 0, 0.5)].iter(), 1000, 2000);
+        let curve = FactorCurve::new(2.0, None, [event(100, 50, 10, 3.0), event(120, 10, 0, 0.5)].iter(), 1000, 2000);
         let factors = [90, 95, 100, 119, 120, 129, 130, 149, 154, 159].map(|offset| curve.at(1000 + offset));
         assert_eq!(factors, [2.0, 4.0, 6.0, 6.0, 3.0, 3.0, 6.0, 6.0, 4.0, 2.0]);
-        let curve = LoadCurve::new(1.0, Some(Growth { rate: 0.2, per: 100 }), [].iter(), 1000, 2000);
+        let curve = FactorCurve::new(1.0, Some(Growth { rate: 0.2, per: 100 }), [].iter(), 1000, 2000);
         assert!(curve.at(1000) == 1.0 && (curve.at(1200) - 1.44).abs() < 1e-12);
     }
 
@@ -129,11 +114,9 @@ mod tests {
         #[test]
         fn the_highest_and_the_next_change_are_those_of_a_search_by_seconds(
             (at, lasts, ramp, load) in (0..100i64, 1..50i64, 0..20i64, 0.0..4.0),
-            (step, value) in (1..150i64, 0.0..2.0),
             (from, length) in (-10..150i64, 0..60i64),
         ) {
-            let curve = LoadCurve::new(1.5, None, [event(at, lasts, ramp, load)].iter(), 0, 300);
-            let curve = curve.times(&[(0, 1.0), (step, value)]);
+            let curve = FactorCurve::new(1.5, None, [event(at, lasts, ramp, load)].iter(), 0, 300);
             let by_seconds = (from..=from + length).map(|time| curve.at(time)).fold(0.0, f64::max);
             prop_assert!((curve.highest(from, from + length) - by_seconds).abs() < 1e-9);
             let next = curve.next_change(from).unwrap_or(300);

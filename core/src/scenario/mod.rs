@@ -2,15 +2,13 @@
 
 mod curve;
 mod parts;
-mod response;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::curve::LoadCurve;
+pub use self::curve::FactorCurve;
 pub use self::parts::{Growth, LoadEvent, NamePattern, RecordedTraffic, Traffic, TrafficTable, WorkloadRule};
-pub use self::response::{Pace, Response};
 use crate::error::unknown_name;
 use crate::registry::Mistake;
 use crate::trace::{ObjectKey, TimePoint};
@@ -26,14 +24,12 @@ const MAX_NAMES_SHOWN: usize = 30;
 /// // Three times the load, and twice that for ten minutes after the first hour.
 /// let mut spike = LoadEvent::new(TimePoint::Offset(3600), 2.0);
 /// spike.lasts = Some(600);
-/// let mut scenario = Scenario::default();
-/// (scenario.load, scenario.events) = (3.0, vec![spike]);
+/// let scenario = Scenario { load: 3.0, events: vec![spike], ..Scenario::default() };
 ///
 /// let load = scenario.curve(&ObjectKey::new("apps/v1", "Deployment", "shop", "web"), 0, 7200);
 /// assert_eq!([load.at(0), load.at(3600), load.at(4200)], [3.0, 6.0, 3.0]);
 /// ```
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Scenario {
     /// Multiplies the load at all times.
     pub load: f64,
@@ -67,12 +63,12 @@ impl Scenario {
     }
 
     /// What it multiplies the load of `object` by, in a trace from `start` to `end`. Its `traffic` is no part of that.
-    pub fn curve(&self, object: &ObjectKey, start: i64, end: i64) -> LoadCurve {
+    pub fn curve(&self, object: &ObjectKey, start: i64, end: i64) -> FactorCurve {
         self.curve_of(&self.events_on(object), start, end)
     }
 
-    pub(crate) fn curve_of(&self, events: &[usize], start: i64, end: i64) -> LoadCurve {
-        LoadCurve::new(self.load, self.growth, events.iter().map(|&event| &self.events[event]), start, end)
+    pub(crate) fn curve_of(&self, events: &[usize], start: i64, end: i64) -> FactorCurve {
+        FactorCurve::new(self.load, self.growth, events.iter().map(|&event| &self.events[event]), start, end)
     }
 
     /// The places of the events that apply to `object`.

@@ -2,7 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::trace::{ObjectKey, TimePoint};
+use crate::error::{Error, Result};
+use crate::step_series::StepSeries;
+use crate::summary::{extremes, mean_if_any};
+use crate::trace::{ObjectKey, TimePoint, Trace};
+
+/// A recording's traffic is read at about this many even times.
+const MOMENTS: i64 = 2000;
 
 /// Compound growth: the load is multiplied by `1 + rate` in every `per` seconds.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -15,7 +21,6 @@ pub struct Growth {
 
 /// A spike or an outage.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct LoadEvent {
     /// When it is in full force.
     pub at: TimePoint,
@@ -38,7 +43,6 @@ impl LoadEvent {
 
 /// What some workloads may do.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct WorkloadRule {
     /// Which they are.
     pub pattern: NamePattern,
@@ -56,18 +60,23 @@ impl WorkloadRule {
         Self { pattern, hold: None, min: None, max: None }
     }
 
+    pub(crate) fn is_set(&self) -> bool {
+        self.hold == Some(true) || self.min.or(self.max).is_some()
+    }
+
     /// The fewest and the most replicas, given an autoscaler's. Where they clash, the rule wins.
-    pub fn bounds(&self, fewest: u32, most: u32) -> (u32, u32) {
-        let most = self.max.unwrap_or(most.max(self.min.unwrap_or(0)));
-        (self.min.unwrap_or(fewest).min(most), most)
+    pub fn bounds(&self, (fewest, most): (i64, i64)) -> (i64, i64) {
+        let [min, max] = [self.min, self.max].map(|bound| bound.map(i64::from));
+        let most = max.unwrap_or(most.max(min.unwrap_or(0)));
+        (min.unwrap_or(fewest).min(most), most)
     }
 }
 
 /// A measured load, such as requests a second.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Traffic {
-    /// Each value holds from so many seconds after the start. There is at least one, and they are in time order.
-    pub values: Vec<(i64, f64)>,
+    /// By seconds after the start. There is at least one.
+    pub values: StepSeries<f64>,
     /// The time of the first value, in Unix seconds.
     pub first: i64,
     /// The seconds from then until the last value has had its turn.
@@ -95,12 +104,34 @@ pub struct TrafficTable {
 
 /// The traffic during a recording.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub enum RecordedTraffic {
     /// Its mean, above 0.
     Mean(f64),
-    /// Its values from these Unix seconds on, in time order.
+    /// Each of its rows, after its Unix seconds, in time order.
     Values(Vec<(i64, f64)>),
+}
+
+impl RecordedTraffic {
+    /// The traffic during `trace`, and even times at which it is known. `None` if the two hardly overlap.
+    pub fn during(&self, trace: &Trace) -> Option<(StepSeries<f64>, Vec<i64>)> {
+        let rows: Vec<(i64, f64)> = match self {
+            Self::Mean(mean) => vec![(trace.start(), *mean), (trace.end(), *mean)],
+            Self::Values(rows) => {
+                rows.iter().copied().filter(|row| (trace.start()..=trace.end()).contains(&row.0)).collect()
+            }
+        };
+        let [(first, _), .., (last, _)] = rows[..] else { return None };
+        Some((rows.into_iter().collect(), (first..=last).step_by(((last - first) / MOMENTS + 1) as usize).collect()))
+    }
+
+    pub(crate) fn mean_and_highest(&self, traces: &[Trace]) -> Result<(f64, f64)> {
+        let runs: Vec<_> = traces.iter().filter_map(|trace| self.during(trace)).collect();
+        let values = || runs.iter().flat_map(|(traffic, times)| times.iter().filter_map(|time| traffic.at(*time)));
+        let cause =
+            "it has no traffic at the times of the recording; give a file of those times, or their mean as a number";
+        let mean = mean_if_any(values()).filter(|mean| *mean > 0.0);
+        Ok((mean.ok_or_else(|| Error::input("the scenario's `traffic.recorded`", cause))?, extremes(values()).1))
+    }
 }
 
 /// `NAME` or `NAMESPACE/NAME`, in which `*` stands for any text.

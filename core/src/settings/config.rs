@@ -8,8 +8,10 @@ use serde_json::{Map, Value, json};
 use super::layers::{Leaf, lay_over};
 use crate::model::Scoping;
 use crate::registry::{Mistake, PluginKind};
-use crate::settings::{ArrivalMode, SettingsReader, Share};
-use crate::traits::{ActionSet, Contractor, OrderingHeuristic, StatsExtractor, Walker};
+use crate::settings::{SettingsReader, Share};
+use crate::traits::{
+    ActionSet, ArrivalModel, Autoscaler, Contractor, LoadModel, OrderingHeuristic, StatsExtractor, Walker,
+};
 
 const PHASE_KEYS: [&str; 3] = ["expand", "ordering", "contract"];
 /// Far above the eight that experiments use, and within the `u16` that numbers a phase.
@@ -17,14 +19,17 @@ const MAX_PHASES: usize = 1000;
 
 /// Everything that, with the input and a seed, fixes a generator's output. It is written as it is read.
 #[derive(Serialize)]
-#[non_exhaustive]
 pub struct Config {
+    /// Draws the demand of the workloads that follow a load.
+    pub load: Box<dyn LoadModel>,
+    /// Turns demand into replicas.
+    pub autoscaler: Box<dyn Autoscaler>,
+    /// Draws Jobs, CronJobs and bare Pods.
+    pub arrivals: Box<dyn ArrivalModel>,
     /// Which workloads share a graph.
     pub scope: Scoping,
     /// The most edges that one graph may have at any moment. Past it the run ends with an error.
     pub max_edges: usize,
-    /// What becomes of Jobs, CronJobs and bare Pods.
-    pub arrivals: ArrivalMode,
     /// Learns probabilities and waits.
     pub stats: Box<dyn StatsExtractor>,
     /// Proposes changes that the input may not have.
@@ -37,7 +42,6 @@ pub struct Config {
 
 /// One expansion, and the contraction after it.
 #[derive(Serialize)]
-#[non_exhaustive]
 pub struct PhasePlan {
     /// How far it expands.
     pub expand: ExpandBudget,
@@ -60,7 +64,6 @@ impl PhasePlan {
 
 /// Where an expansion stops.
 #[derive(Debug, Clone, Copy, Serialize)]
-#[non_exhaustive]
 pub struct ExpandBudget {
     /// The most actions between a new state and one that the phase starts from.
     pub depth: u32,
@@ -76,7 +79,6 @@ impl Default for ExpandBudget {
 
 /// A contractor, and where it stops.
 #[derive(Serialize)]
-#[non_exhaustive]
 pub struct ContractStage {
     /// The method.
     #[serde(flatten)]
@@ -101,47 +103,59 @@ impl ContractStage {
 
 impl Config {
     /// The top-level keys of its file.
-    pub const KEYS: &[&str] =
-        &["scope", "phases", "max_edges", "arrivals", "stats", "actions", "expand", "ordering", "contract", "walker"];
+    pub const KEYS: &[&str] = &[
+        "load",
+        "autoscaler",
+        "arrivals",
+        "scope",
+        "phases",
+        "max_edges",
+        "stats",
+        "actions",
+        "expand",
+        "ordering",
+        "contract",
+        "walker",
+    ];
 
-    /// A configuration of these stages, with one graph for the cluster and the usual budgets.
-    pub fn new(
-        stats: Box<dyn StatsExtractor>,
-        actions: Box<dyn ActionSet>,
-        phase: PhasePlan,
-        walker: Box<dyn Walker>,
-    ) -> Self {
-        let (scope, arrivals) = (Scoping::Cluster, ArrivalMode::Resample);
-        Self { scope, max_edges: 20_000_000, arrivals, stats, actions, phases: vec![phase], walker }
-    }
+    /// The usual `max_edges`.
+    pub const MAX_EDGES: usize = 20_000_000;
 
     /// Reads a configuration from the tree that its TOML file holds. Reports every mistake.
     pub fn from_settings(settings: Value) -> Result<Self, Vec<Mistake>> {
         let mut reader = SettingsReader::new(settings);
-        reader.require(&["scope", "stats", "actions", "walker"]);
+        reader.require(&["load", "autoscaler", "arrivals", "scope", "stats", "actions", "walker"]);
         let scope = reader.value("scope");
         let max_edges = reader.value::<NonZeroI32>("max_edges").map(|max| max.get().try_into());
         let max_edges =
             max_edges.and_then(|max| max.inspect_err(|_| reader.refuse(&["max_edges"], "it must be above 0")).ok());
-        let arrivals = reader.value("arrivals");
+        let (load, autoscaler, arrivals) =
+            (reader.plugin("load"), reader.plugin("autoscaler"), reader.plugin("arrivals"));
         let stats = reader.plugin("stats");
         let actions = reader.plugin("actions");
         let phases = read_phases(&mut reader);
         let walker = reader.plugin("walker");
         reader.finish(|| {
-            let mut phases = phases.into_iter();
-            let mut config = Self::new(stats?, actions?, phases.next()?, walker?);
-            config.phases.extend(phases);
-            config.scope = scope?;
-            config.max_edges = max_edges.unwrap_or(config.max_edges);
-            config.arrivals = arrivals.unwrap_or(config.arrivals);
-            Some(config)
+            Some(Self {
+                load: load?,
+                autoscaler: autoscaler?,
+                arrivals: arrivals?,
+                scope: scope?,
+                max_edges: max_edges.unwrap_or(Self::MAX_EDGES),
+                stats: stats?,
+                actions: actions?,
+                phases: Some(phases).filter(|phases| !phases.is_empty())?,
+                walker: walker?,
+            })
         })
     }
 
     /// The kind and name of each plugin in it.
     pub fn plugin_names(&self) -> Vec<(PluginKind, &'static str)> {
         let mut names = vec![
+            (PluginKind::Load, self.load.typetag_name()),
+            (PluginKind::Autoscaler, self.autoscaler.typetag_name()),
+            (PluginKind::Arrivals, self.arrivals.typetag_name()),
             (PluginKind::Stats, self.stats.typetag_name()),
             (PluginKind::Actions, self.actions.typetag_name()),
             (PluginKind::Walker, self.walker.typetag_name()),

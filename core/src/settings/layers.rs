@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value};
 
-const STAGES: [&str; 7] = ["stats", "actions", "ordering", "contract", "walker", "resampler", "placement"];
+const STAGES: [&str; 10] =
+    ["load", "autoscaler", "arrivals", "stats", "actions", "ordering", "contract", "walker", "resampler", "placement"];
 /// The keys of `contract` that say where to stop, whichever contractor there is.
 const STOPS: [&str; 2] = ["fraction", "keep"];
 

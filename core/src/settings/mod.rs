@@ -1,12 +1,10 @@
 //! A generator's configuration, and how settings are read and layered.
 
-mod arrival_mode;
 mod config;
 pub mod layers;
 mod options;
 mod reader;
 
-pub use self::arrival_mode::ArrivalMode;
 pub use self::config::{Config, ContractStage, ExpandBudget, PhasePlan};
 pub use self::options::{NonNegative, Seconds, Share};
 pub use self::reader::SettingsReader;

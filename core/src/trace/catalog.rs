@@ -25,6 +25,17 @@ pub struct Catalog {
 }
 
 impl Catalog {
+    /// For each object of `other`, the workload here that it is another run of. Runs are often made in a namespace
+    /// each, so a name that only one workload here has is enough.
+    pub fn namesakes(&self, other: &Self) -> Vec<Option<ObjectId>> {
+        let mut by_name = std::collections::BTreeMap::<&str, Option<ObjectId>>::new();
+        for (workload, key) in self.workloads() {
+            by_name.entry(&key.name).and_modify(|only| *only = None).or_insert(Some(workload));
+        }
+        let namesake = |key: &ObjectKey| self.find(key).or_else(|| *by_name.get(key.name.as_str())?);
+        other.objects().map(|(_, key)| namesake(key).filter(|_| key.is_workload())).collect()
+    }
+
     pub(crate) fn add(&mut self, key: ObjectKey, manifest: Arc<Manifest>) -> (ObjectId, ManifestId) {
         let object = ObjectId(self.objects.insert_full(key).0 as u32);
         let manifest = ManifestId(self.manifests.insert_full(manifest).0 as u32);
@@ -33,7 +44,6 @@ impl Catalog {
     }
 
     /// A key like `original` that no object has yet, whose name ends in `-suffix`.
-    #[doc(hidden)]
     pub fn unused_key(&self, original: &ObjectKey, suffix: &str) -> ObjectKey {
         // The longest name that a CronJob or a StatefulSet may have.
         const MAX_NAME: usize = 52;
@@ -76,7 +86,6 @@ impl Catalog {
     }
 
     /// Every manifest that an object ever has.
-    #[doc(hidden)]
     pub fn manifests_of(&self, object: ObjectId) -> impl Iterator<Item = ManifestId> {
         self.uses.range((object, ManifestId(0))..=(object, ManifestId(u32::MAX))).map(|(_, manifest)| *manifest)
     }

@@ -13,7 +13,6 @@ use crate::trace::Trace;
 /// A part of a trace's duration: `0.5`, `"50%"` or `"20m"`.
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(try_from = "Value")]
-#[non_exhaustive]
 pub enum Cut {
     /// A share of it, between 0 and 1.
     Share(f64),

@@ -66,7 +66,6 @@ pub struct Manifest {
 
 impl Manifest {
     /// Takes `object` apart into its manifest, replicas and requests.
-    #[doc(hidden)]
     pub fn split(key: &ObjectKey, mut object: Value) -> Result<(Self, u32, ContainerRequests), String> {
         strip_server_fields(key, &mut object);
         let replicas = if key.is_workload() { take_replicas(&mut object)? } else { 1 };

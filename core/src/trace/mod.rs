@@ -1,10 +1,10 @@
 //! A trace: which objects change when, whatever file it came from.
 
-mod autoscaler;
 mod builder;
 mod catalog;
 mod change;
 mod cut;
+mod hpa;
 mod ids;
 mod manifest;
 mod object;
@@ -23,11 +23,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::autoscaler::{Autoscaler, AutoscalerHistory};
 pub use self::builder::TraceBuilder;
 pub use self::catalog::Catalog;
 pub use self::change::{Change, ContainerRequests, Lifecycle, Lifecycles, Spec};
 pub use self::cut::Cut;
+pub use self::hpa::{Behavior, Hpa, PolicyUnit, ScalingPolicy, ScalingRules, SelectPolicy};
 pub use self::ids::{ManifestId, ObjectId};
 pub use self::manifest::Manifest;
 pub use self::object::ObjectKey;
@@ -37,9 +37,9 @@ pub use self::resources::{ABSENT, Measure, Requests, Resource};
 pub use self::shifted::Shifted;
 pub use self::time_point::TimePoint;
 #[cfg(feature = "readers")]
-#[doc(hidden)]
 pub use self::timestamp::{format_date, read_date, spell_date, unix_seconds};
 use crate::error::{Error, Result};
+use crate::step_series::StepSeries;
 
 /// Receives the changes of one second at a time.
 pub type EventSink<'a> = dyn FnMut(i64, &[Change]) -> Result<()> + 'a;
@@ -55,7 +55,6 @@ pub trait EventSource {
 
 /// What is known of a trace once its events have been sent.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Ending {
     /// Unix seconds.
     pub end: i64,
@@ -67,10 +66,10 @@ pub struct Ending {
     pub held_scopes: usize,
     /// The input's workloads that stayed long at the most replicas that their graph has, above all that they had.
     pub at_ceiling: Vec<ObjectId>,
-    /// Under a scenario: the input's workloads that wanted more replicas than their recorded autoscaler allows.
+    /// The input's workloads that wanted more replicas than their recorded HPA allows.
     pub at_autoscaler_max: Vec<ObjectId>,
-    /// Under a scenario: the most replicas that all workloads had at once.
-    pub peak_replicas: Option<i64>,
+    /// In a sample: the most replicas that all workloads had at once.
+    pub peak_replicas: i64,
 }
 
 /// A trace in memory. Every change in it changes something.
@@ -127,22 +126,14 @@ impl Trace {
         self.end - self.start
     }
 
-    /// The greatest number of seconds that divides the time between any two changes of a workload, if at least ten
-    /// such times show it. Data that was sampled every 15 s gives 15.
+    /// The [sampling step](crate::summary::sampling_step) of the times between two changes of an object.
     pub fn sampling_step(&self) -> i64 {
         let mut latest = vec![None; self.catalog.objects().len()];
         let gaps = self
             .later_changes()
             .iter()
             .filter_map(|change| Some(change.time - latest[change.object.index()].replace(change.time)?));
-        let divisor = |(mut a, count): (i64, usize), mut b: i64| {
-            while b != 0 {
-                (a, b) = (b, a % b);
-            }
-            (a, count + 1)
-        };
-        let (step, count) = gaps.fold((0, 0), divisor);
-        if count >= 10 { step.max(1) } else { 1 }
+        crate::summary::sampling_step(gaps)
     }
 
     /// The opening and all later changes, in time order.
@@ -171,6 +162,37 @@ impl Trace {
         self.changes
             .iter()
             .map(move |change| (std::mem::replace(&mut live[change.object.index()], change.to.as_ref()), change))
+    }
+
+    /// By object: a workload's `measure`, which is 0 while it does not exist. Empty for one that the trace never has,
+    /// and for other objects.
+    pub fn histories(&self, measure: Measure) -> Vec<StepSeries<i64>> {
+        let mut histories = vec![StepSeries::default(); self.catalog.objects().len()];
+        let is_workload: Vec<bool> = self.catalog.objects().map(|(_, key)| key.is_workload()).collect();
+        for change in self.changes.iter().filter(|change| is_workload[change.object.index()]) {
+            let own = &mut histories[change.object.index()];
+            if own.points().is_empty() {
+                own.push(self.start, 0);
+            }
+            own.push(change.time, change.to.as_ref().map_or(0, |spec| spec.measure(measure)));
+        }
+        histories
+    }
+
+    /// The same trace, with other replicas in each change for which `replicas` gives any.
+    pub(crate) fn with_replicas(&self, replicas: impl Fn(&Change) -> Option<u32>) -> Self {
+        let (mut live, mut changes) = (vec![None; self.catalog.objects().len()], Vec::new());
+        for change in &self.changes {
+            let Some(replicas) = replicas(change) else {
+                changes.push(change.clone());
+                continue;
+            };
+            let to = change.to.clone().map(|spec| Spec { replicas, ..spec });
+            if std::mem::replace(&mut live[change.object.index()], to.clone()) != to {
+                changes.push(Change { to, ..*change });
+            }
+        }
+        Self { catalog: self.catalog.clone(), changes, lifecycles: Lifecycles::new(), ..*self }
     }
 
     /// Whether any object has [`Trace::SIMULATED_ANNOTATION`].

@@ -11,7 +11,6 @@ const MIN_SHARE: f64 = 0.9;
 
 impl Trace {
     /// Whether this trace has nearly all the changes that `tail` has while both run, at the very same seconds.
-    #[doc(hidden)]
     pub fn gives_away(&self, tail: &Self) -> bool {
         let own: HashSet<_> = self.replica_changes().collect();
         let shared_time = tail.replica_changes().filter(|(time, ..)| self.start < *time && *time <= self.end);
@@ -46,7 +45,6 @@ impl Trace {
     }
 
     /// The time, the workload and the new count of each change of replicas after the opening.
-    #[doc(hidden)]
     pub fn replica_changes(&self) -> impl Iterator<Item = (i64, &ObjectKey, u32)> {
         self.transitions().filter_map(|(before, change)| {
             let key = self.catalog.key(change.object);

@@ -14,7 +14,6 @@ pub struct Quantity {
 
 /// Why a text is not a usable quantity.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum QuantityError {
     /// It does not follow the grammar.
     #[error("`{0}` is not a Kubernetes quantity (such as 2, 500m, 1k, 0.5Gi or 129e6)")]

@@ -2,11 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-const DAY: i64 = 86_400;
+use crate::calendar::DAY;
 
 /// A time within a trace: `50%`, `14h`, `14:00` or `2025-11-28 14:00`.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub enum TimePoint {
     /// A share of the trace's duration, from 0 to 1.
     Share(f64),

@@ -1,5 +1,3 @@
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
 use crate::cluster::NodeSpec;
@@ -33,7 +31,6 @@ pub trait Metric: Send + Sync {
 /// Which values of a score are good.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Goal {
     /// The lower, the better.
     Lower,
@@ -56,16 +53,7 @@ impl Goal {
 
 /// The scores of each metric in turn. A number that is not finite, or a name that comes twice, is an error.
 pub fn score_all(metrics: &[Box<dyn Metric>], comparison: &Comparison<'_>) -> Result<Vec<Score>> {
-    Ok(score_with_goals(metrics, comparison)?.0)
-}
-
-/// [`score_all`], and the goal of each score that has one.
-#[doc(hidden)]
-pub fn score_with_goals(
-    metrics: &[Box<dyn Metric>],
-    comparison: &Comparison<'_>,
-) -> Result<(Vec<Score>, BTreeMap<String, Goal>)> {
-    let (mut scores, mut goals) = (Vec::<Score>::new(), BTreeMap::new());
+    let mut scores = Vec::<Score>::new();
     for metric in metrics {
         for score in catching(|| Ok(metric.score(comparison)))? {
             let fault =
@@ -75,16 +63,14 @@ pub fn score_with_goals(
             } else if scores.iter().any(|earlier| earlier.name == score.name) {
                 return fault("has the name of another");
             }
-            goals.extend(catching(|| Ok(metric.goal(&score.name)))?.map(|goal| (score.name.clone(), goal)));
             scores.push(score);
         }
     }
-    Ok((scores, goals))
+    Ok(scores)
 }
 
 /// What a [`Metric`] compares. Each trace's times count from its own start.
 #[derive(Clone, Copy)]
-#[non_exhaustive]
 pub struct Comparison<'a> {
     /// The real trace, or its tail.
     pub real: &'a Trace,
@@ -119,7 +105,6 @@ pub struct Score {
 /// A number, or the reason why there is none.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum ScoreValue {
     /// A finite number.
     Number(f64),

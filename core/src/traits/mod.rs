@@ -1,8 +1,11 @@
 //! The plugin traits. The laws in their doc comments are what the pipeline relies on.
 
 mod actions;
+mod arrival_model;
+mod autoscaler;
 mod clock;
 mod contractor;
+mod load_model;
 mod metric;
 mod ordering;
 mod placement;
@@ -14,11 +17,14 @@ mod walk_start;
 mod walker;
 
 pub use self::actions::{ActionSet, Actions};
+pub use self::arrival_model::{ArrivalModel, Arrivals};
+pub use self::autoscaler::{Autoscaler, Controller, Controllers, Decision, Reading, ScaledWorkload};
 pub use self::clock::{Clock, SteadyClock};
 pub use self::contractor::{Contraction, Contractor, Fill};
-pub use self::metric::{Comparison, Goal, Metric, Score, ScoreValue, score_all, score_with_goals};
+pub use self::load_model::{DemandRecord, Demands, Load, LoadModel, Loads};
+pub use self::metric::{Comparison, Goal, Metric, Score, ScoreValue, score_all};
 pub use self::ordering::{FixedOrder, OrderingHeuristic, RemovalQueue};
-pub use self::placement::{Placement, PlacementTask, Placer, place_checked, place_checked_assuming};
+pub use self::placement::{Placement, PlacementTask, Placer, place_checked};
 pub use self::resampler::Resampler;
 pub use self::source::{Recordings, Source, SourceRequest};
 pub use self::stats::{Context, Move, Statistics, StatsExtractor, Transition};
@@ -36,6 +42,7 @@ macro_rules! plugin_kinds {
 }
 
 plugin_kinds!(
+    LoadModel => Load, Autoscaler => Autoscaler, ArrivalModel => Arrivals,
     StatsExtractor => Stats, ActionSet => Actions, OrderingHeuristic => Ordering, Contractor => Contract,
     Walker => Walker, Resampler => Resampler, Metric => Metric, Source => Source, Placement => Placement,
     Study => Study

@@ -19,17 +19,10 @@ pub trait Placement: Send + Sync {
 pub trait Placer {
     /// Where `pod` goes. The caller then binds it there.
     fn place(&mut self, pod: Amounts, cluster: &Cluster) -> Slot;
-
-    /// The same, with what kube-scheduler adds to the pod's size for containers that name no request. Only a built-in
-    /// placement is told that.
-    fn place_assuming(&mut self, pod: Amounts, _assumed: Amounts, cluster: &Cluster) -> Slot {
-        self.place(pod, cluster)
-    }
 }
 
 /// What is known before a replay. The order and the times of the pods are not.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct PlacementTask {
     /// The cluster.
     pub nodes: Vec<NodeSpec>,
@@ -53,19 +46,7 @@ impl PlacementTask {
 
 /// Asks the placer of the plugin `name` for a slot, and holds it to its law.
 pub fn place_checked(name: &str, placer: &mut dyn Placer, pod: Amounts, cluster: &Cluster) -> Result<Slot> {
-    place_checked_assuming(name, placer, pod, pod.assumed_for_one_container(), cluster)
-}
-
-/// The same through [`Placer::place_assuming`].
-#[doc(hidden)]
-pub fn place_checked_assuming(
-    name: &str,
-    placer: &mut dyn Placer,
-    pod: Amounts,
-    assumed: Amounts,
-    cluster: &Cluster,
-) -> Result<Slot> {
-    let slot = catching(|| Ok(placer.place_assuming(pod, assumed, cluster)))?;
+    let slot = catching(|| Ok(placer.place(pod, cluster)))?;
     if cluster.fits(pod, slot) {
         Ok(slot)
     } else {

@@ -14,7 +14,6 @@ pub trait Source: Send + Sync {
 
 /// Where a [`Source`] may look.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct SourceRequest {
     /// The folders under which relative paths are tried, in order.
     pub folders: Vec<PathBuf>,
@@ -24,23 +23,17 @@ pub struct SourceRequest {
 
 /// What a [`Source`] found.
 #[derive(Debug)]
-#[non_exhaustive]
 pub enum Recordings {
     /// Independent recordings, each of which is cut and scored on its own.
-    Found {
+    Traces {
         /// The recordings.
         traces: Vec<Trace>,
+        /// One for each, where the files were split into recordings that have names. Otherwise none.
+        names: Vec<String>,
         /// The files that they were read from.
         files: Vec<PathBuf>,
         /// What was odd in their files.
         warnings: Vec<String>,
-    },
-    /// The same, where the files were split into recordings that have names.
-    Named {
-        /// Each recording, after its name.
-        traces: Vec<(String, Trace)>,
-        /// The files that they were read from.
-        files: Vec<PathBuf>,
     },
     /// What containers used, which only a [`Study`](crate::Study) can take.
     Usage {

@@ -4,8 +4,6 @@ use crate::error::Result;
 use crate::graph::{Node, ScopeGraph};
 use crate::model::{Edit, Observations, Scope};
 use crate::random::{Seed, Stream};
-use crate::scenario::Response;
-use crate::trace::ObjectId;
 use crate::traits::{Clock, WalkStart};
 
 /// Learns from the input how likely each change is, and how long it takes.
@@ -53,7 +51,6 @@ pub trait StatsExtractor: Send + Sync {
 
 /// A way out of a state, found in the input or proposed by the action set.
 #[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
 pub struct Transition<'a> {
     /// The state that it leaves.
     pub state: &'a [i64],
@@ -95,8 +92,8 @@ pub trait Statistics: Send + Sync {
         None
     }
 
-    /// Statistics that stand in for these in one walk. They hold what all its scopes share, such as a load that is
-    /// drawn from `seed`. With `None`, every walk uses these.
+    /// Statistics that stand in for these in one walk. They hold what all its scopes share, such as weights that
+    /// are drawn from `seed`. With `None`, every walk uses these.
     fn for_walk<'a>(&'a self, _start: &WalkStart, _seed: Seed) -> Option<Box<dyn Statistics + 'a>> {
         None
     }
@@ -105,18 +102,6 @@ pub trait Statistics: Send + Sync {
     /// walk its scopes on several threads. skx does not ask this of a plugin library.
     fn has_independent_contexts(&self) -> bool {
         false
-    }
-
-    /// For each object of the input, how it responds when a [`Scenario`](crate::Scenario) changes its load. With `None`
-    /// these statistics cannot follow a load, and such a scenario is refused.
-    fn responses(&self, _observed: &Observations) -> Option<Vec<Response>> {
-        None
-    }
-
-    /// In the statistics of [one walk](Self::for_walk): the unrounded replicas that its load asks of a workload at
-    /// `time`, if it follows one. A scenario multiplies these, so that it keeps the moves too small for a whole replica.
-    fn demand(&self, _workload: ObjectId, _time: i64) -> Option<f64> {
-        None
     }
 }
 

@@ -28,7 +28,6 @@ pub trait Study: Send + Sync {
 
 /// A variant of a [`Study`], checked.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct StudySetup {
     /// With every default filled in.
     pub settings: Value,
@@ -45,7 +44,6 @@ impl StudySetup {
 
 /// One recording of a data set. It has what the data set's `source` and `nodes` gave.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct StudyData {
     /// The whole trace.
     pub trace: Option<Trace>,

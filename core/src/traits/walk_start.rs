@@ -5,7 +5,6 @@ use crate::model::Origin;
 
 /// Where and when a walk begins.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct WalkStart {
     /// The input trace that it sets out from.
     pub trace: usize,
@@ -16,7 +15,6 @@ pub struct WalkStart {
     /// The time after which no step is wanted.
     pub end: i64,
     /// For so many seconds the walk only brings replicas to those of their hour. The sample leaves that time out.
-    #[serde(default)]
     pub lead_in: i64,
 }
 

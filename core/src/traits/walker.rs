@@ -43,7 +43,7 @@ use crate::traits::{Statistics, WalkStart};
 /// // The other stages are built in, and come from `skx-stages`.
 /// let settings = serde_json::json!({
 ///     "scope": "workload", "stats": "frequency", "actions": "observed", "ordering": "min-fill", "contract": "exact",
-///     "walker": "markov",
+///     "walker": "markov", "load": "none", "autoscaler": "hpa", "arrivals": "resample",
 /// });
 /// let mut config = Config::from_settings(settings).unwrap();
 /// config.walker = Box::new(OneStep {});
@@ -74,7 +74,6 @@ pub trait Walks: Send + Sync {
 
 /// All that a [`Walker`] is given.
 #[derive(Clone, Copy)]
-#[non_exhaustive]
 pub struct Walk<'a> {
     /// The contracted graphs to walk. One that is listed twice is walked twice, with a history each.
     pub graphs: &'a [&'a ScopeGraph],
@@ -91,7 +90,7 @@ pub struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    #[doc(hidden)]
+    /// One that keeps to one thread.
     pub fn new(
         graphs: &'a [&'a ScopeGraph],
         observed: &'a Observations,

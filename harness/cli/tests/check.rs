@@ -85,10 +85,11 @@ fn recorded_inputs(data: &Path) -> Vec<(String, Vec<(String, Trace)>)> {
     let mut inputs = Vec::new();
     for (name, files, mut options) in sets {
         options["files"] = json!([files]);
-        let traces =
+        let traces: Vec<_> =
             match skx_core::Source::load(&serde_json::from_value::<Import>(options).unwrap(), &request).unwrap() {
-                skx_core::Recordings::Named { traces, .. } => traces,
-                skx_core::Recordings::Found { mut traces, .. } => vec![(name.to_owned(), traces.remove(0))],
+                skx_core::Recordings::Traces { traces, names, .. } => {
+                    names.into_iter().chain([name.to_owned()]).zip(traces).collect()
+                }
                 other => panic!("{other:?}"),
             };
         inputs.push((name.to_owned(), traces.clone()));

@@ -1,16 +1,8 @@
-//! What each release wrote and offered, in `releases/`, must go on working. Those files are never changed.
-
-#[path = "releases/0.1/plugins.rs"]
-mod plugins_0_1;
-#[path = "releases/0.1-2/plugins.rs"]
-mod plugins_0_1_2;
+//! What each release stored, in `releases/`, must go on working. Those files are never changed.
 
 use std::path::Path;
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
-use skx_core::*;
+use serde_json::json;
 
 use crate::support::Sandbox;
 
@@ -100,40 +92,38 @@ fn stored_scenarios_and_priced_nodes_keep_their_meaning() {
 }
 
 #[test]
-fn a_released_plugin_of_each_kind_compiles_and_keeps_its_laws() {
-    let released: Vec<_> = plugins().into_iter().filter(|plugin| plugin.name.starts_with("released-")).collect();
-    assert_eq!(released.len(), 10);
-    released.into_iter().for_each(|plugin| skx_sdk::conformance::check(plugin).unwrap());
-}
-
-fn holds(new: &Value, old: &Value) -> bool {
-    match (new, old) {
-        (Value::Object(new), Value::Object(old)) => {
-            old.iter().all(|(key, old)| new.get(key).is_some_and(|new| holds(new, old)))
-        }
-        (Value::Array(new), Value::Array(old)) => {
-            new.len() == old.len() && new.iter().zip(old).all(|(new, old)| holds(new, old))
-        }
-        _ => new == old,
+fn a_load_that_was_an_option_of_the_statistics_means_what_it_did() {
+    let sandbox = release("0.1-2");
+    let config = |text: &str| {
+        sandbox.write("own.toml", text);
+        sandbox.json("generate trace.sktrace --config own.toml --out out")["config"].clone()
+    };
+    let all = "'cycles', 'trend', 'bursts', 'runs', 'uncertainty', 'budget'";
+    let released_default =
+        format!("stats = {{ type = 'context', load = [{all}], autoscaler_rules = true, recency = 2 }}");
+    assert_eq!(config(&released_default), config("extends = 'default'"));
+    let fewer = config("stats.load = ['trend', 'runs']");
+    assert_eq!(fewer["load"], json!({ "type": "shared", "parts": ["trend", "runs"] }));
+    assert_eq!(["whole_runs", "eras", "budget"].map(|key| &fewer["stats"][key]), [true, false, false]);
+    for without in
+        ["stats.load = []", "stats = 'context'", "stats = 'frequency'", "extends = 'default'\nstats = 'uniform'"]
+    {
+        assert_eq!(config(without)["load"], json!({ "type": "none" }), "{without}");
     }
+    assert_eq!(config("stats = 'frequency'\nload = 'shared'")["load"]["type"], "shared");
+    assert_eq!(config("arrivals = 'replay'")["arrivals"], json!({ "type": "replay" }));
 }
 
-/// A built library has the old field names in it. So what it sends must still be read, and it must still be sent them all.
 #[test]
-fn the_values_that_cross_to_a_library_keep_their_fields() {
-    fn again<T: Serialize + DeserializeOwned>(old: &Value) -> Value {
-        json!(T::deserialize(old).unwrap())
-    }
-
-    macro_rules! check {
-        ($release:literal: $($kind:ident),*) => {
-            let wire: Value = serde_json::from_str(&release($release).read("wire.json")).unwrap();
-            $(assert!(holds(&again::<$kind>(&wire[stringify!($kind)]), &wire[stringify!($kind)]), stringify!($kind));)*
-        };
-    }
-    let first: Value = serde_json::from_str(&release("0.1").read("wire.json")).unwrap();
-    assert_eq!(first["abi_version"], skx_sdk::ABI_VERSION);
-    check!("0.1": Observations, Chain, GraphRecord, PlacementTask, ClusterNode, Slot);
-    check!("0.1": Step, Score, Fill, PluginInfo, Error, Mistake);
-    check!("0.1-2": Goal, Move, Response, WalkStart);
+fn an_upgrade_renews_a_crate_s_interface_and_keeps_the_old_one_and_all_else() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("plugin new load mine");
+    let (interface, own) = (sandbox.read("mine/sdk/sdk/src/abi.rs"), sandbox.read("mine/src/lib.rs") + "// Mine.");
+    sandbox.write("mine/sdk/sdk/src/abi.rs", "// Of another version.");
+    sandbox.write("mine/src/lib.rs", &own);
+    sandbox.ok("plugin upgrade mine");
+    assert_eq!([sandbox.read("mine/sdk/sdk/src/abi.rs"), sandbox.read("mine/src/lib.rs")], [interface, own]);
+    assert_eq!(sandbox.read("mine/sdk.old-1/sdk/src/abi.rs"), "// Of another version.");
+    assert!(sandbox.ok("plugin upgrade mine").stdout.contains("up to date"));
+    sandbox.fails("plugin upgrade mine/src", 2, &["no crate of `skx plugin new`"]);
 }

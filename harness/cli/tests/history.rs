@@ -215,7 +215,7 @@ fn a_workload_that_keeps_office_hours_keeps_them_among_others_and_wakes_after_a_
                 .ok(&format!("generate part.sktrace --start 2026-11-25T{time} --duration 1m --samples 19 --out out"));
             let rows = sandbox.export("out").into_iter().filter(|row| row["workload"] == "office");
             let right = rows.filter(|row| row["replicas"] == expected).count();
-            assert!(right >= 14, "{right} of 19 at {time}, from {days} days");
+            assert!(right >= 16, "{right} of 19 at {time}, from {days} days");
         }
     }
 }

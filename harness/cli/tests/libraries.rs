@@ -3,7 +3,8 @@
 use crate::experiments::with_experiment;
 use crate::support::{Output, Sandbox};
 
-const KINDS: [&str; 7] = ["stats", "actions", "ordering", "contract", "walker", "metric", "placement"];
+const KINDS: [&str; 10] =
+    ["stats", "actions", "ordering", "contract", "walker", "metric", "placement", "load", "autoscaler", "arrivals"];
 
 fn write_experiment(sandbox: &Sandbox, top: &str, variants: &str) {
     let data = "[[datasets]]\nname = 'real'\nsource = { type = 'simkube', files = ['real.json'] }\n[[variants]]\nname = 'plain'\n";
@@ -43,6 +44,16 @@ fn the_example_library_has_a_working_plugin_of_each_kind() {
     let wrong_option =
         "generate lab/real.json --plugin example.so --out made --set ordering={type='example-ordering',reverse=true}";
     sandbox.fails(wrong_option, 2, &["`ordering.reverse`", "did you mean `reversed`"]);
+}
+
+#[test]
+fn a_new_load_model_and_a_new_autoscaler_can_be_swept() {
+    let sandbox = with_experiment(0).with_library();
+    let sweep = "[[variants]]\nset.load = { type = 'example-load', holds = 20 }\nsweep.autoscaler.type = ['example-autoscaler', 'empirical']\n";
+    write_experiment(&sandbox, "metrics = ['shape']", sweep);
+    sandbox.ok("run lab/loaded.toml --out out");
+    let rows = sandbox.csv("out/results.csv").into_iter().filter(|row| row["metric"] == "shape");
+    assert_eq!(rows.map(|row| row["mean"].clone()).collect::<std::collections::BTreeSet<_>>().len(), 3);
 }
 
 const FAULTS: [(&str, &str); 6] = [
@@ -107,8 +118,9 @@ fn check_names_the_plugin_that_breaks_a_law() {
 fn a_file_that_is_no_library_of_this_version_is_refused() {
     let sandbox = Sandbox::new().with_library();
     let cases = [
+        ("unsigned skx_abi_version(void) { return 1; }", "it has ABI version 1, and this skx loads version 2; run `skx plugin upgrade`"),
         ("unsigned skx_abi_version(void) { return 99; }", "it has ABI version 99"),
-        ("unsigned skx_abi_version(void) { return 1; }", "it has no symbol `skx_plugins`"),
+        ("unsigned skx_abi_version(void) { return 2; }", "it has no symbol `skx_plugins`"),
         ("int other(void) { return 0; }", "it has no symbol `skx_abi_version`"),
     ];
     for (source, cause) in cases {

@@ -2,6 +2,7 @@
 
 mod advise;
 mod arrivals;
+mod autoscalers;
 mod bad_input;
 mod capacity;
 mod cgroups;
@@ -33,6 +34,7 @@ mod paper;
 mod patterns;
 mod prometheus;
 mod ranking;
+mod real_hpa;
 mod record;
 mod recorded;
 mod recordings;

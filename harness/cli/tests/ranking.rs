@@ -6,6 +6,7 @@ use crate::experiments::with_experiment;
 use crate::support::{Sandbox, run_python};
 
 const RUNS: &str = r#"
+set.load = "none"
 seeds = 1
 samples = 4
 metrics = [{ type = "shape", measures = ["replicas"] }, "contraction"]
@@ -54,7 +55,7 @@ fn more_seeds_cuts_or_data_sets_of_the_same_recordings_are_no_more_evidence() {
     let again =
         "[[datasets]]\nname = 'again'\nsource = { type = 'dsb', profile = 'bursts', runs = 3 }\nset.expand.depth = 1";
     sandbox.write("runs.toml", format!("{}{again}", RUNS.replace("runs = 9", "runs = 3")));
-    let shown = sandbox.ok("run runs.toml --out out --set seeds=2 --set cuts=[0.5,0.6]").stdout;
+    let shown = sandbox.ok("run runs.toml --out out --set seeds=2 --set cuts=[0.5,0.6]").stdout.replace("\n  ", " ");
     assert!(shown.contains("3 recordings are too few") && !shown.contains("is better,"), "{shown}");
     assert!(sandbox.csv("out/ranking.csv").iter().all(|row| row["recordings"] == "3"));
 }
@@ -95,7 +96,7 @@ fn many_variants_with_long_names_still_fit_one_screen() {
 fn a_swept_key_that_every_phase_overrides_is_refused() {
     let sandbox = Sandbox::new();
     sandbox.write("runs.toml", format!("{RUNS}set.phases = [{{ ordering = 'random' }}, {{ ordering = 'random' }}]"));
-    sandbox.fails("run runs.toml --dry-run", 2, &["runs.toml:13:", "sweeping `ordering` changes nothing"]);
+    sandbox.fails("run runs.toml --dry-run", 2, &["runs.toml:14:", "sweeping `ordering` changes nothing"]);
     sandbox.write("runs.toml", format!("{RUNS}set.phases = [{{ ordering = 'random' }}, {{}}]"));
     sandbox.ok("run runs.toml --dry-run");
 }

@@ -103,7 +103,7 @@ fn a_spike_has_the_steps_and_the_slow_scale_down_of_the_recording() {
     let traffic = "traffic = { file = 'flat.csv', column = 'load', recorded = 1 }";
     sandbox.write("spike.toml", format!("{traffic}\nevents = [{{ at = '1h', lasts = '30m', load = 4 }}]"));
     let web = &replicas(&sandbox, "generate in.sktrace --scenario spike.toml")["web"];
-    let (before, up, down) = (web.at(HOUR), web.steps(HOUR..2 * HOUR - 1800), web.steps(2 * HOUR - 1800..4 * HOUR));
+    let (before, up, down) = (web.at(HOUR - 1), web.steps(HOUR..2 * HOUR - 1800), web.steps(2 * HOUR - 1800..4 * HOUR));
     assert_near(web.at(HOUR + 1700) as f64, 4.0 * before as f64);
     assert!(up.len() >= 5 && up.windows(2).all(|pair| pair[1].0 - pair[0].0 == 60), "{up:?}");
     assert!((HOUR + 1800 + 600..HOUR + 1800 + 800).contains(&down[0].0), "{down:?}");
@@ -167,7 +167,7 @@ fn a_date_is_read_by_the_clock_of_the_output() {
     sandbox.write("dated.toml", "[[events]]\nat = 2025-11-28T02:00:00Z\nlasts = '1h'\nload = 5");
     let command = "generate shop.sktrace --scenario dated.toml --duration 6h";
     let web = &replicas(&sandbox, &format!("{command} --start 2025-11-28"))["web"];
-    assert!(web.at(2 * HOUR) < 15 && web.at(2 * HOUR + 600) > 50, "{web:?}");
+    assert!(web.at(2 * HOUR - 1) < 15 && web.at(2 * HOUR + 600) > 50, "{web:?}");
     assert!(sandbox.ok(&format!("{command} --out made")).stderr.contains("event 1 of the scenario"));
 }
 
@@ -215,7 +215,7 @@ fn a_measured_traffic_takes_the_place_of_the_drawn_load() {
     sandbox.fails("generate shop.sktrace --scenario gaps.toml --out made", 2, &["gaps.csv", "date_order = "]);
     sandbox.write("gaps.toml", sandbox.read("gaps.toml") + "date_order = 'dmy'");
     let web = &replicas(&sandbox, "generate shop.sktrace --scenario gaps.toml")["web"];
-    assert!(web.at(2 * HOUR) < 25 && web.at(3 * HOUR) > 35, "{web:?}");
+    assert!(web.at(2 * HOUR - 1) < 25 && web.at(3 * HOUR) > 35, "{web:?}");
     sandbox.write(
         "friday.toml",
         "[traffic]\nfile = 'friday.csv'\ncolumn = 'requests'\ntime = 'When'\nrecorded = 'friday.csv'",

@@ -51,7 +51,6 @@ const MAX_UNFOLDED: usize = 9;
 
 /// A file to write.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct ReportFile {
     /// Inside the report's folder.
     pub path: PathBuf,

@@ -10,7 +10,6 @@ pub(crate) const FORMAT: u32 = 1;
 
 /// What the containers of one image should request.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Profile {
     /// As the usage named it.
     pub image: String,

@@ -10,7 +10,6 @@ use crate::profiles::Profiles;
 
 /// A trace with advised requests.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Rewritten {
     /// The trace.
     pub trace: Trace,
@@ -22,7 +21,6 @@ pub struct Rewritten {
 
 /// An in-place resize of a running pod.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Resize {
     /// The pod's namespace.
     pub namespace: String,

@@ -8,7 +8,6 @@ use crate::workload::{Millis, Workload};
 
 /// What became of a pod.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Fate {
     /// It was bound.
     Placed,
@@ -22,7 +21,6 @@ pub enum Fate {
 
 /// The cluster from one time until the next change.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Moment {
     /// When it begins.
     pub time: Millis,
@@ -45,7 +43,6 @@ pub(crate) struct Stay {
 
 /// The result of one replay.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct Outcome {
     /// Each pod's fate and wait. A pod that was never placed waited until it was deleted, or until the end.
     pub pods: Vec<(Fate, Millis)>,
@@ -62,7 +59,6 @@ pub struct Outcome {
 
 /// In seconds. All are 0 if there is no pod.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Waits {
     /// The mean.
     pub mean: f64,

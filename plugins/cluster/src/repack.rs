@@ -7,7 +7,6 @@ use crate::workload::{Millis, Workload};
 
 /// One pod moves.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Migration {
     /// An index into [`Workload::pods`].
     pub pod: usize,
@@ -19,7 +18,6 @@ pub struct Migration {
 
 /// A plan for the pods that were bound at one time. No pod moves twice, and the moves can be made in any order.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Repacking {
     /// When.
     pub time: Millis,

@@ -7,7 +7,7 @@ use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use skx_core::{
     Amounts, Cluster, ClusterNode, NodeSpec, NonNegative, Placement, PlacementTask, Placer, Result, Seed, Slot,
-    catching, place_checked_assuming,
+    catching, place_checked,
 };
 
 use crate::outcome::{Fate, Moment, Outcome, Stay};
@@ -34,7 +34,6 @@ impl StartupDelay {
 
 /// How to replay.
 #[derive(Clone, Copy)]
-#[non_exhaustive]
 pub struct Replay<'a> {
     /// Chooses each pod's node.
     pub placement: &'a dyn Placement,
@@ -183,8 +182,8 @@ impl Run<'_> {
         self.waiting.begin_round(&self.cluster);
         while let Some(pod) = self.waiting.next_that_fits(&self.cluster) {
             let (name, size) = (self.replay.placement.typetag_name(), self.workload.pods[pod].size);
-            let assumed = self.workload.pods[pod].assumed(size);
-            let slot = place_checked_assuming(name, &mut *self.placer, size, assumed, &self.cluster)?;
+            self.cluster.assumed = Some(self.workload.pods[pod].assumed(size));
+            let slot = place_checked(name, &mut *self.placer, size, &self.cluster)?;
             self.bind(pod, slot);
         }
         self.now.waiting = self.waiting.count();

@@ -75,7 +75,6 @@ fn scaled(nodes: &[NodeSpec], count: usize) -> Vec<NodeSpec> {
 
 /// The smallest cluster for a workload.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Sizing {
     /// A node of each pool, and how many of those it takes. Nodes that are in no pool are pooled by their size.
     pub pools: Vec<(NodeSpec, usize)>,

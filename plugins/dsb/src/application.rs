@@ -12,7 +12,6 @@ const CLIENT: &str = "client";
 /// A DeathStarBench application.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Application {
     /// 27 services.
     SocialNetwork,

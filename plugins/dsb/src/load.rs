@@ -14,7 +14,6 @@ const NOISE_MEMORY: f64 = 240.0;
 /// How the load changes over a run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum LoadProfile {
     /// 60% of the full load.
     Steady,

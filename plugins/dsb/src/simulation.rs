@@ -28,7 +28,6 @@ const METRICS_FRESHNESS: f64 = 0.85;
 /// are the application's; the CPU costs and the load are made up.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Simulation {
     /// `social-network`, `hotel-reservation` or `media`.
     pub app: Application,
@@ -59,7 +58,7 @@ impl Source for Simulation {
         let scenario = request.scenario.clone().unwrap_or_default();
         let runs = (0..self.runs.get().into()).into_par_iter();
         let traces = runs.map(|run| self.run_under(&scenario, run)).collect::<Result<_>>()?;
-        Ok(Recordings::Found { traces, files: Vec::new(), warnings: Vec::new() })
+        Ok(Recordings::Traces { traces, names: Vec::new(), files: Vec::new(), warnings: Vec::new() })
     }
 }
 
@@ -121,7 +120,8 @@ impl Simulation {
                 let (key, end) = (key_of(graph, name), Self::START + self.duration.0);
                 let (factor, rule) = (scenario.curve(&key, Self::START, end), scenario.rule(&key));
                 let most = (f64::from(MAX_REPLICAS) * factor.highest(Self::START, end).max(1.0)).ceil();
-                let bounds = if rule.hold == Some(true) { (1, 1) } else { rule.bounds(1, most as u32) };
+                let bounds = if rule.hold == Some(true) { (1, 1) } else { rule.bounds((1, most as i64)) };
+                let bounds = (bounds.0 as u32, bounds.1 as u32);
                 let resources = json!({ "requests": { "cpu": "1", "memory": "1Gi" } });
                 let mut manifest = deployment(&graph.namespace, name, bounds.0, &resources);
                 manifest["metadata"]["annotations"] = json!({ Trace::SIMULATED_ANNOTATION: "DeathStarBench" });

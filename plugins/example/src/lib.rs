@@ -2,9 +2,15 @@
 
 #[path = "../../sdk/templates/actions.rs"]
 mod actions;
+#[path = "../../sdk/templates/arrivals.rs"]
+mod arrivals;
+#[path = "../../sdk/templates/autoscaler.rs"]
+mod autoscaler;
 #[path = "../../sdk/templates/contract.rs"]
 mod contract;
 mod faulty;
+#[path = "../../sdk/templates/load.rs"]
+mod load;
 #[path = "../../sdk/templates/metric.rs"]
 mod metric;
 #[path = "../../sdk/templates/ordering.rs"]

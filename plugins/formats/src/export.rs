@@ -12,7 +12,6 @@ const MAX_ROWS: i64 = 100_000_000;
 
 /// What one object is from one time on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct PodCount {
     /// Unix seconds.
     pub time: i64,

@@ -15,7 +15,6 @@ use crate::{alibaba, changes_csv, hpa_log, jobs, prometheus};
 /// A format that can be imported.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Format {
     /// A row gives a workload's values from its time on.
     #[default]
@@ -42,7 +41,6 @@ pub enum Format {
 /// What makes one recording, where the files hold many.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Each {
     /// A run of an `hpa-log`, or the rows of a `csv` that have one value in the column `run`.
     Run,
@@ -57,7 +55,6 @@ pub enum Each {
 /// It does what `skx import` does, and takes the same options.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Import {
     /// `csv`, `jobs`, `prometheus`, `hpa-log`, `alibaba-gpu-2025`, `alibaba-gpu-2023`, `alibaba-ms` or `alibaba-2018`.
     pub format: Format,
@@ -95,7 +92,6 @@ skx_core::register!(Source, Import);
 
 /// An imported trace.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Imported {
     /// The trace.
     pub trace: Trace,
@@ -105,7 +101,6 @@ pub struct Imported {
 
 /// Imported recordings.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct ImportedRecordings {
     /// Each after the name of its run, file or folder. There is at least one.
     pub traces: Vec<(String, Trace)>,
@@ -274,10 +269,11 @@ impl Source for Import {
             Ok(files) => files,
             Err(missing) => return Ok(Recordings::Missing(missing)),
         };
-        let ImportedRecordings { mut traces, files, .. } = Self { files, ..self.clone() }.read_recordings()?;
+        let ImportedRecordings { traces, files, .. } = Self { files, ..self.clone() }.read_recordings()?;
+        let (mut names, traces): (Vec<_>, _) = traces.into_iter().unzip();
         if self.each.is_none() && self.format != Format::HpaLog {
-            return Ok(Recordings::Found { traces: vec![traces.remove(0).1], files, warnings: Vec::new() });
+            names.clear();
         }
-        Ok(Recordings::Named { traces, files })
+        Ok(Recordings::Traces { traces, names, files, warnings: Vec::new() })
     }
 }

@@ -52,7 +52,6 @@ pub use self::input::read_text;
 pub use self::jq::serve_jq;
 pub use self::kubectl::read_objects;
 pub use self::nodes::read_nodes;
-#[doc(hidden)]
 pub use self::paths::locate;
 pub use self::table::{ALL_COLUMNS, DateOrder, DecimalMark, TimeUnit};
 pub use self::traffic::TrafficColumn;

@@ -24,7 +24,6 @@ const FIRST_VALUE: usize = 5;
 /// A table has the columns time, container, and any of cpu, memory, disk, namespace, pod and image. Only a study can take this source.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct UsageFiles {
     /// A relative path is tried beside the experiment file, and then under the data folder.
     pub files: Vec<PathBuf>,
@@ -42,7 +41,6 @@ skx_core::register!(Source, UsageFiles);
 
 /// What [`UsageFiles::read`] found.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct UsageReading {
     /// One for each container and image, by name.
     pub series: Vec<UsageSeries>,

@@ -9,7 +9,6 @@ use crate::arrivals::ArrivalActivity;
 
 /// A description of one trace.
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Activity {
     /// Whether it comes from a simulation.
     pub simulated: bool,
@@ -31,7 +30,6 @@ pub struct Activity {
 
 /// One type of action.
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct ActionCount {
     /// Such as `replicas up`.
     pub action: String,
@@ -47,7 +45,6 @@ pub struct ActionCount {
 
 /// One workload.
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct WorkloadActivity {
     /// Its kind, namespace and name.
     pub workload: String,

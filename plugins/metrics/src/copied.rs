@@ -3,9 +3,9 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::summary::mean;
-use skx_core::{Comparison, Goal, Measure, Metric, Score};
+use skx_core::{Comparison, Goal, Measure, Metric, Score, StepSeries};
 
-use crate::history::{Histories, History, Measures, Series, compared_workloads, history};
+use crate::history::{Histories, History, Measures, compared_workloads, history};
 
 /// Two runs of `length` changes match if all steps are equal, and `near_waits` waits differ by `factor` at most.
 struct Likeness {
@@ -65,8 +65,8 @@ fn scores(comparison: &Comparison<'_>, measure: Measure) -> Vec<Score> {
 }
 
 fn repeated(known: &History, made: &History, likeness: &Likeness) -> f64 {
-    let changes = |series: &Series| {
-        (series.steps().collect::<Vec<_>>(), series.waits().map(|wait| wait as f64).collect::<Vec<_>>())
+    let changes = |series: &StepSeries<i64>| {
+        (series.sizes().collect::<Vec<_>>(), series.waits().map(|wait| wait as f64).collect::<Vec<_>>())
     };
     let is_near = |(a, b): &(&f64, &f64)| **a <= likeness.factor * **b && **b <= likeness.factor * **a;
     let (mut hits, mut runs) = (0u32, 0u32);

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use skx_core::summary::mean;
 use skx_core::{Comparison, Goal, Measure, Metric, Score};
 
-use crate::history::{Histories, History, Measures, demand, grid, moving, moving_in_prefix};
+use crate::history::{Histories, History, Measures, demand, grid, moving, moving_in_prefix, value_at};
 
 /// These are part of the definition: published scores depend on them.
 const POINTS: usize = 200;
@@ -55,7 +55,7 @@ fn synchrony(history: &History, span: i64) -> f64 {
     let times: Vec<f64> = std::iter::once(0.0).chain(grid(span, POINTS)).collect();
     let changing = history.iter().filter(|series| series.changes() > 0);
     let levels: Vec<Vec<f64>> =
-        changing.map(|series| times.iter().map(|&time| series.at(time) as f64).collect()).collect();
+        changing.map(|series| times.iter().map(|&time| value_at(series, time) as f64).collect()).collect();
     mean(LAGS.map(|lag| synchrony_at(&levels, lag)))
 }
 

@@ -1,9 +1,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::summary::mean;
-use skx_core::{Comparison, Goal, Measure, Metric, Score};
+use skx_core::{Comparison, Goal, Measure, Metric, Score, StepSeries};
 
-use crate::history::{Histories, History, Series, compared_workloads, history};
+use crate::history::{Histories, History, compared_workloads, history};
 
 /// More windows give more examples, each with fewer changes.
 const WINDOWS: i64 = 8;
@@ -65,13 +65,10 @@ fn windows(history: &History, span: i64, is_real: bool) -> Vec<Window> {
     let mut all = Vec::new();
     for (workload, series) in history.iter().enumerate() {
         for index in 0..WINDOWS {
-            let [first, end] =
-                [index, index + 1].map(|bound| series.times.partition_point(|&time| time <= span * bound / WINDOWS));
-            if first < end {
-                let part = Series {
-                    times: series.times[first - 1..end].to_vec(),
-                    values: series.values[first - 1..end].to_vec(),
-                };
+            let [from, to] = [index, index + 1].map(|bound| span * bound / WINDOWS);
+            let later = series.after(from).iter().copied().take_while(|(time, _)| *time <= to);
+            let part: StepSeries<i64> = series.at(from).map(|value| (from, value)).into_iter().chain(later).collect();
+            if part.changes() > 0 {
                 let fold = if history.len() >= FOLDS { workload } else { index as usize } % FOLDS;
                 all.push(Window { features: features(&part, span / WINDOWS), fold, is_real });
             }
@@ -81,18 +78,18 @@ fn windows(history: &History, span: i64, is_real: bool) -> Vec<Window> {
     all.into_iter().step_by(stride).collect()
 }
 
-fn features(window: &Series, length: i64) -> [f64; 8] {
+fn features(window: &StepSeries<i64>, length: i64) -> [f64; 8] {
     let mut gaps: Vec<i64> = window.waits().skip(1).collect();
     gaps.sort_unstable();
     let log = |value: i64| (value.abs() as f64).ln_1p().copysign(value as f64);
-    let runs = window.steps().zip(window.steps().skip(1)).filter(|(last, next)| last.signum() == next.signum()).count();
+    let runs = window.sizes().zip(window.sizes().skip(1)).filter(|(last, next)| last.signum() == next.signum()).count();
     [
         log(window.changes() as i64),
-        mean(window.steps().map(|step| log(step.abs()))),
-        mean(window.steps().map(|step| f64::from(step > 0))),
+        mean(window.sizes().map(|step| log(step.abs()))),
+        mean(window.sizes().map(|step| f64::from(step > 0))),
         (runs as f64 + 0.5) / window.changes() as f64,
-        log(window.values.iter().max().unwrap_or(&0) - window.values.iter().min().unwrap_or(&0)),
-        log(window.steps().sum()),
+        log(window.range()),
+        log(window.sizes().sum()),
         log(*gaps.get(gaps.len() / 2).unwrap_or(&length)),
         log(*gaps.first().unwrap_or(&length)),
     ]

@@ -1,9 +1,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::summary::mean_if_any;
-use skx_core::{Comparison, Goal, Measure, Metric, Score, Trace};
+use skx_core::{Comparison, Goal, Measure, Metric, Score, StepSeries, Trace};
 
-use crate::history::{Histories, History, Measures, Series, compared_workloads, demand};
+use crate::history::{Histories, History, Measures, compared_workloads, demand};
 
 /// Part of the definition: published scores depend on it.
 const NEAR_SECONDS: i64 = 5;
@@ -60,17 +60,16 @@ fn scores(comparison: &Comparison<'_>, measure: Measure) -> Vec<Score> {
 
 /// `None` if `made` has no change.
 fn closest(runs: &[History], made: &History, shift: i64) -> Option<f64> {
-    let changes: usize = made.iter().map(Series::changes).sum();
+    let changes: usize = made.iter().map(StepSeries::changes).sum();
     let hits = |run: &History| run.iter().zip(made).map(|(known, made)| echoes(known, made, shift)).sum::<usize>();
     let most = runs.iter().map(hits).max()?;
     (changes > 0).then(|| most as f64 / changes as f64)
 }
 
-fn echoes(known: &Series, made: &Series, shift: i64) -> usize {
-    let is_known = |&(time, value): &(&i64, &i64)| {
-        let first = known.times.partition_point(|&known| known < time + shift - NEAR_SECONDS).max(1);
-        let end = known.times.partition_point(|&known| known <= time + shift + NEAR_SECONDS).max(first);
-        known.values[first..end].contains(value)
+fn echoes(known: &StepSeries<i64>, made: &StepSeries<i64>, shift: i64) -> usize {
+    let is_known = |&&(time, value): &&(i64, i64)| {
+        let near = known.after((time + shift - NEAR_SECONDS - 1).max(0)).iter();
+        near.take_while(|(known, _)| *known <= time + shift + NEAR_SECONDS).any(|(_, known)| *known == value)
     };
-    made.times.iter().zip(&made.values).skip(1).filter(is_known).count()
+    made.after(0).iter().filter(is_known).count()
 }

@@ -1,9 +1,9 @@
 //! The numbers behind the figures of a comparison.
 
-use skx_core::{Band, Comparison, FigureData, Histogram, Measure, Resource, Seconds};
+use skx_core::{Band, Comparison, FigureData, Histogram, Measure, Resource, Seconds, StepSeries};
 
 use crate::ensemble::Ensemble;
-use crate::history::{GRID_POINTS, Histories, History, Series, compared_workloads, grid, totals};
+use crate::history::{GRID_POINTS, Histories, History, compared_workloads, grid, totals};
 use crate::shape::step_bin;
 
 const STEP_SIZES: [&str; 6] = ["1", "2", "3-4", "5-8", "9-16", "17+"];
@@ -52,9 +52,9 @@ fn histograms(histories: &Histories) -> Vec<Histogram> {
     let gaps = GAP_SECONDS.map(|end| if end == i64::MAX { "more".to_owned() } else { Seconds(end).to_string() }).into();
     let gap = |gap: i64| GAP_SECONDS.partition_point(|&end| end < gap);
     let counts = ["0", "1", "2-3", "4-7", "8-15", "16-31", "32-63", "64+"].map(str::to_owned).into();
-    let count = |series: &Series| (usize::BITS - series.changes().leading_zeros()).min(7) as usize;
+    let count = |series: &StepSeries<i64>| (usize::BITS - series.changes().leading_zeros()).min(7) as usize;
     vec![
-        histogram("size of a change", steps, histories, |series| series.steps().map(step).collect()),
+        histogram("size of a change", steps, histories, |series| series.sizes().map(step).collect()),
         histogram("gap between changes, up to", gaps, histories, |series| series.waits().skip(1).map(gap).collect()),
         histogram("changes of a workload", counts, histories, |series| vec![count(series)]),
     ]
@@ -64,7 +64,7 @@ fn histogram(
     name: &str,
     labels: Vec<String>,
     histories: &Histories,
-    bins_of: impl Fn(&Series) -> Vec<usize>,
+    bins_of: impl Fn(&StepSeries<i64>) -> Vec<usize>,
 ) -> Histogram {
     let mut bins: Vec<_> = labels.into_iter().map(|label| (label, 0, 0)).collect();
     let each = |history: &History| history.iter().flat_map(&bins_of).collect::<Vec<_>>();

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use skx_core::{Comparison, Goal, Measure, Metric, Score};
 
 use crate::ensemble::{NEEDS_TWO_SAMPLES, crps};
-use crate::history::{GRID_POINTS, Histories, Measures, grid};
+use crate::history::{GRID_POINTS, Histories, Measures, grid, value_at};
 
 /// How well the samples, as an ensemble, predict the real replicas: below 1 beats "nothing changes".
 ///
@@ -41,12 +41,12 @@ fn ratio(histories: &Histories) -> Result<f64, String> {
     let (mut error, mut held, mut draws) = (0.0, 0.0, Vec::new());
     for (workload, real) in histories.real.iter().enumerate() {
         for time in grid(histories.span, GRID_POINTS) {
-            let truth = scale(real.at(time));
+            let truth = scale(value_at(real, time));
             draws.clear();
-            draws.extend(histories.samples.iter().map(|sample| scale(sample[workload].at(time))));
+            draws.extend(histories.samples.iter().map(|sample| scale(value_at(&sample[workload], time))));
             draws.sort_by(f64::total_cmp);
             error += crps(&draws, truth);
-            held += (scale(real.values[0]) - truth).abs();
+            held += (scale(value_at(real, 0.0)) - truth).abs();
         }
     }
     if held > 0.0 { Ok(error / held) } else { Err("the real values never leave their opening ones".to_owned()) }

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::{Comparison, Measure, ObjectKey, Score, Spec, Trace};
+use skx_core::{Comparison, Measure, ObjectKey, Score, Spec, StepSeries, Trace};
 
 /// The points at which ensembles are compared with the real trace.
 pub const GRID_POINTS: usize = 50;
@@ -25,43 +25,13 @@ impl Measures {
     }
 }
 
-/// Each value holds from its time on. The first time is 0, and no value equals the one before it.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Series {
-    pub times: Vec<i64>,
-    pub values: Vec<i64>,
+/// One series for each of the compared workloads. Each begins at time 0.
+pub type History = Vec<StepSeries<i64>>;
+
+/// At a time of a [`grid`], which may lie between two seconds.
+pub fn value_at(series: &StepSeries<i64>, time: f64) -> i64 {
+    series.at(time as i64).unwrap_or(0)
 }
-
-impl Series {
-    fn set(&mut self, time: i64, value: i64) {
-        if time == 0 {
-            self.values[0] = value;
-        } else if self.values.last() != Some(&value) {
-            self.times.push(time);
-            self.values.push(value);
-        }
-    }
-
-    pub fn changes(&self) -> usize {
-        self.times.len() - 1
-    }
-
-    pub fn steps(&self) -> impl Iterator<Item = i64> + Clone {
-        self.values.windows(2).map(|pair| pair[1] - pair[0])
-    }
-
-    /// The seconds before each change.
-    pub fn waits(&self) -> impl Iterator<Item = i64> {
-        self.times.windows(2).map(|pair| pair[1] - pair[0])
-    }
-
-    pub fn at(&self, time: f64) -> i64 {
-        self.values[self.times.partition_point(|&start| start as f64 <= time).saturating_sub(1)]
-    }
-}
-
-/// One series for each of the compared workloads.
-pub type History = Vec<Series>;
 
 /// The histories of a comparison, with the same workloads in the same order.
 pub struct Histories {
@@ -148,7 +118,7 @@ pub fn totals(trace: &Trace, workloads: &[&ObjectKey], measure: Measure, span: i
 }
 
 pub fn total_at(history: &History, time: f64) -> f64 {
-    history.iter().map(|series| series.at(time) as f64).sum()
+    history.iter().map(|series| value_at(series, time) as f64).sum()
 }
 
 pub fn grid(span: i64, points: usize) -> impl Iterator<Item = f64> + Clone {
@@ -163,10 +133,10 @@ fn history_by(trace: &Trace, workloads: &[&ObjectKey], span: i64, value: impl Fn
     {
         places[object.index()] = Some(place);
     }
-    let mut history = vec![Series { times: vec![0], values: vec![0] }; workloads.len()];
+    let mut history = vec![StepSeries::from_iter([(0, 0)]); workloads.len()];
     for change in trace.changes().iter().take_while(|change| change.time - trace.start() <= span) {
         if let Some(place) = places[change.object.index()] {
-            history[place].set(change.time - trace.start(), change.to.as_ref().map_or(0, &value));
+            history[place].push(change.time - trace.start(), change.to.as_ref().map_or(0, &value));
         }
     }
     history

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use skx_core::summary::mean;
 use skx_core::{Comparison, Goal, Measure, Metric, ObjectKey, Resource, Score, Trace};
 
-use crate::history::{GRID_POINTS, compared_workloads, grid, history};
+use crate::history::{GRID_POINTS, compared_workloads, grid, history, value_at};
 
 /// How much of what the samples request is in sizes of pod that the real workloads never had.
 ///
@@ -33,7 +33,7 @@ fn ranges(traces: &[&Trace], workloads: &[&ObjectKey], measure: Measure) -> Vec<
     let mut ranges = vec![(i64::MAX, 0); workloads.len()];
     for trace in traces {
         for ((least, most), own) in ranges.iter_mut().zip(history(trace, workloads, measure, trace.duration())) {
-            for value in own.values.into_iter().filter(|value| *value > 0) {
+            for value in own.values().filter(|value| *value > 0) {
                 (*least, *most) = (value.min(*least), value.max(*most));
             }
         }
@@ -50,9 +50,9 @@ fn share(comparison: &Comparison<'_>, measure: Measure) -> Result<f64, String> {
         let (mut invented, mut all) = (0.0, 0.0);
         for ((requests, replicas), (least, most)) in requests.iter().zip(&replicas).zip(&ranges) {
             for time in grid(span, GRID_POINTS) {
-                let requested = requests.at(time) as f64 * replicas.at(time) as f64;
+                let requested = value_at(requests, time) as f64 * value_at(replicas, time) as f64;
                 all += requested;
-                invented += if (*least..=*most).contains(&requests.at(time)) { 0.0 } else { requested };
+                invented += if (*least..=*most).contains(&value_at(requests, time)) { 0.0 } else { requested };
             }
         }
         (all > 0.0).then_some(invented / all)

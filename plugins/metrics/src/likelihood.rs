@@ -3,9 +3,9 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::summary::mean;
-use skx_core::{Comparison, Goal, Measure, Metric, Score};
+use skx_core::{Comparison, Goal, Measure, Metric, Score, StepSeries};
 
-use crate::history::{Histories, History, Series};
+use crate::history::{Histories, History};
 use crate::shape::step_bin;
 
 /// Twelve bins of steps for each class of wait, and the end.
@@ -41,9 +41,9 @@ type Symbol = Option<(i64, u32)>;
 
 /// Each symbol with its workload and the direction before it.
 fn symbols(history: &History) -> impl Iterator<Item = (usize, i64, Symbol)> {
-    fn of(series: &Series) -> impl Iterator<Item = (i64, Symbol)> {
-        let changes = series.steps().zip(series.waits()).map(|(step, wait)| Some((step_bin(step), wait.ilog(4))));
-        std::iter::once(0).chain(series.steps().map(i64::signum)).zip(changes.chain([None]))
+    fn of(series: &StepSeries<i64>) -> impl Iterator<Item = (i64, Symbol)> {
+        let changes = series.sizes().zip(series.waits()).map(|(step, wait)| Some((step_bin(step), wait.ilog(4))));
+        std::iter::once(0).chain(series.sizes().map(i64::signum)).zip(changes.chain([None]))
     }
     history
         .iter()

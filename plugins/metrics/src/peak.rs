@@ -66,8 +66,7 @@ struct Stretch {
 }
 
 fn stretches(history: &History, span: i64) -> Vec<Stretch> {
-    let mut steps: Vec<(i64, i64)> =
-        history.iter().flat_map(|series| series.times[1..].iter().copied().zip(series.steps())).collect();
+    let mut steps: Vec<(i64, i64)> = history.iter().flat_map(|series| series.steps()).collect();
     steps.sort_unstable();
     let (mut all, mut total, mut since) = (Vec::new(), total_at(history, 0.0), 0);
     for together in steps.chunk_by(|a, b| a.0 == b.0) {

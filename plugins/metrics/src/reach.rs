@@ -6,13 +6,13 @@ use skx_core::summary::mean;
 use skx_core::{Comparison, Goal, Measure, Member, Metric, ScopeGraph, Score};
 
 use crate::contraction::graphs_of;
-use crate::history::{GRID_POINTS, grid, history};
+use crate::history::{GRID_POINTS, grid, history, value_at};
 
 /// How far the graph that is walked reaches. It needs the generator, so only experiments have it.
 ///
 /// `reach` is the distance from the start to the farthest state that a walk can get to, in replicas summed over a
 /// scope's workloads. `covered` is the share of 50 times in the real tail at which a walk could have the real replicas
-/// of all those workloads. Both are means over the scopes. `states_seen` counts the different states of all phases,
+/// of all those workloads. Both are means over the scopes that follow no load. `states_seen` counts the different states of all phases,
 /// summed over the scopes.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -24,9 +24,14 @@ skx_core::register!(Metric, Reach);
 impl Metric for Reach {
     fn score(&self, comparison: &Comparison<'_>) -> Vec<Score> {
         let graphs = graphs_of(comparison);
-        let each = graphs
-            .clone()
-            .map(|graphs| graphs.iter().map(|graph| reach_and_cover(graph, comparison)).collect::<Vec<_>>());
+        let each = graphs.clone().and_then(|graphs| {
+            let each: Vec<_> = graphs
+                .iter()
+                .filter(|graph| !graph.has_follower())
+                .map(|graph| reach_and_cover(graph, comparison))
+                .collect();
+            if each.is_empty() { Err("the replicas follow a load, and are in no graph".to_owned()) } else { Ok(each) }
+        });
         vec![
             Score::new("reach", each.clone().map(|each| mean(each.iter().map(|scope| scope.0)))),
             Score::new("covered", each.map(|each| mean(each.iter().map(|scope| scope.1)))),
@@ -56,7 +61,7 @@ fn reach_and_cover(graph: &ScopeGraph, comparison: &Comparison<'_>) -> (f64, f64
     let workloads: Vec<_> = scope.members.iter().map(|member| scope.catalog.key(member.object)).collect();
     let span = comparison.real.duration();
     let real = history(comparison.real, &workloads, Measure::Replicas, span);
-    let is_covered = |time| reachable.contains(&real.iter().map(|series| series.at(time)).collect::<Vec<_>>());
+    let is_covered = |time| reachable.contains(&real.iter().map(|series| value_at(series, time)).collect::<Vec<_>>());
     (
         reachable.iter().map(distance).max().unwrap_or(0) as f64,
         mean(grid(span, GRID_POINTS).map(|time| f64::from(is_covered(time)))),

@@ -1,10 +1,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::summary::mean;
-use skx_core::{Comparison, Goal, Measure, Metric, Score};
+use skx_core::{Comparison, Goal, Measure, Metric, Score, StepSeries};
 
 use crate::distance::{kolmogorov_smirnov, total_variation};
-use crate::history::{Histories, History, Measures, Series, compared_workloads};
+use crate::history::{Histories, History, Measures, compared_workloads};
 
 /// Part of the definition of `together`: published scores depend on it.
 const SLOTS: i64 = 200;
@@ -75,18 +75,17 @@ impl Features {
         let unit = [1, 125, 128 << 20, 125][measure as usize];
         let mut together = vec![0; SLOTS as usize];
         for series in history {
-            let mut slots: Vec<i64> = series.times[1..].iter().map(|time| (time - 1) * SLOTS / span).collect();
+            let mut slots: Vec<i64> = series.steps().map(|(time, _)| (time - 1) * SLOTS / span).collect();
             slots.dedup();
             slots.into_iter().for_each(|slot| together[slot as usize] += 1);
         }
-        let range =
-            |series: &Series| series.values.iter().max().unwrap_or(&0) - series.values.iter().min().unwrap_or(&0);
-        let runs = history.iter().flat_map(|series| series.steps().zip(series.steps().skip(1)));
+        let range = |series: &StepSeries<i64>| series.range();
+        let runs = history.iter().flat_map(|series| series.sizes().zip(series.sizes().skip(1)));
         Self {
             step_bins: sorted(
                 history
                     .iter()
-                    .flat_map(Series::steps)
+                    .flat_map(StepSeries::sizes)
                     .map(|step| step_bin(step.signum() * ((step.abs() - 1) / unit + 1))),
             ),
             gaps: sorted(history.iter().flat_map(|series| series.waits().skip(1))),

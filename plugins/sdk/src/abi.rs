@@ -16,8 +16,8 @@ use skx_core::{Error, Result};
 
 use crate::panics::without_panic;
 
-/// The version of the interface. skx loads libraries of this version and of every earlier one.
-pub const ABI_VERSION: u32 = 1;
+/// The version of the interface. skx loads libraries of this version alone.
+pub const ABI_VERSION: u32 = 2;
 
 const DONE: u32 = 0;
 /// The buffer holds an [`Error`].
@@ -95,12 +95,9 @@ impl<'a> Call<'a> {
     }
 
     pub fn unknown(&self) -> Error {
-        Error::Plugin(format!("{UNKNOWN_CALL} `{}`", self.method))
+        Error::Plugin(format!("it does not know the call `{}`", self.method))
     }
 }
-
-/// How a library answers a call that is newer than itself. Built libraries send only this text.
-const UNKNOWN_CALL: &str = "it does not know the call";
 
 /// What a call gives back. Its object may borrow for `'a` from the one that was called.
 pub(crate) struct Answer<'a> {
@@ -202,12 +199,11 @@ impl<'a> Object<'a> {
     }
 
     /// An error that has passed through this plugin from another keeps the other's name.
-    ///
-    /// This is the one place that looks into a message: built libraries send an [`Error`] as its kind and its text.
     fn blame(&self, error: Error) -> Error {
-        match self.plugin {
-            Some(name) if !error.to_string().starts_with("plugin `") => error.within(format!("plugin `{name}`")),
-            _ => error,
+        match (self.plugin, error) {
+            (None, error) | (_, error @ Error::Fault { .. }) => error,
+            (Some(name), Error::Plugin(cause)) => Error::plugin(name, cause),
+            (Some(name), error) => error.within(format!("plugin `{name}`")),
         }
     }
 
@@ -247,17 +243,10 @@ impl<'a> Object<'a> {
         self.call(method, arguments, state, lent)?.value().map_err(|error| self.blame(error))
     }
 
-    /// For a method with a default, which an older library does not know. Any other failure is raised.
-    pub fn call_if_known(&self, method: &str, arguments: &impl Serialize) -> Option<Answer<'_>> {
-        match self.call(method, arguments, &[], &[]) {
-            Err(error) if error.to_string().contains(UNKNOWN_CALL) => None,
-            answer => Some(answer.unwrap_or_else(|error| error.raise())),
-        }
-    }
-
-    /// The value of such a call.
-    pub fn ask_if_known<T: DeserializeOwned>(&self, method: &str, arguments: &impl Serialize) -> Option<T> {
-        Some(self.call_if_known(method, arguments)?.value().unwrap_or_else(|error| self.blame(error).raise()))
+    /// A call that gives back only an object, from a trait method that cannot return an error.
+    pub fn borrow(&self, method: &str, arguments: &impl Serialize) -> Object<'_> {
+        let answer = self.call(method, arguments, &[], &[]).unwrap_or_else(|error| error.raise());
+        answer.into_object().unwrap_or_else(|| self.fault("a call gave back no object").raise())
     }
 
     /// [`Object::ask`], from a trait method that cannot return an error.

@@ -48,7 +48,7 @@ pub use self::library::Library;
 #[doc(hidden)]
 pub use self::panics::report_panics_as_errors;
 #[cfg(feature = "host")]
-pub use self::scaffold::{new_crate, new_python_script};
+pub use self::scaffold::{interface, new_crate, new_python_script};
 
 /// Makes this crate a plugin library that offers every plugin registered in it.
 #[macro_export]

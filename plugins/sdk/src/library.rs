@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
-use skx_core::{Error, Mistake, PluginInfo, PluginKind, PluginTrait, Result, add_plugin};
+use skx_core::{Error, Mistake, PluginInfo, PluginTrait, Result, add_plugin};
 
 use crate::abi::{ABI_VERSION, Object, Shared, Table};
 use crate::bridge::{LIBRARY_KINDS, root, root_table, stand_in};
@@ -36,20 +36,17 @@ impl Library {
     fn of(library: Object<'static>, path: Option<PathBuf>) -> Result<Self> {
         let mut plugins: Vec<PluginInfo> = library.ask("describe", &(), &[], &[])?;
         plugins.iter_mut().for_each(|plugin| plugin.library.clone_from(&path));
-        // A library of release 0.1 does not know this call, and cannot serve a resampler.
-        let is_current = path.is_none() || library.call("connect", &(), &[], &[&root()]).is_ok();
-        let refusal = |plugin: &PluginInfo| match plugin.kind {
-            PluginKind::Resampler if !is_current => {
-                Some("its library needs a newer SDK to offer a resampler".to_owned())
-            }
-            kind if LIBRARY_KINDS.contains(&kind) => None,
-            kind => Some(format!("a {} plugin cannot come from a library", kind.key())),
+        if path.is_some() {
+            library.call("connect", &(), &[], &[&root()])?;
+        }
+        let (plugins, others): (Vec<_>, Vec<_>) =
+            plugins.into_iter().partition(|own| LIBRARY_KINDS.contains(&own.kind));
+        let refuse = |plugin: PluginInfo| {
+            let error =
+                Error::plugin(&plugin.name, format!("a {} plugin cannot come from a library", plugin.kind.key()));
+            (plugin, error)
         };
-        let refused: Vec<_> = plugins
-            .iter()
-            .filter_map(|plugin| Some((plugin.clone(), Error::plugin(&plugin.name, refusal(plugin)?))))
-            .collect();
-        plugins.retain(|plugin| refusal(plugin).is_none());
+        let refused: Vec<_> = others.into_iter().map(refuse).collect();
         if plugins.is_empty() {
             let none = Error::Plugin("it offers no plugin; list each with `skx_core::register!`".into());
             return Err(refused.into_iter().next().map_or(none, |(_, error)| error));
@@ -98,9 +95,14 @@ fn load(path: &Path) -> Result<Object<'static>> {
     // SAFETY: this symbol has the same type in every version of the interface.
     let version =
         unsafe { library.get::<extern "C" fn() -> u32>(b"skx_abi_version") }.map_err(|_| missing("skx_abi_version"))?();
-    if !(1..=ABI_VERSION).contains(&version) {
+    if version != ABI_VERSION {
+        let remedy = if version < ABI_VERSION {
+            "run `skx plugin upgrade` in its crate, and build it again"
+        } else {
+            "upgrade skx"
+        };
         return Err(Error::Plugin(format!(
-            "it has ABI version {version}, and this skx loads version {ABI_VERSION}; build it with this skx's SDK, or upgrade skx"
+            "it has ABI version {version}, and this skx loads version {ABI_VERSION}; {remedy}"
         )));
     }
     // SAFETY: the version vouches for the symbol's type, and for the object that it gives.

@@ -27,8 +27,7 @@ const TAKEN_NAMES: [&str; 12] = [
 
 /// The paths and contents of a crate with one plugin, a test, and an experiment that sets it beside the built-in ones.
 ///
-/// The crate has its own copy of the SDK, so it builds wherever skx was installed from, and stays as it is when skx
-/// is upgraded.
+/// The crate has its own copy of the SDK, so it builds wherever skx was installed from.
 pub fn new_crate(kind: PluginKind, name: &str) -> Result<Vec<(PathBuf, String)>> {
     check_name(name)?;
     let rivals: Vec<&str> = plugins()
@@ -45,6 +44,8 @@ pub fn new_crate(kind: PluginKind, name: &str) -> Result<Vec<(PathBuf, String)>>
     };
     let code = template(&format!("{}.rs", kind.key()))?.replace(&format!("example-{}", kind.key()), name);
     let experiment = match kind {
+        PluginKind::Load | PluginKind::Autoscaler => "demand-experiment.toml",
+        PluginKind::Arrivals => "arrivals-experiment.toml",
         PluginKind::Metric => "metric-experiment.toml",
         PluginKind::Placement => "placement-experiment.toml",
         PluginKind::Resampler => "resampler-experiment.toml",
@@ -63,12 +64,21 @@ pub fn new_crate(kind: PluginKind, name: &str) -> Result<Vec<(PathBuf, String)>>
         ("experiment.toml".into(), fill(template(experiment)?)),
         ("src/lib.rs".into(), code + template("lib-ending.txt")?),
         (".gitignore".into(), "/target\n/runs\n".to_owned()),
-        ("sdk/core/Cargo.toml".into(), fill(template("core.toml")?)),
-        ("sdk/sdk/Cargo.toml".into(), fill(template("sdk.toml")?)),
     ];
-    copy(&skx_core::SOURCES, Path::new("sdk/core/src"), &mut files);
-    copy(&SOURCES, Path::new("sdk/sdk/src"), &mut files);
+    files.extend(interface().into_iter().map(|(path, text)| (Path::new("sdk").join(path), text)));
     Ok(files)
+}
+
+/// The paths and contents of a crate's copy of the plugin interface, within its folder `sdk`.
+pub fn interface() -> Vec<(PathBuf, String)> {
+    let manifest = |text: &str| text.replace("{{version}}", env!("CARGO_PKG_VERSION"));
+    let mut files = vec![
+        ("core/Cargo.toml".into(), manifest(include_str!("../templates/core.toml"))),
+        ("sdk/Cargo.toml".into(), manifest(include_str!("../templates/sdk.toml"))),
+    ];
+    copy(&skx_core::SOURCES, Path::new("core/src"), &mut files);
+    copy(&SOURCES, Path::new("sdk/src"), &mut files);
+    files
 }
 
 /// The paths and contents of a Python script that is a `generator` or a `metric`, and of an experiment that runs it.

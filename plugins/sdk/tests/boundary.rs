@@ -121,6 +121,77 @@ impl Resampler for Broken {
     }
 }
 
+register!(LoadModel, Broken);
+register!(Autoscaler, Broken);
+register!(ArrivalModel, Broken);
+
+#[typetag::serde(name = "broken")]
+impl LoadModel for Broken {
+    fn fit(&self, _: &Observations, _: &Scenario) -> Result<Box<dyn Loads>> {
+        Ok(Box::new(Self {}))
+    }
+}
+
+impl Loads for Broken {
+    fn list(&self) -> Vec<Load> {
+        vec![Load { description: String::new(), followers: vec![ObjectId(0); 2], is_traffic: false, probability: 1.0 }]
+    }
+
+    fn recorded(&self, _: ObjectId) -> Vec<DemandRecord> {
+        Vec::new()
+    }
+
+    fn draw(&self, _: &WalkStart, _: Seed) -> Box<dyn Demands> {
+        panic!("no demand")
+    }
+}
+
+#[typetag::serde(name = "broken")]
+impl Autoscaler for Broken {
+    fn fit(&self, _: &[ScaledWorkload], _: Origin) -> Result<Box<dyn Controllers>> {
+        Ok(Box::new(Self {}))
+    }
+}
+
+impl Controllers for Broken {
+    fn describe(&self, _: usize) -> String {
+        String::new()
+    }
+
+    fn start(&self, _: usize, _: &WalkStart, _: Seed) -> Box<dyn Controller> {
+        Box::new(Self {})
+    }
+}
+
+impl Controller for Broken {
+    fn sync(&mut self, reading: Reading) -> Decision {
+        Decision { replicas: 1, next_sync: Some(reading.time) }
+    }
+}
+
+#[typetag::serde(name = "broken")]
+impl ArrivalModel for Broken {
+    fn fit(&self, _: &ArrivalStream) -> Result<Option<Box<dyn Arrivals>>> {
+        Ok(Some(Box::new(Self {})))
+    }
+}
+
+impl Arrivals for Broken {
+    fn draw(
+        &self,
+        start: &WalkStart,
+        _: f64,
+        _: &mut Stream,
+        emit: &mut dyn FnMut(i64, usize) -> std::ops::ControlFlow<()>,
+    ) {
+        [2, 1].into_iter().for_each(|after| _ = emit(start.time + after, 0));
+    }
+
+    fn draw_life(&self, object: usize, _: i64, _: &WalkStart, _: &mut Stream) -> usize {
+        object
+    }
+}
+
 impl Placer for Broken {
     fn place(&mut self, _: Amounts, _: &Cluster) -> Slot {
         Slot { node: 0, gpu: None }
@@ -141,6 +212,7 @@ fn config(changes: &Value) -> Config {
     let mut settings = json!({
         "scope": "cluster", "stats": "context", "actions": "atomic", "ordering": "min-fill", "walker": "clocked",
         "expand": { "depth": 1 }, "contract": "exact", "phases": 2,
+        "load": "none", "autoscaler": "auto", "arrivals": "resample",
     });
     settings.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     Config::from_settings(settings).unwrap()
@@ -153,6 +225,9 @@ fn across(mut config: Config, kinds: &[PluginKind]) -> Config {
             *plugin = Library::of_this_program().unwrap().build(&json!(plugin)).unwrap();
         }
     }
+    cross(&mut config.load, kinds);
+    cross(&mut config.autoscaler, kinds);
+    cross(&mut config.arrivals, kinds);
     cross(&mut config.stats, kinds);
     cross(&mut config.actions, kinds);
     cross(&mut config.walker, kinds);
@@ -217,15 +292,10 @@ fn a_scenario_gives_the_same_through_the_interface() {
     let wave = |size: f64| -> Vec<(i64, u32)> {
         (0..200).map(|step| (100 * step, (size * (2.0 + (step as f64 / 5.0).sin())) as u32)).collect()
     };
-    let mut scenario = Scenario::default();
-    scenario.load = 2.5;
+    let scenario = Scenario { load: 2.5, ..Scenario::default() };
     let sample = |kinds: &[PluginKind]| {
         let input = fixtures::replica_trace(&[("a", &wave(2.0)), ("b", &wave(3.0))], 20_000).unwrap();
-        let stats = json!({ "type": "context", "load": ["cycles", "bursts"] });
-        let config = across(
-            config(&json!({ "scope": "workload", "stats": stats, "contract": { "type": "exact", "fraction": 0 } })),
-            kinds,
-        );
+        let config = across(config(&json!({ "scope": "workload", "load": "shared" })), kinds);
         let mut options = BuildOptions::new(Origin::FirstState, Seed(7));
         options.scenario = Some(&scenario);
         Trace::collect(
@@ -234,6 +304,30 @@ fn a_scenario_gives_the_same_through_the_interface() {
         .unwrap()
     };
     assert!(sample(&[]).peak_replicas() > 25 && sample(&[]).changes() == sample(LIBRARY_KINDS).changes());
+}
+
+#[test]
+fn every_autoscaler_and_arrival_model_gives_the_same_through_the_interface() {
+    let wave = |step: i64| {
+        (100 * step, fixtures::deployment("n", "web", (6.0 + 4.0 * (step as f64 / 5.0).sin()) as u32, &json!({})))
+    };
+    let pod = |index: i64| {
+        let (metadata, spec) =
+            (json!({ "name": format!("p-{index}"), "namespace": "n" }), json!({ "containers": [{ "name": "c" }] }));
+        (2 * index * index, json!({ "apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec }))
+    };
+    let input = fixtures::trace_of((0..200).map(wave).chain((0..100).map(pod)), 20_000).unwrap();
+    for plugin in offered(false).filter(|plugin| matches!(plugin.kind, PluginKind::Autoscaler | PluginKind::Arrivals)) {
+        let [direct, crossed] = [&[], LIBRARY_KINDS].map(|kinds| {
+            let config = across(config(&json!({ "load": "shared", plugin.kind.key(): plugin.name })), kinds);
+            let model =
+                Model::build(vec![input.clone()], Arc::new(config), BuildOptions::new(Origin::FirstState, Seed(7)))
+                    .unwrap();
+            assert_eq!(model.loads().len(), 1);
+            Trace::collect(&model.sample(0, Length::AsInput).unwrap()).unwrap()
+        });
+        assert!(direct.changes().len() > 100 && direct.changes() == crossed.changes(), "{}", plugin.name);
+    }
 }
 
 #[test]
@@ -304,6 +398,7 @@ fn every_built_in_plugin_passes_the_suite_and_each_broken_one_fails() {
 #[test]
 fn a_fault_is_laid_to_its_plugin_even_through_another_library() {
     let faults = [
+        ("load", "each follower must be a workload of the input, and be listed once"),
         ("stats", "it panicked: no wait"),
         ("actions", "it proposed"),
         ("ordering", "it gave only 1 of the"),

@@ -6,7 +6,7 @@
 //!
 //! let settings = serde_json::json!({
 //!     "scope": "workload", "stats": "frequency", "actions": "observed", "ordering": "min-fill", "contract": "exact",
-//!     "walker": "markov",
+//!     "walker": "markov", "load": "shared", "autoscaler": "auto", "arrivals": "patterns",
 //! });
 //! let config = Config::from_settings(settings).unwrap();
 //! let trace = fixtures::replica_trace(&[("web", &[(0, 2), (100, 5), (400, 2)])], 600)?;
@@ -18,12 +18,16 @@
 //! ```
 
 mod actions;
+mod arrivals;
+mod autoscaler;
+mod budget;
 mod contract;
 mod load;
 mod ordering;
 mod request_history;
 mod resample;
 mod runs;
+mod scale_down;
 mod stats;
 mod time_scales;
 mod walk;

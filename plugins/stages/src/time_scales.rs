@@ -1,14 +1,10 @@
 //! The time scales of an input, which the contextual statistics and the shared clock both work in.
 
+use skx_core::calendar::DAY;
 use skx_core::{Observations, Scope, Trace};
 
 use crate::runs::Run;
 
-pub const HOUR: i64 = 3600;
-pub const DAY: i64 = 86_400;
-pub const WEEK: i64 = 7 * DAY;
-/// 3 January 1970, 00:00 UTC.
-pub const A_SATURDAY: i64 = 2 * DAY;
 /// The cycle is looked for in this many samples of each workload's replicas.
 const CYCLE_SAMPLES: usize = 512;
 /// How far a peak must rise. Lower finds weaker cycles, and takes more noise for one.

@@ -27,6 +27,7 @@ impl Case {
     /// The paper's configuration with no contraction, and with some keys replaced.
     pub fn config(self, changes: &Value) -> Arc<Config> {
         let mut settings = json!({
+            "load": "none", "autoscaler": "auto", "arrivals": "resample",
             "scope": "cluster", "stats": "frequency", "actions": "atomic", "ordering": "nested-dissection", "walker": "markov",
             "expand": { "depth": self.1 }, "contract": { "type": "exact", "fraction": 0 },
         });

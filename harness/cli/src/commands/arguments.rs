@@ -30,6 +30,12 @@ impl ConfigArguments {
     pub fn resolve(&self) -> Result<Arc<Config>> {
         Ok(Arc::new(Configuration::open(&self.config, PROGRAM.shipped)?.with(&self.set).resolve()?))
     }
+
+    /// With no load, so that the graphs have the replicas of all workloads.
+    pub fn resolve_chain(&self) -> Result<Arc<Config>> {
+        let no_load = ["load=none".parse().map_err(Error::Input)?];
+        Ok(Arc::new(Configuration::open(&self.config, PROGRAM.shipped)?.with(&no_load).with(&self.set).resolve()?))
+    }
 }
 
 #[derive(Args)]

@@ -55,7 +55,7 @@ impl Graph {
             Some(format) => Output::Chain(format),
             None => Output::Picture(GraphFormat::of(&self.out)?),
         };
-        let config = self.config.resolve()?;
+        let config = self.config.resolve_chain()?;
         let files = trace_files(std::slice::from_ref(&self.trace))?;
         let file = OutputFile::claim(self.out.clone(), output.signature().as_bytes(), &files)?;
         let traces = read_traces(&files, terminal)?;

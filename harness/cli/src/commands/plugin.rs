@@ -13,7 +13,7 @@ use crate::terminal::Terminal;
 
 const LINE_WIDTH: usize = 100;
 
-/// List, describe, start and check plugins
+/// List, describe, start, upgrade and check plugins
 #[derive(Subcommand)]
 pub enum Plugin {
     /// List every plugin
@@ -35,7 +35,7 @@ pub enum Plugin {
         after_help = "Example:\n  skx plugin new ordering my-order --out my-order\n  skx plugin new generator my-model --language python"
     )]
     New {
-        /// In Rust: stats, actions, ordering, contract, walker, metric, placement or resampler. In Python: generator or metric
+        /// In Rust: load, autoscaler, arrivals, stats, actions, ordering, contract, walker, metric, placement or resampler. In Python: generator or metric
         #[arg(value_parser = known_kind)]
         kind: String,
         /// Lower-case words joined by `-`
@@ -46,6 +46,13 @@ pub enum Plugin {
         /// Its folder [default: NAME]
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
+    },
+    /// Renew a plugin crate's copy of the interface, so that this skx loads what it builds
+    #[command(after_help = "Example:\n  skx plugin upgrade my-order")]
+    Upgrade {
+        /// The crate's folder. Only its sdk/ is replaced
+        #[arg(value_name = "DIR", default_value = ".")]
+        folder: PathBuf,
     },
     /// Hold each plugin of a library to the laws of its trait
     #[command(after_help = "Example:\n  skx plugin check target/release/libmy_order.so")]
@@ -97,6 +104,7 @@ impl Plugin {
                     _ => start_script(&kind, &name, &folder, terminal)?,
                 }
             }
+            Self::Upgrade { folder } => upgrade(&folder, terminal)?,
             Self::Check { library, time_limit } => return check(&library, time_limit, terminal),
         }
         Ok(Status::Done)
@@ -123,6 +131,34 @@ fn start_crate(kind: PluginKind, name: &str, folder: &Path, terminal: &Terminal)
         format!(
             "Wrote the crate to {}. The plugin is in src/lib.rs. In that folder:\n\n  cargo build --release\n  skx run experiment.toml\n",
             folder.display()
+        )
+    })
+}
+
+/// The old copy is kept, since its owner may have changed it.
+fn upgrade(folder: &Path, terminal: &Terminal) -> Result<()> {
+    let (sdk, files) = (folder.join("sdk"), skx_sdk::interface());
+    if !sdk.join("sdk/src/abi.rs").is_file() {
+        return Err(Error::input(
+            folder.display(),
+            "this is no crate of `skx plugin new`; it has no sdk/ folder from skx",
+        ));
+    }
+    let is_same =
+        |(path, text): &(PathBuf, String)| std::fs::read_to_string(sdk.join(path)).is_ok_and(|own| own == *text);
+    if files.iter().all(is_same) {
+        return terminal.show(&json!({ "files": [] }), || format!("{} is up to date.\n", sdk.display()));
+    }
+    let kept =
+        (1..).map(|number| folder.join(format!("sdk.old-{number}"))).find(|path| !path.exists()).unwrap_or_default();
+    std::fs::rename(&sdk, &kept).map_err(|error| Error::input(sdk.display(), error))?;
+    let paths = write_new_files(&sdk, &files)
+        .map_err(|error| error.within(format!("the old copy is in {}", kept.display())))?;
+    terminal.show(&json!({ "files": paths, "old_copy": kept.display().to_string() }), || {
+        format!(
+            "Renewed {}. The old copy is in {}, and can be deleted. Now build the crate again.\n",
+            sdk.display(),
+            kept.display()
         )
     })
 }

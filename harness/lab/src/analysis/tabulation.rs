@@ -18,7 +18,6 @@ use crate::spec::dataset::Role;
 
 /// What a run gives.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Outcome {
     /// The figures.
     pub results: Results,

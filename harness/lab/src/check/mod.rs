@@ -30,7 +30,6 @@ type Scores = BTreeMap<String, Option<f64>>;
 
 /// What was found.
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Check {
     /// The verdict.
     pub verdict: Trust,
@@ -52,7 +51,6 @@ pub struct Check {
 
 /// One part of a recording that the generator did not see.
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct HeldBack {
     /// The recording's name.
     pub recording: String,

@@ -44,11 +44,10 @@ pub(crate) fn load<'a>(
     let (traces, mut files) = match dataset.source.as_ref().map(|source| source.load(request)).transpose()? {
         None => (Vec::new(), Vec::new()),
         Some(Recordings::Missing(file)) => return missing(file),
-        Some(Recordings::Found { traces, files, warnings: own }) if !traces.is_empty() => {
+        Some(Recordings::Traces { traces, names, files, warnings: own }) if !traces.is_empty() => {
             warnings.extend(own);
-            (with_names(traces, &files), files)
+            (if names.is_empty() { with_names(traces, &files) } else { names.into_iter().zip(traces).collect() }, files)
         }
-        Some(Recordings::Named { traces, files }) if !traces.is_empty() => (traces, files),
         Some(Recordings::Usage { series, is_simulated, files }) => {
             (data.usage, simulated) = (series, is_simulated);
             (Vec::new(), files)
@@ -124,10 +123,7 @@ fn load_truth(
     request.scenario = Some(loaded.scenario.clone());
     let (runs, own_files) = match what_if.truth.load(&request)? {
         Recordings::Missing(file) => return Ok(Err(file)),
-        Recordings::Found { traces, files, .. } if !traces.is_empty() => (traces, files),
-        Recordings::Named { traces, files } if !traces.is_empty() => {
-            (traces.into_iter().map(|(_, trace)| trace).collect(), files)
-        }
+        Recordings::Traces { traces, files, .. } if !traces.is_empty() => (traces, files),
         _ => return Err(Error::Input("its `truth` has no trace".into())),
     };
     files.extend(loaded.files.into_iter().chain(own_files));

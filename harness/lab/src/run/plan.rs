@@ -26,7 +26,6 @@ use crate::spec::variants::Variant;
 
 /// An experiment with its data at hand.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Plan {
     /// What the run will be.
     pub manifest: Manifest,

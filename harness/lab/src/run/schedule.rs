@@ -27,7 +27,6 @@ pub struct Pending<'a> {
 
 /// How far one variant is on one data set.
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Standing<'a> {
     /// The data set's name.
     pub dataset: &'a str,

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use skx_core::{
     BuildOptions, Comparison, Config, Error, ExpansionStop, FigureData, Goal, Length, Mistake, Model, Origin,
-    Resampler, Result, ScopeGraph, Score, Seconds, Seed, Study, Trace, build_plugin, score_with_goals, stage_numbers,
+    Resampler, Result, ScopeGraph, Score, Seconds, Seed, Study, Trace, build_plugin, catching, score_all,
+    stage_numbers,
 };
 
 use crate::program::Program;
@@ -134,7 +135,12 @@ impl Trial {
         let (mut scores, mut goals) = (Vec::<Score>::new(), BTreeMap::new());
         for entry in self.metrics.iter() {
             let (own, own_goals) = match Scorer::restore(entry).map_err(refused)? {
-                Scorer::Plugin(metric) => score_with_goals(&[metric], &comparison)?,
+                Scorer::Plugin(metric) => {
+                    let own = score_all(std::slice::from_ref(&metric), &comparison)?;
+                    let goal = |score: &Score| Some((score.name.clone(), metric.goal(&score.name)?));
+                    let goals = catching(|| Ok(own.iter().filter_map(goal).collect()))?;
+                    (own, goals)
+                }
                 Scorer::Command(metric) => (exchange.scores(&metric.command, cut, samples)?, metric.goals),
             };
             if let Some(twice) = own.iter().find(|score| scores.iter().any(|earlier| earlier.name == score.name)) {

@@ -8,6 +8,7 @@ use skx_core::{Config, Error, Mistake, Result};
 
 use super::diagnostic::{Diagnostic, Place, into_error, locate};
 use super::document::{Document, Shipped};
+use super::migration::migrate;
 use super::phases::set_in_phases;
 use super::setting::Setting;
 
@@ -53,10 +54,21 @@ impl Configuration {
         Ok(base.with(&own))
     }
 
-    /// Adds a layer.
+    /// Adds a layer. If it chooses other statistics, the load that was chosen with the old ones goes too, since it would
+    /// take most replicas out of their hands.
     #[must_use]
     pub fn with(mut self, layer: &[Setting]) -> Self {
-        lay_over(&mut self.settings, layer.iter().flat_map(Setting::flattened).collect());
+        let mut layer: Vec<Setting> = layer.iter().flat_map(Setting::flattened).collect();
+        let is_new = |new: &&Setting| self.settings.iter().all(|old| old.leaf != new.leaf);
+        let source =
+            |stage: &str| self.settings.iter().find(|old| old.path == [stage, "type"]).map(|old| &old.place.source);
+        if let Some(stats) = layer.iter().filter(is_new).find(|setting| setting.path == ["stats", "type"])
+            && layer.iter().all(|setting| setting.path[0] != "load")
+            && source("load").is_none_or(|of_load| Some(of_load) == source("stats"))
+        {
+            layer.push(Setting::new("load.type", "none".into(), stats.place.clone()));
+        }
+        lay_over(&mut self.settings, layer);
         self
     }
 
@@ -73,6 +85,7 @@ impl Configuration {
         for setting in self.settings.iter().filter(|setting| !setting.is_in_phase()) {
             setting.insert_into(&mut tree);
         }
+        migrate(&mut tree);
         let directory = self.settings.iter().rfind(|setting| setting.path == ["actions", "directory"]);
         if let Some(from_file) = directory.filter(|_| tree["actions"]["type"] == "jq").and_then(Setting::as_path) {
             tree["actions"]["directory"] = from_file.to_string_lossy().into();

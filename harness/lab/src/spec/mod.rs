@@ -8,6 +8,7 @@ pub mod document;
 pub mod experiment;
 pub mod generator;
 pub mod limits;
+mod migration;
 pub mod nodes;
 pub mod phases;
 pub mod placement_file;

@@ -20,7 +20,6 @@ pub struct Recorder {
 
 /// What one context's recording came to.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Summary {
     /// As it was last saved.
     pub trace: Trace,

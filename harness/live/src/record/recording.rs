@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
-use skx_core::{Autoscaler, Lifecycle, ObjectKey, Trace, TraceBuilder, unix_seconds};
+use skx_core::{Hpa, Lifecycle, ObjectKey, Trace, TraceBuilder, unix_seconds};
 
 #[derive(Default)]
 pub(super) struct Recording {
@@ -71,7 +71,7 @@ impl Recording {
         // A gated Pod asks for no node yet, so it arrives when its last gate is lifted.
         let is_gated =
             key.kind == "Pod" && object["spec"]["schedulingGates"].as_array().is_some_and(|gates| !gates.is_empty());
-        if is_gated || (key.is_autoscaler() && Autoscaler::of(&key, &object).is_none()) {
+        if is_gated || (key.is_autoscaler() && Hpa::of(&key, &object).is_none()) {
             return Ok(());
         }
         let owner = owner_of(&key, &object);

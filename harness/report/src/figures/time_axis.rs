@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
+use skx_core::calendar::DAY;
 use skx_core::{Seconds, format_date};
 
 use super::{Backend, Chart, Drawn, GREY, axes, font, time_unit};
 
-const DAY: i64 = 86_400;
 /// The seconds between two ticks, up to a week. Beyond that they double.
 const STEPS: [i64; 12] = [1, 5, 15, 60, 300, 900, 3600, 3 * 3600, 6 * 3600, 12 * 3600, DAY, 2 * DAY];
 /// 5 January 1970. Ticks count from there, so that weekly ones fall on Mondays.

@@ -20,7 +20,6 @@ use crate::table::printable;
 
 /// The kinds of file that a picture can be.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum GraphFormat {
     /// A page.
     Html,

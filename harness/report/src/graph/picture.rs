@@ -37,7 +37,6 @@ pub(super) struct Stage {
 
 /// The size of the graph after one stage, and how much of it is shown.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct StageSummary {
     /// Such as `Expanded`.
     pub stage: String,

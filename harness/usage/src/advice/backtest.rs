@@ -6,7 +6,6 @@ use super::rule::{Sizing, Summary};
 
 /// How the advice would have done.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Backtest {
     /// On CPU, whose band is 50-100% of the request.
     pub cpu: Judgement,
@@ -16,7 +15,6 @@ pub struct Backtest {
 
 /// Counts of an image's windows that follow one with advice.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Judgement {
     /// All of them.
     pub judged: usize,

@@ -28,7 +28,6 @@ const MOST_MEMORY_PEAK: f64 = 1.5;
 
 /// What usage says about requests. As JSON it is a file of [`Profiles`].
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Advice {
     skx_profile_format: u32,
     /// The length of a window.
@@ -45,7 +44,6 @@ pub struct Advice {
 
 /// The advice for one image. A container with no image stands for itself.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct ImageAdvice {
     /// From the latest window.
     #[serde(flatten)]
@@ -60,7 +58,6 @@ pub struct ImageAdvice {
 
 /// The advice that one window gave.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct WindowAdvice {
     /// When it ends, in Unix seconds.
     pub end: i64,
@@ -78,7 +75,6 @@ pub struct WindowAdvice {
 
 /// One container's tests.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct ContainerTest {
     /// Its name.
     pub container: String,

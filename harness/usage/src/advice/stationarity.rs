@@ -14,7 +14,6 @@ const GAP: f64 = 2.5;
 /// What can be said of a series.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Verdict {
     /// The test rejects a unit root at the 5% level.
     Stationary,
@@ -39,7 +38,6 @@ impl Verdict {
 
 /// An augmented Dickey-Fuller test. The samples are taken as consecutive, also across gaps.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Stationarity {
     /// The result.
     pub verdict: Verdict,

@@ -8,7 +8,6 @@ use skx_core::unix_seconds;
 
 /// The pull of one image.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Pull {
     /// The image.
     pub image: String,

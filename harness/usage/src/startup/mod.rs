@@ -24,7 +24,6 @@ const SLOW_MARGIN: f64 = 5.0;
 
 /// The start-ups in a dump of pods and events.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Startups {
     /// In the order of their creation.
     pub pods: Vec<PodStartup>,
@@ -48,7 +47,6 @@ pub struct Startups {
 
 /// The latencies from one second up to, but not with, another.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Bin {
     /// The first second.
     pub from: i64,
@@ -62,7 +60,6 @@ pub struct Bin {
 
 /// The log-normal distribution of greatest likelihood.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Fit {
     /// The exponential of the mean logarithm.
     pub median_seconds: f64,

@@ -12,7 +12,6 @@ const LONGEST_FIRST_READINESS: i64 = 3600;
 /// What a pod is doing. Each second of a start-up is in one of these.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Phase {
     /// It has no node.
     Scheduling,
@@ -39,7 +38,6 @@ impl Phase {
 /// How far a pod got.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Standing {
     /// It turned ready.
     Ready,
@@ -56,7 +54,6 @@ pub enum Standing {
 
 /// A stretch of one phase.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Span {
     /// The phase.
     pub phase: Phase,
@@ -68,7 +65,6 @@ pub struct Span {
 
 /// One pod's start-up.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct PodStartup {
     /// Its namespace.
     pub namespace: String,

@@ -55,11 +55,7 @@ struct Scorer {
 
 impl Placer for Scorer {
     fn place(&mut self, pod: Amounts, cluster: &Cluster) -> Slot {
-        self.place_assuming(pod, pod.assumed_for_one_container(), cluster)
-    }
-
-    fn place_assuming(&mut self, pod: Amounts, assumed: Amounts, cluster: &Cluster) -> Slot {
-        let counted = self.counted;
+        let (counted, assumed) = (self.counted, cluster.assumed.unwrap_or(pod.assumed_for_one_container()));
         let score = move |pod: Amounts, node: &ClusterNode, gpu| {
             let (capacity, requested) =
                 (node.capacity(), node.capacity() - node.free() + node.assumed() + pod + assumed);

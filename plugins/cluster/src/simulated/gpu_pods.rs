@@ -47,6 +47,6 @@ impl Source for GpuPods {
             (index, json!({ "apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec }))
         };
         let traces = vec![fixtures::trace_of((0..count).map(pod), count)?];
-        Ok(Recordings::Found { traces, files: Vec::new(), warnings: Vec::new() })
+        Ok(Recordings::Traces { traces, names: Vec::new(), files: Vec::new(), warnings: Vec::new() })
     }
 }

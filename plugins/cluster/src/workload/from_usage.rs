@@ -8,7 +8,6 @@ use super::{Millis, Pod, Workload};
 /// What a task holds while it runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum UsageShape {
     /// Each sample, until the next.
     Recorded,

@@ -15,7 +15,6 @@ pub type Millis = i64;
 
 /// Pods, and the time that they are watched for.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Workload {
     /// In the order of their arrival.
     pub pods: Vec<Pod>,
@@ -54,7 +53,6 @@ impl Workload {
 
 /// One pod.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct Pod {
     /// An index into [`Workload::owners`].
     pub owner: usize,

@@ -1,12 +1,13 @@
 //! Rebuilds every object from an allow-list of fields, with no text of the input in it.
 
 mod fingerprint;
+mod metrics;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
-use skx_core::{Autoscaler, Catalog, Change, Error, Measure, ObjectId, ObjectKey, Result, Spec, Trace, TraceBuilder};
+use skx_core::{Catalog, Change, Error, Hpa, Measure, ObjectId, ObjectKey, Result, Spec, Trace, TraceBuilder};
 
 use self::fingerprint::{Fingerprint, Text, refined};
 
@@ -38,7 +39,6 @@ const REFERRED_KINDS: [&str; 3] = ["ConfigMap", "Secret", "ServiceAccount"];
 
 /// Traces with neutral names, and the key to them.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Anonymized {
     /// The traces with neutral names.
     pub traces: Vec<Trace>,
@@ -176,7 +176,7 @@ impl Anonymizer {
         // Rebuilding is slow and scaling is common, so each manifest is rebuilt once.
         let mut rebuilt = HashMap::new();
         let has_bounds = |object: ObjectId| {
-            let bounds = |manifest| Autoscaler::of(catalog.key(object), catalog.manifest(manifest).body());
+            let bounds = |manifest| Hpa::of(catalog.key(object), catalog.manifest(manifest).body());
             catalog.manifests_of(object).all(|manifest| bounds(manifest).is_some())
         };
         builder.advance(trace.start())?;
@@ -229,8 +229,9 @@ impl Anonymizer {
         references.sort_by_key(|reference| (reference.kind.clone(), self.places.get(reference).copied()));
         let name = self.name(key);
         let namespace = self.token("n", &key.namespace);
-        if let Some((target, bounds)) = Autoscaler::of(key, whole) {
-            return bounds.to_config_map(&name, &ObjectKey { name: self.name(&target), namespace, ..target });
+        if let Some((target, mut hpa)) = Hpa::of(key, whole) {
+            hpa.metrics = hpa.metrics.iter().map(metrics::anonymous).collect();
+            return hpa.to_config_map(&name, &ObjectKey { name: self.name(&target), namespace, ..target });
         }
         let metadata = json!({ "name": name, "namespace": namespace });
         let mut object = json!({ "apiVersion": key.api_version, "kind": key.kind, "metadata": metadata });

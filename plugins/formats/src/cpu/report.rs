@@ -4,7 +4,6 @@ use serde::Serialize;
 
 /// What one pod, cgroup or thread did while it was watched. What was not measured is `None`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct CpuUse {
     /// A pod's name or uid, a cgroup's path or container, or a thread's name and id.
     pub name: String,
@@ -32,7 +31,6 @@ pub struct CpuUse {
 
 /// Each list has the busiest first.
 #[derive(Debug, Clone, Default, Serialize)]
-#[non_exhaustive]
 pub struct CpuReport {
     /// A pod's throttling is that of its most throttled cgroup.
     pub pods: Vec<CpuUse>,

@@ -24,7 +24,6 @@ pub enum Severity {
 
 /// One thing that was noticed, with the first place at which it was.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Finding {
     /// How much it matters.
     pub severity: Severity,
@@ -127,7 +126,6 @@ pub(super) fn invalid_fields(catalog: &Catalog, object: ObjectId, spec: &Spec, p
 
 /// A trace, and what was noticed while it was read.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Reading {
     /// The trace.
     pub trace: Trace,

@@ -11,7 +11,6 @@ use skx_core::{ObjectKey, Resource};
 /// Something outside a trace that its pods may need. A simulated cluster lacks it unless its owner has added it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Provision {
     /// The PriorityClasses that the pods name.
     PriorityClasses,

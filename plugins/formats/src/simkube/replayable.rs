@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
-use skx_core::{Autoscaler, Catalog, ObjectId, ObjectKey, Spec, retain_references};
+use skx_core::{Catalog, Hpa, ObjectId, ObjectKey, Spec, retain_references};
 
 use super::hash::spec_hash;
 use super::obstacles::{Obstacle, Provision, remove_obstacles};
@@ -18,7 +18,6 @@ pub fn missing_references(catalog: &Catalog) -> Vec<ObjectKey> {
 
 /// What the writer removes from some objects, because it would stop a simulation.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Removal {
     /// A phrase that follows the name of an object, such as "has a scheduling gate that nothing will lift".
     pub cause: &'static str,
@@ -84,9 +83,7 @@ impl<'a> Replayable<'a> {
     fn is_written_as_bounds(&self, object: ObjectId) -> bool {
         let (catalog, key) = (self.catalog, self.catalog.key(object));
         key.is_autoscaler()
-            && catalog
-                .manifests_of(object)
-                .all(|manifest| Autoscaler::of(key, catalog.manifest(manifest).body()).is_some())
+            && catalog.manifests_of(object).all(|manifest| Hpa::of(key, catalog.manifest(manifest).body()).is_some())
     }
 
     fn make_up(&mut self, like: &ObjectKey, suffix: &str) -> ObjectKey {
@@ -104,7 +101,7 @@ impl<'a> Replayable<'a> {
         let (catalog, key) = (self.catalog, self.catalog.key(object));
         let mut whole = catalog.render(object, spec);
         if given.kind != key.kind
-            && let Some((target, bounds)) = Autoscaler::of(key, &whole)
+            && let Some((target, bounds)) = Hpa::of(key, &whole)
         {
             whole = bounds.to_config_map(&given.name, &target);
         }

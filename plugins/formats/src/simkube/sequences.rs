@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use skx_core::{Autoscaler, Change, ObjectId, Trace};
+use skx_core::{Change, Hpa, ObjectId, Trace};
 
 use super::findings::{Findings, Severity};
 use super::immutable::{changed_immutable_field, is_started_job};
@@ -60,15 +60,14 @@ fn check_autoscalers(trace: &Trace, findings: &mut Findings) {
     let live = catalog.objects().filter(|(_, key)| key.is_autoscaler());
     let manifests = live.flat_map(|(object, key)| catalog.manifests_of(object).map(move |manifest| (key, manifest)));
     let targets: Vec<_> = manifests
-        .filter_map(|(key, manifest)| catalog.find(&Autoscaler::of(key, catalog.manifest(manifest).body())?.0))
+        .filter_map(|(key, manifest)| catalog.find(&Hpa::of(key, catalog.manifest(manifest).body())?.0))
         .collect();
     if targets.is_empty() {
         return;
     }
-    let histories = trace.autoscalers();
+    let histories = trace.hpas();
     for Change { time, object, to } in trace.changes().iter().filter(|change| targets.contains(&change.object)) {
-        let history = histories.get(object).into_iter().flatten();
-        let bounds = history.take_while(|(since, _)| since <= time).last().and_then(|(_, bounds)| *bounds);
+        let bounds = histories.get(object).and_then(|history| history.get(*time)?.as_ref());
         // An HPA leaves a workload with no replicas alone.
         if let (Some(bounds), Some(spec)) = (bounds, to)
             && spec.replicas > 0

@@ -30,6 +30,6 @@ impl Source for SimKubeFiles {
             warnings.extend(reading.warnings().map(|finding| format!("{}: {finding}", path.display())));
             traces.push(reading.trace);
         }
-        Ok(Recordings::Found { traces, files: paths, warnings })
+        Ok(Recordings::Traces { traces, names: Vec::new(), files: paths, warnings })
     }
 }

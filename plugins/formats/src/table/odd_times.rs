@@ -3,11 +3,11 @@
 use jiff::Timestamp;
 use jiff::civil::Weekday;
 use jiff::tz::TimeZone;
+use skx_core::calendar::HOUR;
 use skx_core::{Notes, Seconds};
 
 use super::times::Times;
 
-const HOUR: i64 = 3600;
 /// A shorter gap may be a pause in a recording.
 const LONG_GAP_SECONDS: i64 = 30 * 24 * HOUR;
 /// A stray time is this many times as far from the others as those are from each other.

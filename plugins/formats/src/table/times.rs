@@ -37,7 +37,6 @@ pub enum DateOrder {
 /// What a time that is a plain number counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum TimeUnit {
     /// Seconds.
     S,

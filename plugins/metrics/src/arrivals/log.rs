@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use skx_core::calendar::HOUR;
 use skx_core::summary::{quantile, sorted};
 use skx_core::{Measure, ObjectId, Trace};
 
-const HOUR: i64 = 3600;
 const HOURS: usize = 24;
 /// A trace under two days has too few hours for a variance, and is cut into this many bins.
 const MIN_BINS: i64 = 48;
@@ -123,7 +123,6 @@ fn last_pod_end(trace: &Trace, object: ObjectId) -> Option<i64> {
 
 /// The Jobs and bare Pods that arrive in a trace.
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct ArrivalActivity {
     /// How many arrive after the opening.
     pub count: usize,

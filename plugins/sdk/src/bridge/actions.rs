@@ -41,7 +41,6 @@ impl Actions for RemoteActions {
     }
 
     fn further_states(&self, scope: &Scope) -> Vec<Vec<i64>> {
-        let Some(answer) = self.0.call_if_known("further_states", &scope.index) else { return Vec::new() };
-        answer.value().unwrap_or_else(|error| self.0.fault(error).raise())
+        self.0.insist("further_states", &scope.index, &[], &[])
     }
 }

@@ -1,8 +1,11 @@
 //! One file a trait. Each has both halves: the object that serves a plugin, and the stand-in that calls the object.
 
 mod actions;
+mod arrival_model;
+mod autoscaler;
 mod contractor;
 mod host;
+mod load_model;
 mod loaded;
 mod metric;
 mod ordering;
@@ -16,8 +19,8 @@ use std::any::Any;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use skx_core::{
-    ActionSet, Contractor, Error, Metric, Mistake, OrderingHeuristic, Placement, PluginInfo, PluginKind, PluginTrait,
-    Resampler, Result, StatsExtractor, Walker, add_plugin, build_plugin, plugins,
+    ActionSet, ArrivalModel, Autoscaler, Contractor, Error, LoadModel, Metric, Mistake, OrderingHeuristic, Placement,
+    PluginInfo, PluginKind, PluginTrait, Resampler, Result, StatsExtractor, Walker, add_plugin, build_plugin, plugins,
 };
 
 use self::loaded::Loaded;
@@ -25,6 +28,9 @@ use crate::abi::{Answer, Object, Shared, Table};
 
 /// The kinds of plugin that a library can offer.
 pub const LIBRARY_KINDS: &[PluginKind] = &[
+    PluginKind::Load,
+    PluginKind::Autoscaler,
+    PluginKind::Arrivals,
     PluginKind::Stats,
     PluginKind::Actions,
     PluginKind::Ordering,
@@ -54,6 +60,9 @@ pub(crate) fn root() -> Object<'static> {
             let (kind, options): (PluginKind, String) = call.arguments()?;
             let options = serde_json::from_str(&options).map_err(|error| Error::input("options", error))?;
             match kind {
+                PluginKind::Load => build(&options, load_model::serve),
+                PluginKind::Autoscaler => build(&options, autoscaler::serve),
+                PluginKind::Arrivals => build(&options, arrival_model::serve),
                 PluginKind::Stats => build(&options, stats::serve),
                 PluginKind::Actions => build(&options, actions::serve),
                 PluginKind::Ordering => build(&options, ordering::serve),
@@ -109,6 +118,9 @@ pub(crate) fn stand_in(
     let object = answer.into_lasting().and_then(|object| object.of_plugin(name).into_shared()).map_err(failed)?;
     let loaded = Box::new(Loaded { name, options, object });
     Ok(match kind {
+        PluginKind::Load => Box::new(loaded as Box<dyn LoadModel>),
+        PluginKind::Autoscaler => Box::new(loaded as Box<dyn Autoscaler>),
+        PluginKind::Arrivals => Box::new(loaded as Box<dyn ArrivalModel>),
         PluginKind::Stats => Box::new(loaded as Box<dyn StatsExtractor>),
         PluginKind::Actions => Box::new(loaded as Box<dyn ActionSet>),
         PluginKind::Ordering => Box::new(loaded as Box<dyn OrderingHeuristic>),

@@ -1,14 +1,10 @@
-use skx_core::{Resampler, Result, Seed, Trace, catching};
+use skx_core::{Resampler, Result, Seed, Trace};
 
 use super::loaded::{Loaded, named_at_run_time};
 use crate::abi::{Answer, Object};
 
 pub fn serve(plugin: Box<dyn Resampler>) -> Object<'static> {
     Object::shared(move |call| match call.method {
-        "continuation" => {
-            let (prefix, seconds, seed): (Trace, i64, Seed) = call.arguments()?;
-            Answer::of(&plugin.continuation(&prefix, seconds, seed)?)
-        }
         "continuation_given" => {
             let (prefix, prior, seconds, seed): (Trace, Vec<Trace>, i64, Seed) = call.arguments()?;
             Answer::of(&plugin.continuation_given(&prefix, &prior, seconds, seed)?)
@@ -26,15 +22,11 @@ impl Resampler for Loaded {
     }
 
     fn needs_prior(&self) -> bool {
-        self.object.ask_if_known("needs_prior", &()).unwrap_or(false)
+        self.object.insist("needs_prior", &(), &[], &[])
     }
 
     fn continuation_given(&self, prefix: &Trace, prior: &[Trace], seconds: i64, seed: Seed) -> Result<Trace> {
-        let sample: Trace =
-            match catching(|| Ok(self.object.ask_if_known("continuation_given", &(prefix, prior, seconds, seed))))? {
-                Some(sample) => sample,
-                None => self.object.ask("continuation", &(prefix, seconds, seed), &[], &[])?,
-            };
+        let sample: Trace = self.object.ask("continuation_given", &(prefix, prior, seconds, seed), &[], &[])?;
         if (sample.start(), sample.duration()) != (prefix.end(), seconds) {
             return Err(self.object.fault("a continuation must start at the prefix's end, and last as long as asked"));
         }

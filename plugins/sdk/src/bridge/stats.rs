@@ -3,8 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use skx_core::{
-    Clock, Context, Edit, GraphRecord, Move, Node, ObjectId, Observations, Response, Result, Scope, ScopeGraph, Seed,
-    Statistics, StatsExtractor, Stream, Transition, WalkStart,
+    Clock, Context, Edit, GraphRecord, Move, Node, Observations, Result, Scope, ScopeGraph, Seed, Statistics,
+    StatsExtractor, Stream, Transition, WalkStart,
 };
 
 use super::loaded::{Loaded, named_at_run_time};
@@ -60,9 +60,6 @@ struct Learned {
 
 impl Service for Learned {
     fn answer<'s>(&'s self, call: &Call<'_>) -> Result<Answer<'s>> {
-        if call.method == "responses" {
-            return Answer::of(&self.statistics.responses(&self.graphs.observed));
-        }
         if call.method != "for_walk" {
             return self.graphs.answer(&*self.statistics, call);
         }
@@ -107,10 +104,6 @@ fn answer<'s>(
         "draw_wait" => {
             let (scope, mean, mut stream): (usize, _, _) = call.arguments()?;
             Answer::of(&(statistics.draw_wait(&scopes[scope], mean, &mut stream), stream))
-        }
-        "demand" => {
-            let (workload, time) = call.arguments()?;
-            Answer::of(&statistics.demand(workload, time))
         }
         "context" => {
             let (scope, start) = call.arguments()?;
@@ -169,16 +162,9 @@ impl Statistics for RemoteStatistics<'_> {
     }
 
     fn for_walk<'a>(&'a self, start: &WalkStart, seed: Seed) -> Option<Box<dyn Statistics + 'a>> {
-        let object = self.0.call_if_known("for_walk", &(start, seed))?.into_object()?;
+        let object =
+            self.0.call("for_walk", &(start, seed), &[], &[]).unwrap_or_else(|error| error.raise()).into_object()?;
         Some(Box::new(RemoteStatistics(object.into_shared().unwrap_or_else(|error| error.raise()))))
-    }
-
-    fn responses(&self, _: &Observations) -> Option<Vec<Response>> {
-        self.0.call_if_known("responses", &())?.value().unwrap_or_else(|error| self.0.fault(error).raise())
-    }
-
-    fn demand(&self, workload: ObjectId, time: i64) -> Option<f64> {
-        self.0.call_if_known("demand", &(workload, time))?.value().unwrap_or_else(|error| self.0.fault(error).raise())
     }
 }
 

@@ -38,7 +38,14 @@ pub fn inputs() -> Result<Vec<(&'static str, Vec<Trace>)>> {
     let points = [(0, "a", 1), (0, "b", 2), (100, "a", 4), (130, "b", 3), (400, "a", 2), (400, "b", 2), (700, "a", 1)];
     let pair = trace_of(points.map(|(time, name, replicas)| (time, deployment("n", name, replicas, &requests))), 1000)?;
     let late = replica_trace(&[("zero", &[(0, 0), (50, 1), (90, 0)]), ("late", &[(300, 2), (310, 5)])], 600)?;
+    let pod = |time: i64| {
+        let metadata = json!({ "name": format!("pod-{time}"), "namespace": "n" });
+        let spec = json!({ "containers": [{ "name": "main", "image": "image" }] });
+        (time, json!({ "apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec }))
+    };
     Ok(vec![
+        ("pods that arrive", vec![trace_of((0..80).map(|index| pod(index * index)), 7000)?]),
+        ("a pod that was always there", vec![trace_of([pod(0)], 100)?]),
         ("two services that scale", vec![pair.clone()]),
         ("a trace with no change", vec![replica_trace(&[("still", &[(0, 1)])], 100)?]),
         ("a trace with no workload", vec![replica_trace(&[], 100)?]),

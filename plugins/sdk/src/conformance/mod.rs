@@ -7,6 +7,7 @@ mod cases;
 mod law;
 mod placement;
 mod plain;
+mod plain_load;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use skx_core::{
 
 use self::law::law;
 use self::plain::Plain;
+use self::plain_load::PlainLoad;
 use crate::bridge::LIBRARY_KINDS;
 use crate::panics::without_panic;
 
@@ -32,11 +34,8 @@ pub fn check_all() -> Result<()> {
 pub fn check(plugin: &PluginInfo) -> Result<()> {
     let in_case = |case: &str, check: &dyn Fn() -> Result<()>| {
         without_panic(check).map_err(|error| {
-            let (text, own) = (error.to_string(), format!("plugin `{}`: ", plugin.name));
-            Error::plugin(
-                &plugin.name,
-                format!("{} (on {case})", text.split_once(&own).map_or(&*text, |(_, cause)| cause)),
-            )
+            let cause = if let Error::Fault { cause, .. } = error { cause } else { error.to_string() };
+            Error::plugin(&plugin.name, format!("{cause} (on {case})"))
         })
     };
     if plugin.kind == PluginKind::Placement {
@@ -70,15 +69,25 @@ where
 
 /// A configuration with the plugin in its place, if it has one there, and plain stages in the others.
 fn config_with(plugin: &PluginInfo) -> Result<Config> {
-    let mut config = Config::new(
-        Box::new(Plain {}),
-        Box::new(Plain {}),
-        PhasePlan::new(Box::new(Plain {}), Box::new(Plain {})),
-        Box::new(Plain {}),
-    );
+    let plain = || Box::new(Plain {});
+    let mut config = Config {
+        // An autoscaler needs followers, and the chain's stages need none.
+        load: Box::new(PlainLoad { has_followers: plugin.kind == PluginKind::Autoscaler }),
+        autoscaler: plain(),
+        arrivals: plain(),
+        scope: Scoping::Cluster,
+        max_edges: Config::MAX_EDGES,
+        stats: plain(),
+        actions: plain(),
+        phases: vec![PhasePlan::new(plain(), plain())],
+        walker: plain(),
+    };
     config.phases[0].expand.depth = 2;
     config.phases[0].contract.fraction = Some(0.3);
     match plugin.kind {
+        PluginKind::Load => config.load = build(plugin)?,
+        PluginKind::Autoscaler => config.autoscaler = build(plugin)?,
+        PluginKind::Arrivals => config.arrivals = build(plugin)?,
         PluginKind::Stats => config.stats = build(plugin)?,
         PluginKind::Actions => config.actions = build(plugin)?,
         PluginKind::Ordering => config.phases[0].ordering = build(plugin)?,

@@ -29,7 +29,7 @@ const MAX_JOINT: usize = 16;
 pub struct Observed {
     /// Replicas may exceed the most that the workload had by this share of it, and always by 2.
     headroom: NonNegative,
-    /// Whether the graph has every number of replicas that a load may ask for, whatever `expand.depth` is: those of
+    /// Whether the graph has every number of replicas up to that, whatever `expand.depth` is, and also those of
     /// other runs among the prior traces, and in a continuation those that the workload's growth leads to.
     look_ahead: bool,
 }

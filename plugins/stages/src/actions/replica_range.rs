@@ -41,16 +41,19 @@ impl ReplicaRange {
 pub fn replica_ranges(observed: &Observations, runs: &[Run<'_>], headroom: f64, look_ahead: bool) -> Vec<ReplicaRange> {
     let levels = recorded_levels(observed, runs);
     let limit = shared_limit(&levels);
-    let autoscalers: Vec<_> = observed.traces.iter().filter(|_| look_ahead).map(|trace| trace.autoscalers()).collect();
+    let hpas: Vec<_> = observed.traces.iter().filter(|_| look_ahead).map(|trace| trace.hpas()).collect();
     let range = |(workload, levels): (ObjectId, &Vec<i64>)| {
+        if observed.is_follower(workload) {
+            return ReplicaRange { fewest: 1, most: 1, dense_to: 1, spacing: 1 };
+        }
         let (lowest, highest) = (*levels.first().unwrap_or(&1), *levels.last().unwrap_or(&1));
         let usual = highest as f64 + (headroom * highest as f64).max(MIN_HEADROOM);
         let is_continued = look_ahead && observed.origin == Origin::LastState && runs.len() == 1;
         let grown = if is_continued { highest as f64 + GROWTH_FACTOR * growth(&runs[0], workload) } else { 0.0 };
         let mut most = usual.max(grown).min(limit as f64) as i64;
         // Its autoscaler may force it up to a minimum that it has not had yet.
-        for (_, autoscaler) in autoscalers.iter().filter_map(|all| all.get(&workload)).flatten() {
-            most = most.max(autoscaler.map_or(0, |autoscaler| autoscaler.min));
+        for (_, hpa) in hpas.iter().filter_map(|all| all.get(&workload)).flat_map(|own| own.points()) {
+            most = most.max(hpa.as_ref().map_or(0, |hpa| hpa.min));
         }
         let dense_to = if grown > usual { most.min(usual as i64) } else { most };
         ReplicaRange { fewest: lowest.min(1), most, dense_to, spacing: (most - dense_to) / MAX_LEVELS + 1 }
@@ -79,8 +82,11 @@ fn recorded_levels(observed: &Observations, runs: &[Run<'_>]) -> Vec<Vec<i64>> {
 fn growth(run: &Run<'_>, workload: ObjectId) -> f64 {
     let (trace, replicas) = (run.trace(), run.of(workload));
     let middle = trace.start() + trace.duration() / 2;
-    let early = replicas.points.iter().filter(|(time, _)| *time <= middle).map(|(_, count)| *count);
-    let peaks = early.chain(replicas.settled_at(middle)).max().zip(replicas.values().max());
+    let peaks = replicas
+        .within(trace.start(), middle)
+        .chain(run.settled_at(workload, middle))
+        .max()
+        .zip(replicas.values().max());
     peaks.map_or(0.0, |(early, highest)| 2.0 * (highest - early) as f64)
 }
 

@@ -3,7 +3,6 @@ use serde::{Deserialize, Serialize};
 use skx_core::{Error, Resampler, Result, Seed, Trace};
 
 use super::steps::{ReplicaStep, continued_above};
-use crate::runs::namesakes;
 
 /// Replays another run, picked at random, from the same time since its start: the baseline for a generator with a prior.
 ///
@@ -24,7 +23,7 @@ impl Resampler for OtherRuns {
     fn continuation_given(&self, prefix: &Trace, prior: &[Trace], seconds: i64, seed: Seed) -> Result<Trace> {
         let no_run = || Error::Input("`other-runs` has no other run to replay; set `prior = \"others\"`".to_owned());
         let run = prior.get(seed.stream().below(prior.len())).ok_or_else(no_run)?;
-        let (namesakes, cut) = (namesakes(prefix.catalog(), run.catalog()), run.start() + prefix.duration());
+        let (namesakes, cut) = (prefix.catalog().namesakes(run.catalog()), run.start() + prefix.duration());
         let mut replicas = vec![0; prefix.catalog().objects().len()];
         for change in prefix.live_at(prefix.end()) {
             replicas[change.object.index()] = change.to.map_or(0, |spec| i64::from(spec.replicas));

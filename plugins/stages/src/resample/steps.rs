@@ -71,8 +71,6 @@ impl EventSource for Continuation<'_> {
             self.changes.split_at(self.changes.partition_point(|change| change.time == self.prefix.end()));
         sink(self.prefix.end(), opening)?;
         later.chunk_by(|a, b| a.time == b.time).try_for_each(|event| sink(event[0].time, event))?;
-        let mut ending = Ending::default();
-        ending.end = self.prefix.end() + self.seconds;
-        Ok(ending)
+        Ok(Ending { end: self.prefix.end() + self.seconds, ..Ending::default() })
     }
 }

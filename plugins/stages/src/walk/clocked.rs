@@ -2,10 +2,11 @@ use std::ops::ControlFlow;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use skx_core::calendar::{DAY, HOUR, hour_of_day};
 use skx_core::{Clock, Observations, Origin, Result, SteadyClock, Step, Stream, Walk, Walker, Walks};
 
 use super::merge::walk_all;
-use crate::time_scales::{DAY, HOUR, TimeScales, member_changes};
+use crate::time_scales::{TimeScales, member_changes};
 
 /// The clock is steady unless the input has this many wakings, and they vary this many standard errors beyond chance.
 const MIN_WAKINGS: f64 = 50.0;
@@ -78,10 +79,6 @@ struct RateModel {
     last_log_rate: f64,
 }
 
-fn hour_of(time: i64) -> usize {
-    (time.rem_euclid(DAY) / HOUR) as usize
-}
-
 impl Clocked {
     fn fit_rates(&self, observed: &Observations, trace: usize, slot: i64) -> Option<RateModel> {
         let input = &observed.traces[trace];
@@ -129,8 +126,8 @@ impl Clocked {
 /// Each hour's rate over the mean, smoothed over its neighbours.
 fn hourly_shares(wakings: &[i64], start: i64, end: i64) -> [f64; 24] {
     let (mut counts, mut hours) = ([0.0; 24], [0.0; 24]);
-    wakings.iter().for_each(|&time| counts[hour_of(time)] += 1.0);
-    (start..end).step_by(HOUR as usize).for_each(|time| hours[hour_of(time)] += 1.0);
+    wakings.iter().for_each(|&time| counts[hour_of_day(time)] += 1.0);
+    (start..end).step_by(HOUR as usize).for_each(|time| hours[hour_of_day(time)] += 1.0);
     let smoothed =
         |values: &[f64; 24], hour: usize| values[(hour + 23) % 24] + 2.0 * values[hour] + values[(hour + 1) % 24];
     let rates: [f64; 24] = std::array::from_fn(|hour| (1.0 + smoothed(&counts, hour)) / smoothed(&hours, hour));
@@ -140,7 +137,7 @@ fn hourly_shares(wakings: &[i64], start: i64, end: i64) -> [f64; 24] {
 impl RateModel {
     /// The pace that the time of day gives to the slot from `time`.
     fn daily_factor(&self, time: i64) -> f64 {
-        (0..6).map(|part| self.by_hour[hour_of(time + self.slot * (2 * part + 1) / 12)]).sum::<f64>() / 6.0
+        (0..6).map(|part| self.by_hour[hour_of_day(time + self.slot * (2 * part + 1) / 12)]).sum::<f64>() / 6.0
     }
 }
 

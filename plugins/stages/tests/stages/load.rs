@@ -17,7 +17,7 @@ fn continued(trace: Trace, changes: Value, count: usize, seconds: i64) -> Vec<Tr
 }
 
 fn without_load() -> Value {
-    json!({ "stats": "context" })
+    json!({ "load": "none", "stats": "context" })
 }
 
 fn correlation(a: &[f64], b: &[f64]) -> f64 {

@@ -1,6 +1,7 @@
 //! Holds the stages to slow, obvious oracles, and every plugin to the laws of its trait.
 
 mod arrivals;
+mod autoscalers;
 mod baselines;
 mod conformance;
 mod context;

@@ -13,7 +13,12 @@ fn walks(trace: Trace, origin: Origin, changes: Value) -> Vec<Trace> {
 }
 
 fn without_rules() -> Value {
-    json!({ "stats": { "type": "context", "load": ["bursts", "uncertainty"] } })
+    json!({ "load": "none", "stats": { "type": "context", "back_off": 20 } })
+}
+
+/// The rules hold whether an autoscaler or the chain makes the replicas.
+fn both_ways() -> [Value; 2] {
+    [json!({}), json!({ "load": "none" })]
 }
 
 /// Three services under one load, and an HPA for `w0` with this `spec` from each of these times.
@@ -47,8 +52,10 @@ fn range(made: &[Trace], times: std::ops::Range<i64>) -> (u32, u32) {
 #[test]
 fn replicas_stay_within_the_bounds_of_the_hpa_that_is_in_force() {
     let trace = with_autoscaler(&[(0, json!({ "minReplicas": 5, "maxReplicas": 11 }))]);
-    for origin in [Origin::FirstState, Origin::LastState] {
-        assert_eq!(range(&walks(trace.clone(), origin, json!({})), 0..i64::MAX), (5, 11));
+    for (origin, way) in
+        [Origin::FirstState, Origin::LastState].into_iter().flat_map(|own| both_ways().map(|way| (own, way)))
+    {
+        assert_eq!(range(&walks(trace.clone(), origin, way), 0..i64::MAX), (5, 11));
     }
     assert_ne!(range(&walks(trace, Origin::FirstState, without_rules()), 0..i64::MAX), (5, 11));
 
@@ -73,7 +80,7 @@ fn the_shortest_wait_before_a_scale_down_is_kept() {
     let held: Vec<f64> = load.windows(10).map(|window| window.iter().copied().fold(0.0, f64::max)).collect();
     let trace = trace_from(vec![following(&held, 14.0), following(&load[9..], 9.0)], END);
     assert!(shortest_wait(std::slice::from_ref(&trace)) >= 600);
-    assert!(shortest_wait(&walks(trace.clone(), Origin::FirstState, json!({}))) >= 600);
+    assert!(both_ways().into_iter().all(|way| shortest_wait(&walks(trace.clone(), Origin::FirstState, way)) >= 600));
     assert!(shortest_wait(&walks(trace, Origin::FirstState, without_rules())) < 600);
 
     let window = json!({ "maxReplicas": 11, "behavior": { "scaleDown": { "stabilizationWindowSeconds": 1500 } } });
@@ -85,20 +92,21 @@ fn a_workload_that_never_moved_while_the_load_did_stays_still() {
     let load = wandering_load(1, 60);
     let mut workloads = vec![vec![(0, 3)]; 8];
     workloads.extend([8.0, 6.0].map(|size| following(&load, size)));
-    let changes = |has_rules: bool| {
+    let changes = |load: &str| {
         // So much backing off lets any workload draw the examples of any other.
-        let stats = json!({ "type": "context", "load": ["bursts"], "back_off": 1000, "autoscaler_rules": has_rules });
-        let made = walks(trace_from(workloads.clone(), 3600), Origin::FirstState, json!({ "stats": stats }));
+        let stats = json!({ "type": "context", "back_off": 1000 });
+        let made =
+            walks(trace_from(workloads.clone(), 3600), Origin::FirstState, json!({ "stats": stats, "load": load }));
         made.iter().flat_map(|made| (0..8).map(|index| points_of(made, index).len() - 1)).sum::<usize>()
     };
-    assert!(changes(true) == 0 && changes(false) > 0, "{} and {}", changes(true), changes(false));
+    assert!(changes("shared") == 0 && changes("none") > 0);
 }
 
 #[test]
 fn a_walk_that_is_held_at_the_edge_of_its_graph_says_so() {
     let growing = trace_from(vec![(0..=100).map(|step| (60 * i64::from(step), 10 + step)).collect()], 6000);
     let at_ceiling = |look_ahead: bool| {
-        let config = driven(json!({ "actions": { "type": "observed", "look_ahead": look_ahead } }));
+        let config = driven(json!({ "load": "none", "actions": { "type": "observed", "look_ahead": look_ahead } }));
         let model = Model::build(vec![growing.clone()], config, BuildOptions::new(Origin::LastState, Seed(1))).unwrap();
         model.sample(0, Length::AsInput).unwrap().stream(&mut |_, _| Ok(())).unwrap().at_ceiling
     };

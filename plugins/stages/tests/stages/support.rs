@@ -34,7 +34,7 @@ impl OrderingHeuristic for InOrder {
 pub fn config(changes: Value) -> Config {
     let mut settings = json!({
         "scope": "cluster", "stats": "frequency", "actions": "atomic", "ordering": "random", "walker": "markov",
-        "contract": { "type": "exact", "fraction": 0 },
+        "contract": { "type": "exact", "fraction": 0 }, "load": "none", "autoscaler": "auto", "arrivals": "resample",
     });
     settings.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     Config::from_settings(settings).unwrap()
@@ -143,10 +143,9 @@ pub fn trace_from(workloads: Vec<Points>, end: i64) -> Trace {
 
 /// The stages of the default generator, with some top-level keys replaced.
 pub fn driven(changes: Value) -> Arc<Config> {
-    let load = ["cycles", "trend", "bursts", "runs", "uncertainty", "budget"];
     let mut settings = json!({
-        "scope": "workload", "arrivals": "patterns", "walker": "clocked",
-        "stats": { "type": "context", "load": load, "autoscaler_rules": true, "recency": 2 },
+        "load": "shared", "scope": "workload", "arrivals": "patterns", "walker": "clocked",
+        "stats": { "type": "context", "whole_runs": true, "eras": true, "budget": true, "autoscaler_rules": true, "recency": 2 },
         "actions": { "type": "observed", "look_ahead": true },
     });
     settings.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());

@@ -147,12 +147,11 @@ fn a_wide_walk_is_the_same_on_any_number_of_threads() {
     let load = wandering_load(1, 120);
     let trace = trace_from((0..100).map(|index| following(&load, 2.0 + f64::from(index % 9))).collect(), 7200);
     for walker in ["clocked", "markov"] {
-        let config = driven(json!({ "walker": walker }));
+        let config = driven(json!({ "load": "none", "walker": walker }));
         let model = Model::build(vec![trace.clone()], config.clone(), BuildOptions::new(Origin::FirstState, Seed(1)));
         let model = model.unwrap();
-        let start = json!({ "trace": 0, "origin": Origin::FirstState, "time": 0, "end": 40_000 });
-        let (start, statistics) =
-            (WalkStart::deserialize(start).unwrap(), config.stats.extract(model.observed()).unwrap());
+        let start = WalkStart { trace: 0, origin: Origin::FirstState, time: 0, end: 40_000, lead_in: 0 };
+        let statistics = config.stats.extract(model.observed()).unwrap();
         assert!(statistics.for_walk(&start, Seed(1)).unwrap().has_independent_contexts());
         // The first is many batches long, and the second stops while the threads are ahead.
         for length in [Length::Duration(Seconds(40_000)), Length::Events(30)] {

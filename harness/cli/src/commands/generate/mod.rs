@@ -1,5 +1,6 @@
 mod plot;
 mod runs;
+mod summary;
 mod warnings;
 mod what_if;
 
@@ -7,9 +8,10 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, value_parser};
 use serde_json::{Value, json};
+use skx_core::summary::mean;
 use skx_core::{
-    BuildOptions, Error, Length, Model, Origin, Phase, Result, Scenario, ScopeGraph, Seconds, Seed, Shifted, TimePoint,
-    Trace, read_date,
+    BuildOptions, Error, Length, Model, Origin, Result, Scenario, ScopeGraph, Seconds, Seed, Shifted, TimePoint, Trace,
+    read_date,
 };
 use skx_formats::simkube::Provenance;
 use skx_formats::{Anonymized, anonymous_start, recognisable_workloads};
@@ -139,7 +141,11 @@ impl Generate {
         let written = drafted.finish()?;
         self.warn_about_output(&written, terminal);
         warn_about_reach(&model, &written, |input| self.moved(self.origin().time(input)), terminal);
-        let mut text = self.summary(&model, &written);
+        let (drivers, events) = (summary::drivers(&model)?, mean(written.iter().map(|trace| trace.events as f64)));
+        let (count, out) = (counted(written.len(), "trace"), self.out.display());
+        let mut text = summary::text(&model, &drivers)?;
+        text += &format!("Wrote {count} to {out}, with {events:.1} change events on average.\n");
+        data["drivers"] = json!(drivers);
         if options.scenario.is_some_and(Scenario::changes_load) {
             let reach = Reach::of(&model, &written, model.sample(0, length)?.highest_factor(), self.scale);
             reach.warn(terminal);
@@ -250,31 +256,6 @@ impl Generate {
                 counted(held, "trace")
             ));
         }
-    }
-
-    fn summary(&self, model: &Model, written: &[WrittenTrace]) -> String {
-        let mut text = String::new();
-        let graphs = model.graphs();
-        for index in 0..graphs.first().map_or(0, |graph| graph.phases().len()) {
-            let sum =
-                |figure: fn(&Phase) -> f64| graphs.iter().map(|graph| figure(&graph.phases()[index])).sum::<f64>();
-            text += &format!(
-                "Phase {}: {} expanded to {} states and contracted to {}; {} edges added, {:.1}% of the mass moved, event rate x{:.2}.\n",
-                index + 1,
-                counted(graphs.len(), "graph"),
-                sum(|phase| phase.expansion.states as f64),
-                sum(|phase| phase.contraction.states as f64),
-                sum(|phase| phase.contraction.edges_added as f64),
-                100.0 * sum(|phase| phase.contraction.mass_moved) / graphs.len() as f64,
-                sum(|phase| phase.contraction.event_rate_ratio) / graphs.len() as f64,
-            );
-        }
-        let events = written.iter().map(|trace| trace.events as f64).sum::<f64>() / written.len() as f64;
-        text + &format!(
-            "Wrote {} to {}, with {events:.1} change events on average.\n",
-            counted(written.len(), "trace"),
-            self.out.display()
-        )
     }
 }
 

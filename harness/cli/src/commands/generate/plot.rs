@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rayon::prelude::*;
+use skx_core::calendar::{DAY, WEEK};
 use skx_core::summary::{sample_quantile, sorted};
 use skx_core::{Length, Measure, Model, ObjectId, Result, Trace};
 use skx_formats::{PodCount, pod_counts};
@@ -16,8 +17,6 @@ pub const MAX_SAMPLES: usize = 100;
 const WORKLOADS: usize = 6;
 /// Before a continuation, the input is shown for this many times its length at most.
 const PAST_SPANS: i64 = 3;
-const DAY: i64 = 86_400;
-const WEEK: i64 = 7 * DAY;
 
 /// What one panel counts: a measure of one workload, or of all pods.
 type Subject = (Option<ObjectId>, Measure);

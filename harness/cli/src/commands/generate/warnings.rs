@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use skx_core::calendar::{DAY, WEEK};
 use skx_core::{ExpansionStop, Length, Model, Phase, Trace, format_date};
 
 use crate::output::WrittenTrace;
@@ -9,8 +10,6 @@ use crate::terminal::{Terminal, counted};
 
 /// An output that is more times as long as the input than this gets a warning. A day may stand for a week.
 const MAX_TIMES_LONGER: i64 = 10;
-const DAY: i64 = 86_400;
-const WEEK: i64 = 7 * DAY;
 
 pub fn warn_about_input(model: &Model, terminal: &Terminal) {
     let observed = model.observed();

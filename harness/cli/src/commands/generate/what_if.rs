@@ -20,7 +20,7 @@ pub struct Reach {
     /// The most replicas at once in the input, times `--scale`, and in a sample. Of several, it is the median.
     recorded_peak: f64,
     peak: f64,
-    /// The workloads that never scaled or were retired, and so do not follow the load.
+    /// The workloads that never scaled, and so do not follow the load.
     still: Vec<String>,
     /// Those that scale, but not with the traffic.
     apart_from_traffic: Vec<String>,
@@ -45,7 +45,7 @@ impl Reach {
         Self {
             highest_factor,
             recorded_peak: scale * sample_at_quantile(inputs.map(|input| input.peak_replicas() as f64), 50),
-            peak: sample_at_quantile(written.iter().map(|trace| trace.ending.peak_replicas.unwrap_or(0) as f64), 50),
+            peak: sample_at_quantile(written.iter().map(|trace| trace.ending.peak_replicas as f64), 50),
             still: model.still_workloads().iter().map(name).collect(),
             apart_from_traffic: model.workloads_apart_from_traffic().iter().map(name).collect(),
             at_max_replicas: capped.into_iter().map(name).collect(),
@@ -94,7 +94,7 @@ impl Reach {
             text += &wrapped(
                 "",
                 &format!(
-                    "{count} of {all} workloads never scaled in the input or were retired in it, and stay still: {}.{doubt}",
+                    "{count} of {all} workloads never scaled in the input, and stay still: {}.{doubt}",
                     listed(&self.still)
                 ),
             );

@@ -2,10 +2,9 @@
 
 use skx_core::{Member, ObjectId, ObservedPath, Origin, Scope, Seed, Stream};
 
+use super::action::Action;
 use super::features::Features;
-use super::guide::Guide;
 use super::memory::{Memory, Scales};
-use super::shift::Shift;
 
 /// Beyond this many examples a uniform sample of them is kept, which bounds the time and memory that trees take.
 const MAX_EXAMPLES: usize = 250_000;
@@ -13,7 +12,7 @@ const MAX_EXAMPLES: usize = 250_000;
 #[derive(Debug, Clone, Copy)]
 pub struct Outcome {
     pub wait: i64,
-    pub shift: Shift,
+    pub action: Action,
     /// The changes a second of the workload that did it.
     pub change_rate: f64,
 }
@@ -54,22 +53,21 @@ impl Examples {
 pub struct Past<'a> {
     member: &'a Member,
     path: &'a ObservedPath,
-    shifts: Vec<(i64, Shift)>,
+    actions: Vec<(i64, Action)>,
     pub owner: Option<ObjectId>,
-    pub guide: Option<Guide<'a>>,
 }
 
 impl<'a> Past<'a> {
-    /// One for each member of the scope, as yet with no owner and no load.
+    /// One for each member of the scope, as yet with no owner.
     pub fn all(scope: &'a Scope, trace: usize) -> Vec<Self> {
         let path = &scope.paths[trace];
-        let new = |member| Self { member, path, shifts: Vec::new(), owner: None, guide: None };
+        let new = |member| Self { member, path, actions: Vec::new(), owner: None };
         let mut pasts: Vec<Self> = scope.members.iter().map(new).collect();
         let mut before = path.opening.clone();
         path.replay(|step, after| {
             for (member, _) in scope.by_member(&step.edits) {
-                let shift = Shift::between(&scope.members[member], &before, after).and_then(Shift::without_resize);
-                pasts[member].shifts.extend(shift.map(|shift| (step.time, shift)));
+                let action = Action::between(&scope.members[member], &before, after).and_then(Action::without_resize);
+                pasts[member].actions.extend(action.map(|action| (step.time, action)));
             }
             step.edits.iter().for_each(|edit| before[edit.field] = edit.to);
         });
@@ -81,36 +79,36 @@ impl<'a> Past<'a> {
     }
 
     /// Adds its examples, and gives the memory with which a walk from `origin` begins.
-    pub fn replay(&self, scales: &Scales, origin: Origin, examples: &mut Examples) -> Memory {
+    pub fn replay(&self, scales: &Scales, origin: Origin, examples: Option<&mut Examples>) -> Memory {
         let Self { member, path, .. } = self;
         let mut first =
             Memory::new(scales, path.start, member.exists(&path.opening), path.opening[member.replicas_field()]);
         if origin == Origin::LastState {
-            return self.live_through(first, scales, Some(examples));
+            return self.live_through(first, scales, examples);
         }
         first.use_whole_trace_statistics(&self.live_through(first.clone(), scales, None));
-        self.live_through(first.clone(), scales, Some(examples));
+        self.live_through(first.clone(), scales, examples);
         first
     }
 
     fn live_through(&self, mut memory: Memory, scales: &Scales, mut examples: Option<&mut Examples>) -> Memory {
-        let (ObservedPath { start, end, .. }, mut shifts) = (self.path, self.shifts.iter().peekable());
+        let (ObservedPath { start, end, .. }, mut actions) = (self.path, self.actions.iter().peekable());
         while memory.now() < *end {
             let (now, slot_end) = (memory.now(), memory.now() + scales.time.slot);
-            let next = shifts.next_if(|(time, _)| *time <= slot_end);
+            let next = actions.next_if(|(time, _)| *time <= slot_end);
             // A slot that the end of the trace cuts short would show its changes and hide its stillness.
             if let Some(examples) = examples.as_deref_mut().filter(|_| slot_end <= *end && memory.is_informative()) {
                 let change_rate = memory.change_rate(scales);
                 examples.add(Example {
-                    features: memory.features(scales, self.guide),
-                    outcome: next.map(|&(time, shift)| Outcome { wait: time - now, shift, change_rate }),
+                    features: memory.features(scales),
+                    outcome: next.map(|&(time, action)| Outcome { wait: time - now, action, change_rate }),
                     owner: self.owner,
                     progress: (now - start) as f64 / (end - start) as f64,
                 });
             }
-            memory.advance(scales, self.guide, next.map_or(slot_end.min(*end), |(time, _)| *time));
-            if let Some((_, shift)) = next {
-                memory.record(shift);
+            memory.advance(scales, next.map_or(slot_end.min(*end), |(time, _)| *time));
+            if let Some((_, action)) = next {
+                memory.record(action);
             }
         }
         memory

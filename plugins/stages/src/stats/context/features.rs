@@ -56,21 +56,10 @@ pub enum Feature {
     /// How its usual replicas change from this point to the next.
     ProfileStep,
     TimeInCycle,
-
-    /// The replicas that the load implies at the end of the slot, less those that it has.
-    Shortfall,
-    /// The same in standard deviations of that difference.
-    RelativeShortfall,
-    /// The shortfall a third of the way through the slot, which tells an early change from a late one.
-    EarlyShortfall,
-    /// The shortfall less its fading mean, for a workload whose share of the load drifts.
-    NewShortfall,
-    /// How the implied replicas move within this slot, and how they moved within the last.
-    ImpliedStep,
-    LastImpliedStep,
 }
 
-pub const FEATURES: usize = Feature::LastImpliedStep as usize + 1;
+/// With room to spare, so that vector instructions take a whole context in equal parts.
+pub const FEATURES: usize = (Feature::TimeInCycle as usize + 1).next_multiple_of(4);
 pub type Features = [f32; FEATURES];
 
 /// The places of the features from `first` to `last`.
@@ -89,9 +78,4 @@ impl Cue {
             Self::Cycle => places(Feature::BelowProfile, Feature::TimeInCycle),
         }
     }
-}
-
-/// Those that come from the load. They are 0 for a workload that follows none.
-pub fn load_features() -> impl Iterator<Item = usize> {
-    places(Feature::Shortfall, Feature::LastImpliedStep)
 }

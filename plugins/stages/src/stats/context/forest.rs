@@ -6,12 +6,16 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 use skx_core::{ObjectId, Seed, Stream};
 
+use super::eras::EraChances;
 use super::features::{FEATURES, Features};
 use super::labels::Label;
 use super::split::{Growth, Split, Training, best_split};
 
 /// After this many refusals a draw takes any workload's example. Only an own weight far above the default gets there.
 const MAX_PROPOSALS: usize = 2048;
+
+/// How often to draw for an example of an era that counts. A leaf may have none.
+const ERA_TRIES: usize = 32;
 
 /// How a draw backs off from a workload's own examples to those of similar workloads, and then to less similar ones.
 #[derive(Debug, Clone, Copy)]
@@ -34,35 +38,17 @@ struct TreeNode {
     threshold: f32,
 }
 
-/// Weights in a row, from which any stretch can be drawn.
-struct Sums(Vec<f64>);
-
-impl Sums {
-    fn push(&mut self, weight: f64) {
-        self.0.push(self.0[self.0.len() - 1] + weight);
-    }
-
-    fn total(&self, stretch: &Range<usize>) -> f64 {
-        self.0[stretch.end] - self.0[stretch.start]
-    }
-
-    /// The place that lies this share of the weight into a stretch.
-    fn at(&self, stretch: Range<usize>, share: f64) -> Option<usize> {
-        let point = self.0[stretch.start] + share * self.total(&stretch);
-        Some(stretch.start + self.0[stretch].partition_point(|&sum| sum <= point).checked_sub(1)?)
-    }
-}
-
 struct Tree {
     nodes: Vec<TreeNode>,
     /// The examples, leaf by leaf. Within a leaf, each workload's lie together.
     order: Vec<u32>,
-    sums: Sums,
+    /// The era of each of those, which a draw reads many of.
+    eras: Vec<u8>,
     /// By leaf and workload.
     own: HashMap<(u32, ObjectId), OwnExamples>,
 }
 
-/// The places of one workload's examples in one leaf, and their share of its weight.
+/// The places of one workload's examples in one leaf, and their share of all.
 #[derive(Clone, Copy, Default)]
 struct OwnExamples {
     start: u32,
@@ -109,10 +95,17 @@ impl Forest {
     }
 
     /// An example like those of `leaves`. Each tree has the same weight in all, and the workload's own get more.
+    /// Among those that it then picks from, `eras` decides.
     ///
     /// This is rejection sampling: a tree is proposed at random, and accepted more often the more of the workload's
     /// own examples its leaf has. So a draw descends a few trees, and not all.
-    pub fn draw(&self, leaves: &mut Leaves, back_off: BackOff, stream: &mut Stream) -> Option<usize> {
+    pub fn draw(
+        &self,
+        leaves: &mut Leaves,
+        back_off: BackOff,
+        eras: &EraChances,
+        stream: &mut Stream,
+    ) -> Option<usize> {
         for proposal in 1.. {
             let index = stream.below(self.trees.len());
             let tree = &self.trees[index];
@@ -126,7 +119,14 @@ impl Forest {
             } else {
                 continue;
             };
-            return tree.sums.at(places, stream.uniform()).map(|place| tree.order[place] as usize);
+            let mut place = places.start;
+            for _ in 0..ERA_TRIES {
+                place = places.start + stream.below(places.len());
+                if stream.uniform() < eras.of(*tree.eras.get(place)?) {
+                    break;
+                }
+            }
+            return Some(tree.order[place] as usize);
         }
         None
     }
@@ -165,7 +165,7 @@ impl Tree {
         Leaf { version: 0, node, own: self.own.get(&(node, owner)).copied().unwrap_or_default() }
     }
 
-    /// The same leaf, or now and then one that is drawn by weight from all those below a node above it.
+    /// The same leaf, or now and then one that is drawn by size from all those below a node above it.
     #[inline]
     fn back_off(&self, leaf: Leaf, owner: ObjectId, back_off: f64, stream: &mut Stream) -> Leaf {
         let mut node = leaf.node;
@@ -175,7 +175,7 @@ impl Tree {
         if node == leaf.node {
             return leaf;
         }
-        let Some(place) = self.sums.at(self.examples(node), stream.uniform()) else { return leaf };
+        let place = self.examples(node).start + stream.below(self.examples(node).len());
         self.leaf(self.descend(node, |parent| place >= self.examples(parent.children).end), owner)
     }
 
@@ -200,6 +200,11 @@ impl Tree {
                     (lower, higher) = (lower + usize::from(is_lower), higher + usize::from(!is_lower));
                 }
                 examples[lower..].copy_from_slice(&upper[..higher]);
+                // The split was judged on some of the examples only.
+                if lower.min(higher) == 0 {
+                    next += 1;
+                    continue;
+                }
                 let (middle, parent) = (start + lower as u32, next as u32);
                 nodes[next] =
                     TreeNode { children: nodes.len() as u32, feature: feature as u32, threshold, ..nodes[next] };
@@ -215,25 +220,24 @@ impl Tree {
         Self::index(nodes, order, training)
     }
 
-    /// Adds up the weights, and finds each workload's examples in each leaf.
+    /// Finds each workload's examples in each leaf.
     fn index(nodes: Vec<TreeNode>, mut order: Vec<u32>, training: &Training) -> Self {
         let owner_of = |example: &u32| training.owners[*example as usize];
         let leaves = nodes.iter().zip(0..).filter(|(node, _)| node.children == 0);
         for (leaf, _) in leaves.clone() {
             order[leaf.start as usize..leaf.end as usize].sort_by_cached_key(owner_of);
         }
-        let (mut sums, mut own) = (Sums(vec![0.0]), HashMap::new());
-        order.iter().for_each(|&example| sums.push(training.weights[example as usize]));
+        let mut own = HashMap::new();
         for (leaf, node) in leaves {
             let (all, mut start) = (leaf.start as usize..leaf.end as usize, leaf.start);
             for examples in order[all.clone()].chunk_by(|a, b| owner_of(a) == owner_of(b)) {
                 let end = start + examples.len() as u32;
-                let share = (sums.total(&(start as usize..end as usize)) / sums.total(&all)) as f32;
+                let share = examples.len() as f32 / all.len() as f32;
                 own.extend(owner_of(&examples[0]).map(|owner| ((node, owner), OwnExamples { start, end, share })));
                 start = end;
             }
         }
-        Self { nodes, order, sums, own }
+        Self { nodes, eras: order.iter().map(|example| training.eras[*example as usize]).collect(), order, own }
     }
 }
 
@@ -247,22 +251,24 @@ mod tests {
         let training = Training {
             features: (0..8).map(|example| [f32::from(example >= 4); FEATURES]).collect(),
             labels: (0..8).map(|example| if example < 4 { Label([1, 8, 20]) } else { Label::STILL }).collect(),
-            weights: vec![1.0, 2.0, 3.0, 4.0, 1.0, 1.0, 1.0, 7.0],
+            eras: vec![0, 1, 2, 3, 0, 0, 0, 6],
             owners: (0..8).map(|example| Some(ObjectId(example % 2))).collect(),
         };
         let forest = Forest::grow(
             &training,
             &Growth { trees: 3, min_leaf: 1, min_gain: 1.0, tries: 50, features: vec![(0, 0.0)] },
         );
+        let eras = EraChances { chances: std::array::from_fn(|era| (era + 1) as f64 / 8.0), until: 0 };
         let cases = [
             (BackOff { own: 0.0, parent: 0.0 }, [1.0, 2.0, 3.0, 4.0, 0.0, 0.0, 0.0, 0.0]),
-            (BackOff { own: 4.0, parent: 0.0 }, [5.0, 2.0, 15.0, 4.0, 0.0, 0.0, 0.0, 0.0]),
-            // Half of the draws come from the root, which weighs twice as much as the leaf.
+            // Its own are half of the leaf, so two draws in three are of those alone.
+            (BackOff { own: 4.0, parent: 0.0 }, [6.0, 2.0, 18.0, 4.0, 0.0, 0.0, 0.0, 0.0]),
+            // Half of the draws come from the root, and half of those from its other leaf.
             (BackOff { own: 0.0, parent: 4.0 }, [3.0, 6.0, 9.0, 12.0, 1.0, 1.0, 1.0, 7.0]),
         ];
         for (back_off, weights) in cases {
             let (mut stream, mut shares, mut leaves) = (Seed(1).stream(), [0.0; 8], Leaves::new(&forest, ObjectId(0)));
-            (0..100_000).for_each(|_| shares[forest.draw(&mut leaves, back_off, &mut stream).unwrap()] += 1e-5);
+            (0..100_000).for_each(|_| shares[forest.draw(&mut leaves, back_off, &eras, &mut stream).unwrap()] += 1e-5);
             let total: f64 = weights.iter().sum();
             assert!(
                 shares.iter().zip(weights).all(|(share, weight)| (share - weight / total).abs() < 0.006),
@@ -273,7 +279,7 @@ mod tests {
 
     /// Each example's chance, by adding up every node that every tree can back off to.
     fn chances(forest: &Forest, training: &Training, features: &Features, back_off: BackOff) -> Vec<f64> {
-        let mut weights = vec![0.0; training.weights.len()];
+        let mut weights = vec![0.0; training.eras.len()];
         for tree in &forest.trees {
             let mut path = vec![0];
             while let node = tree.nodes[path[path.len() - 1] as usize]
@@ -286,10 +292,10 @@ mod tests {
                 let examples: Vec<usize> = tree.examples(node).map(|place| tree.order[place] as usize).collect();
                 let passed_on =
                     if node == 0 { 0.0 } else { back_off.parent / (examples.len() as f64 + back_off.parent) };
-                let total: f64 = examples.iter().map(|&example| training.weights[example]).sum();
+                let total = examples.len() as f64;
                 for example in examples {
                     let own = if training.owners[example] == Some(ObjectId(1)) { back_off.own } else { 0.0 };
-                    weights[example] += reached * (1.0 - passed_on) * (1.0 + own) * training.weights[example] / total;
+                    weights[example] += reached * (1.0 - passed_on) * (1.0 + own) / total;
                 }
                 reached *= passed_on;
             }
@@ -306,18 +312,19 @@ mod tests {
         let label = |own: &Features| if own[0] + own[1] > 1.0 { Label([1, 8, 20]) } else { Label::STILL };
         let training = Training {
             labels: features.iter().map(label).collect(),
-            weights: (0..60).map(|_| 0.1 + stream.uniform()).collect(),
+            eras: vec![0; 60],
             owners: (0..60).map(|example| (example % 7 < 5).then_some(ObjectId(example % 7))).collect(),
             features,
         };
         let growth = Growth { trees: 9, min_leaf: 2, min_gain: 0.1, tries: 3, features: vec![(0, 0.0), (1, 0.0)] };
         let (forest, back_off) = (Forest::grow(&training, &growth), BackOff { own: 30.0, parent: 3.0 });
         assert!(forest.trees.iter().all(|tree| tree.nodes.len() >= 5));
-        let mut leaves = Leaves::new(&forest, ObjectId(1));
+        let (mut leaves, eras) = (Leaves::new(&forest, ObjectId(1)), EraChances { chances: [1.0; 16], until: 0 });
         for features in &training.features[..6] {
             leaves.move_to(*features);
             let mut counts = [0.0; 60];
-            (0..DRAWS as usize).for_each(|_| counts[forest.draw(&mut leaves, back_off, &mut stream).unwrap()] += 1.0);
+            (0..DRAWS as usize)
+                .for_each(|_| counts[forest.draw(&mut leaves, back_off, &eras, &mut stream).unwrap()] += 1.0);
             for (count, chance) in counts.iter().zip(chances(&forest, &training, features, back_off)) {
                 assert!((count - DRAWS * chance).abs() < 2.0 + 5.0 * (DRAWS * chance).sqrt(), "{count} {chance}");
             }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use super::action::Kind;
 use super::examples::Outcome;
-use super::shift::Turn;
 
 /// What happened within a slot.
 #[derive(Debug, Clone, Copy)]
@@ -38,15 +38,15 @@ impl Label {
     pub fn all(outcomes: &[Option<Outcome>]) -> Vec<Self> {
         let mut waits: Vec<i64> = outcomes.iter().flatten().map(|outcome| outcome.wait).collect();
         waits.sort_unstable();
-        let label = |Outcome { shift, wait, .. }: Outcome| {
-            let event = match shift.turn {
-                Turn::None | Turn::Resize if shift.replicas < 0 => Event::ScaleDown,
-                Turn::None | Turn::Resize => Event::ScaleUp,
-                Turn::Create => Event::Create,
-                Turn::Delete => Event::Delete,
-                Turn::Rollout => Event::Rollout,
+        let label = |Outcome { action, wait, .. }: Outcome| {
+            let event = match action.kind {
+                Kind::Scale | Kind::Resize if action.replicas < 0 => Event::ScaleDown,
+                Kind::Scale | Kind::Resize => Event::ScaleUp,
+                Kind::Create => Event::Create,
+                Kind::Delete => Event::Delete,
+                Kind::Rollout => Event::Rollout,
             };
-            let size = (shift.replicas.unsigned_abs().next_power_of_two().ilog2() as usize).min(SIZES.len() - 1);
+            let size = (action.replicas.unsigned_abs().next_power_of_two().ilog2() as usize).min(SIZES.len() - 1);
             let wait = WAITS.len() * waits.partition_point(|&other| other < wait) / waits.len();
             Self([event as usize, SIZES.start + size, WAITS.start + wait].map(|class| class as u8))
         };

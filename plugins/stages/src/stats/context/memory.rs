@@ -1,8 +1,7 @@
 //! What is remembered of one workload's past, and the features that the forest reads from it.
 
+use super::action::{Action, Kind};
 use super::features::{FEATURES, Feature, Features};
-use super::guide::Guide;
-use super::shift::{Shift, Turn};
 use crate::time_scales::TimeScales;
 
 /// Places in the arrays that have a value for each horizon.
@@ -71,8 +70,6 @@ pub struct Memory {
     seconds: [f64; 3],
     /// The fading count of moves between settled levels, over the long horizon.
     moves: f64,
-    /// The fading mean of the replicas that its load implied, less those that it had.
-    usual_shortfall: f64,
     last_scale_up: Option<i64>,
     lifetime: Lifetime,
     /// Whether the lifetime statistics are those of the whole input, and so do not grow.
@@ -96,7 +93,6 @@ impl Memory {
             changes: [0.0; 3],
             seconds: [0.0; 3],
             moves: 0.0,
-            usual_shortfall: 0.0,
             last_scale_up: None,
             lifetime: Lifetime { lowest: level, highest: level, profile, ..Lifetime::default() },
             knows_whole_trace: false,
@@ -153,7 +149,7 @@ impl Memory {
     }
 
     /// Lets time pass with no change.
-    pub fn advance(&mut self, scales: &Scales, guide: Option<Guide<'_>>, time: i64) {
+    pub fn advance(&mut self, scales: &Scales, time: i64) {
         let (passed, level) = ((time - self.now) as f64, self.level as f64);
         for (index, horizon) in scales.horizons().into_iter().enumerate() {
             let kept = (-passed / horizon).exp();
@@ -161,11 +157,6 @@ impl Memory {
             self.changes[index] *= kept;
             self.seconds[index] = horizon + (self.seconds[index] - horizon) * kept;
             self.moves *= if index == LONG { kept } else { 1.0 };
-        }
-        if let Some(guide) = guide {
-            let shortfall = guide.implied((self.now + time) / 2) - level;
-            self.usual_shortfall +=
-                (shortfall - self.usual_shortfall) * (1.0 - (-passed / scales.horizons()[MIDDLE]).exp());
         }
         let has_moved = time - self.last_change >= scales.time.slot && self.settled != self.level;
         if has_moved {
@@ -190,9 +181,9 @@ impl Memory {
     }
 
     /// Takes a change at the current time.
-    pub fn record(&mut self, shift: &Shift) {
-        let step = if shift.turn == Turn::Delete { -self.level } else { shift.replicas };
-        self.exists = shift.turn != Turn::Delete;
+    pub fn record(&mut self, action: &Action) {
+        let step = if action.kind == Kind::Delete { -self.level } else { action.replicas };
+        self.exists = action.kind != Kind::Delete;
         if step.signum() != self.last_steps[0].signum() {
             self.run_start = (self.now, self.level);
         }
@@ -210,7 +201,7 @@ impl Memory {
             let lifetime = &mut self.lifetime;
             lifetime.changes += 1.0;
             lifetime.log_steps += (step.abs().max(1) as f64).ln();
-            lifetime.other_changes += f64::from(!shift.is_scaling_only());
+            lifetime.other_changes += f64::from(!action.is_scaling_only());
             lifetime.lowest = if lifetime.highest == 0 { self.level } else { lifetime.lowest.min(self.level) };
             lifetime.highest = lifetime.highest.max(self.level);
         }
@@ -224,7 +215,7 @@ impl Memory {
         (cycles > 0.0).then_some(usual - self.level as f64)
     }
 
-    pub fn features(&self, scales: &Scales, guide: Option<Guide<'_>>) -> Features {
+    pub fn features(&self, scales: &Scales) -> Features {
         let (lifetime, level, slot) = (&self.lifetime, self.level as f64, scales.time.slot as f64);
         let per_slot = |count: f64, seconds: f64| count * slot / (seconds + slot);
         let usual = if lifetime.seconds > 0.0 { lifetime.level_seconds / lifetime.seconds } else { level };
@@ -263,10 +254,6 @@ impl Memory {
         set(Feature::BelowProfile, profile_next.unwrap_or(0.0));
         set(Feature::ProfileStep, profile_next.zip(profile_now).map_or(0.0, |(next, now)| next - now));
         set(Feature::TimeInCycle, scales.cycle.map_or(0.0, |cycle| self.now.rem_euclid(cycle) as f64));
-
-        if let Some(guide) = guide {
-            guide.describe(self.now, scales.time.slot, level, self.usual_shortfall, &mut features);
-        }
         features
     }
 }

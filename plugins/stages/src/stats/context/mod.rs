@@ -1,38 +1,32 @@
-mod budget;
+mod action;
 mod eras;
 mod examples;
 mod features;
 mod forest;
-mod guide;
 mod labels;
 mod learned;
 mod memory;
 mod planning;
 mod resizing;
-mod responses;
 mod rules;
-mod shared;
-mod shift;
 mod split;
 mod walking;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::summary::mean_if_any;
 use skx_core::{NonNegative, Observations, Origin, Result, Scope, Seed, Share, Statistics, StatsExtractor};
 
-use self::budget::Budget;
+use self::eras::{Eras, era_of};
 use self::examples::{Example, Examples, Outcome, Past};
-use self::features::{Cue, load_features};
+use self::features::Cue;
 use self::forest::{BackOff, Forest};
-use self::guide::Guide;
 use self::labels::Label;
 use self::learned::Learned;
 use self::memory::{Memory, Scales};
 use self::rules::Rules;
 use self::split::{Growth, Training};
 use super::frequency::Frequency;
-use crate::load::{Doubtful, LoadPart, Loads};
+use crate::budget::Budget;
 use crate::request_history::RequestHistory;
 use crate::runs::Run;
 use crate::time_scales::TimeScales;
@@ -52,17 +46,13 @@ const EXAMPLES_A_NAT: f64 = 100.0;
 const SPLIT_TRIES: usize = 24;
 /// Habits drift slowly, so a split on one may only tell early from late. It needs this much more log-likelihood.
 const HABIT_PENALTY: f64 = 10.0;
-/// Keeps the oldest weight above the rounding of the sums.
-const MAX_HALVINGS: f64 = 30.0;
 
 /// Draws each workload's next change and its wait together, from what workloads did in a like context.
 ///
 /// The input becomes examples: a workload's context after each change and each slot of stillness, and what it did
 /// within the next slot. Randomised trees sort them by the context that predicts the direction, size and wait. A walk
-/// keeps the same context, draws one example from its leaves, and takes the edge that is nearest to that change. With
-/// `load`, each sample first draws the loads that the workloads share, and the context says how far a workload is from
-/// the replicas that its load implies. Requests change only as in the workload's own history. docs/generator.md
-/// explains all this.
+/// keeps the same context, draws one example from its leaves, and takes the edge that is nearest to that change.
+/// Requests change only as in the workload's own history. docs/generator.md explains all this.
 ///
 /// Ordering and contraction see the weights of `frequency` for each workload, divided by the size of the step.
 ///
@@ -86,16 +76,16 @@ pub struct Contextual {
     back_off: NonNegative,
     /// In a continuation: how many times an example's weight halves from the end of the input back to its start.
     recency: NonNegative,
-    /// How many of their changes prior traces lend, each with its share of the stillness between them. With `runs` in
-    /// `load`, another run of the same workloads counts whole instead.
+    /// How many of their changes prior traces lend, each with its share of the stillness between them.
     prior_weight: NonNegative,
-    /// The parts of the shared load that drives the workloads; with none, each walks alone. `cycles`: days, weeks and
-    /// other periods. `trend`: growth or decline. `bursts`: the swings that those leave. `runs`: prior traces with the
-    /// same workloads are more runs. `uncertainty`: each sample draws what the input leaves open. `budget`: a total that
-    /// hardly moves stays so.
-    load: Vec<LoadPart>,
-    /// Whether walks keep the bounds of an HPA and the shortest wait before a scale-down, hold a workload that never
-    /// scaled while the load moved or that was retired, and blur the input's exact moments.
+    /// Whether a prior trace with the same workloads counts whole instead, as another run.
+    whole_runs: bool,
+    /// Whether each sample weighs the stretches of the input differently, so that samples differ as those do.
+    eras: bool,
+    /// Whether a total of replicas that hardly moves, while its workloads do, stays so.
+    budget: bool,
+    /// Whether walks keep the bounds of an HPA and the shortest wait before a scale-down, hold a workload that was
+    /// retired, and blur the input's exact moments.
     autoscaler_rules: bool,
 }
 
@@ -109,7 +99,9 @@ impl Default for Contextual {
             back_off: NonNegative(0.5),
             recency: NonNegative(3.0),
             prior_weight: NonNegative(200.0),
-            load: Vec::new(),
+            whole_runs: false,
+            eras: false,
+            budget: false,
             autoscaler_rules: false,
         }
     }
@@ -120,77 +112,54 @@ skx_core::register!(StatsExtractor, Contextual);
 #[typetag::serde(name = "context")]
 impl StatsExtractor for Contextual {
     fn extract(&self, observed: &Observations) -> Result<Box<dyn Statistics>> {
-        let mut learned = self.learn(observed, Doubtful::Drop)?;
-        if learned.loads.has_doubtful && self.load.contains(&LoadPart::Uncertainty) {
-            learned.with_doubtful_loads = Some(Box::new(self.learn(observed, Doubtful::Keep)?));
-        }
-        Ok(Box::new(learned))
+        Ok(Box::new(self.learn(observed)?))
     }
 }
 
 impl Contextual {
-    fn learn(&self, observed: &Observations, doubtful: Doubtful) -> Result<Learned> {
-        let runs = if self.load.contains(&LoadPart::Runs) { Run::all(observed) } else { Run::inputs(observed) };
-        let mut time = TimeScales::of_runs(&runs);
-        let workloads = observed.catalog.workloads().count();
-        let budget = self.load.contains(&LoadPart::Budget).then(|| Budget::find(&runs, workloads)).flatten();
-        let has_loads = !self.load.is_empty() && budget.is_none();
-        let loads =
-            if has_loads { Loads::find(observed, &runs, &time, &self.load, doubtful) } else { Loads::default() };
-        let cycle = loads.calendar_period().or_else(|| time.cycle(observed));
-        if loads.drive_the_cluster {
-            // A longer slot would blur the load's moves, and the edges of a working day most of all.
-            time.slot = time.slot.min(if loads.calendar_period().is_some() { loads.step } else { 2 * loads.step });
-        }
-        let scales = Scales { time, cycle };
+    fn learn(&self, observed: &Observations) -> Result<Learned> {
+        let runs = if self.whole_runs { Run::all(observed) } else { Run::inputs(observed) };
+        let time = TimeScales::of_runs(&runs);
+        let scales = Scales { time, cycle: time.cycle(observed) };
+        let budget = self.budget.then(|| Budget::find(&runs, observed.catalog.workloads().count())).flatten();
 
-        let (mut examples, starts) = replay_runs(observed, &runs, &loads, &scales);
+        let (mut examples, starts) = replay_runs(observed, &runs, &scales);
         // Other runs show the same stretch of time that is to come, so their early examples count as much as late ones.
         let is_continued = observed.origin == Origin::LastState && runs.iter().all(|run| !run.is_prior);
-        let halvings = if is_continued { self.recency.0.min(MAX_HALVINGS) } else { 0.0 };
-        let mut weights: Vec<f64> =
-            examples.iter().map(|example| (halvings * (example.progress - 1.0)).exp2()).collect();
-        let mean_weight = mean_if_any(weights.iter().copied()).unwrap_or(1.0);
+        let halvings = if is_continued { self.recency.0 } else { 0.0 };
         examples.extend(self.lent_examples(observed, &runs, &scales));
-        weights.resize(examples.len(), mean_weight);
 
         let outcomes: Vec<Option<Outcome>> = examples.iter().map(|example| example.outcome).collect();
         let features = examples.iter().map(|example| example.features).collect();
         let owners = examples.iter().map(|example| example.owner).collect();
-        let training = Training { features, labels: Label::all(&outcomes), weights, owners };
+        let eras = examples.iter().map(|example| era_of(example.progress)).collect();
+        let training = Training { features, labels: Label::all(&outcomes), eras, owners };
+        let changes = outcomes.iter().flatten().count();
         let requests_of = |scope| {
             (0..observed.traces.len()).map(|trace| RequestHistory::all(scope, trace, observed.origin)).collect()
         };
         Ok(Learned {
-            forest: Forest::grow(&training, &self.growth(examples.len(), &scales, !loads.is_empty())),
-            changes: outcomes.iter().flatten().count(),
-            has_only_scaling: outcomes.iter().flatten().all(|outcome| outcome.shift.is_scaling_only()),
+            forest: Forest::grow(&training, &self.growth(examples.len(), &scales)),
+            changes,
             outcomes,
             scales,
             starts,
             requests: observed.scopes.iter().map(requests_of).collect(),
-            rules: self.autoscaler_rules.then(|| Rules::learn(observed, &runs, time.slot, loads.drive_the_cluster)),
-            loads,
-            follows_load: !self.load.is_empty(),
+            rules: self.autoscaler_rules.then(|| Rules::learn(observed, &runs)),
             budget,
-            has_eras: self.load.contains(&LoadPart::Uncertainty),
-            progress: examples.iter().map(|example| example.progress as f32).collect(),
+            eras: Eras::new(time.duration, if self.eras { changes } else { 0 }, halvings),
             back_off: BackOff { own: self.own_weight.0, parent: self.back_off.0 },
             shared_waits: self.shared_waits.0,
             frequencies: Frequency::per_workload().extract(observed)?,
-            with_doubtful_loads: None,
         })
     }
 
-    fn growth(&self, examples: usize, scales: &Scales, has_loads: bool) -> Growth {
+    fn growth(&self, examples: usize, scales: &Scales) -> Growth {
         let (count, coarseness) = (examples.max(1) as f64, self.coarseness.0);
         let mut features = Vec::new();
         for &cue in self.cues.iter().filter(|cue| **cue != Cue::Cycle || scales.cycle.is_some()) {
             let penalty = if cue == Cue::Habits { HABIT_PENALTY } else { 0.0 };
             features.extend(cue.features().map(|feature| (feature, penalty)));
-        }
-        if has_loads {
-            features.extend(load_features().map(|feature| (feature, 0.0)));
         }
         Growth {
             trees: (TREE_BUDGET / examples.max(1)).clamp(MIN_TREES, MAX_TREES),
@@ -210,7 +179,7 @@ impl Contextual {
         for scope in &prior.scopes {
             for past in (0..prior.traces.len()).filter(|trace| !is_run(trace)).flat_map(|trace| Past::all(scope, trace))
             {
-                past.replay(&scales, observed.origin, &mut examples);
+                past.replay(&scales, observed.origin, Some(&mut examples));
             }
         }
         Seed(0).stream().shuffle(&mut examples.kept);
@@ -224,21 +193,16 @@ impl Contextual {
 }
 
 /// The examples of all runs, and the memories with which walks begin, by scope, input trace and member.
-fn replay_runs(
-    observed: &Observations,
-    runs: &[Run<'_>],
-    loads: &Loads,
-    scales: &Scales,
-) -> (Vec<Example>, Vec<Vec<Vec<Memory>>>) {
+fn replay_runs(observed: &Observations, runs: &[Run<'_>], scales: &Scales) -> (Vec<Example>, Vec<Vec<Vec<Memory>>>) {
     let mut examples = Examples::new();
     let mut replay = |scope: &Scope, run: usize| {
         let mut memories = Vec::new();
         for mut past in Past::all(scope, runs[run].index) {
             past.owner = runs[run].namesakes[past.workload().index()];
             let Some(owner) = past.owner else { continue };
-            past.guide =
-                loads.follower(owner).map(|follower| Guide { follower, path: loads.recorded(follower.load, run) });
-            memories.push(past.replay(scales, observed.origin, &mut examples));
+            // A follower's stillness is not its own, and is no example for the others.
+            let is_example = !observed.is_follower(owner) || scope.paths.iter().any(|path| !path.steps.is_empty());
+            memories.push(past.replay(scales, observed.origin, is_example.then_some(&mut examples)));
         }
         memories
     };

@@ -1,20 +1,18 @@
-//! One workload in one walk: it draws what it does next, within what its load and its autoscaler allow.
+//! One workload in one walk: it draws what it does next, within what its autoscaler allows.
 
 use std::ops::RangeInclusive;
 
 use skx_core::{Clock, ObjectId, Origin, Stream, WalkStart};
 
-use super::budget::Ledger;
+use super::action::{Action, Kind};
 use super::eras::{EraChances, Eras};
 use super::examples::Outcome;
 use super::features::Feature;
 use super::forest::Leaves;
-use super::guide::Guide;
 use super::learned::Learned;
 use super::memory::Memory;
 use super::rules::Rules;
-use super::shared::Shared;
-use super::shift::{Shift, Turn};
+use crate::budget::RunningTotal;
 
 /// How often to draw for an outcome that meets a condition, before doing without.
 const TRIES: usize = 32;
@@ -27,11 +25,17 @@ const MAX_BUSIER: f64 = 2.0;
 /// Waits at rest are blurred over this share of a slot, so that no sample repeats the input's exact moments.
 const BLUR: f64 = 0.3;
 
-/// What a workload does next, at `time`: a shift, or another draw.
+/// What all workloads of one sample share.
+pub struct Shared {
+    pub eras: Eras,
+    pub total: Option<RunningTotal>,
+}
+
+/// What a workload does next, at `time`: an action, or another draw.
 #[derive(Clone, Copy)]
 pub struct Plan {
     pub time: i64,
-    pub shift: Option<Shift>,
+    pub action: Option<Action>,
 }
 
 pub struct Planner<'a> {
@@ -39,11 +43,10 @@ pub struct Planner<'a> {
     start: WalkStart,
     memory: Memory,
     leaves: Leaves,
-    guide: Option<Guide<'a>>,
     rules: Option<&'a Rules>,
-    ledger: Option<&'a Ledger>,
-    /// With the chances that hold now. A workload that keeps close to a load has none.
-    eras: Option<(Eras, EraChances)>,
+    total: Option<&'a RunningTotal>,
+    /// With the chances that hold now.
+    eras: (Eras, EraChances),
 }
 
 impl<'a> Planner<'a> {
@@ -55,47 +58,37 @@ impl<'a> Planner<'a> {
         start: WalkStart,
     ) -> Self {
         memory.set_clock(start.time);
-        let follower = learned.loads.follower(workload);
-        let guide =
-            follower.zip(shared).map(|(follower, shared)| Guide { follower, path: &*shared.paths[follower.load] });
-        let eras =
-            shared.and_then(|shared| shared.eras).filter(|_| !follower.is_some_and(|follower| follower.is_close()));
-        let ledger = shared.and_then(|shared| shared.ledger.as_ref());
-        if let Some(ledger) = ledger {
-            ledger.join(memory.replicas());
+        let eras = shared.map_or(learned.eras, |shared| shared.eras);
+        let total = shared.and_then(|shared| shared.total.as_ref());
+        if let Some(total) = total {
+            total.join(memory.replicas());
         }
         let rules = learned.rules.as_ref().map(|rules| &rules[workload.index()]);
-        let eras = eras.map(|eras| (eras, eras.at(start.time)));
-        Self { learned, start, memory, leaves: Leaves::new(&learned.forest, workload), guide, rules, ledger, eras }
-    }
-
-    /// False if nothing that it could draw is allowed, as for a database in an input that only has scaling.
-    pub fn may_change(&self) -> bool {
-        let is_held = self.memory.exists() && self.rules.is_some_and(|rules| rules.holds_replicas(self.start.trace));
-        self.learned.changes > 0 && !(is_held && self.learned.has_only_scaling)
+        let eras = (eras, eras.at(start.time, start.time));
+        Self { learned, start, memory, leaves: Leaves::new(&learned.forest, workload), rules, total, eras }
     }
 
     /// Lets time pass, and takes the change that it then made, if any.
-    pub fn advance(&mut self, time: i64, shift: Option<&Shift>) {
-        self.memory.advance(&self.learned.scales, self.guide, time);
+    pub fn advance(&mut self, time: i64, action: Option<&Action>) {
+        self.memory.advance(&self.learned.scales, time);
         let before = self.memory.replicas();
-        if let Some(shift) = shift {
-            self.memory.record(shift);
+        if let Some(action) = action {
+            self.memory.record(action);
         }
-        if let Some(ledger) = self.ledger {
-            ledger.add(self.memory.replicas() - before);
+        if let Some(total) = self.total {
+            total.add(self.memory.replicas() - before);
         }
-        if let Some((eras, chances)) = self.eras.as_mut().filter(|(_, chances)| chances.until <= time) {
-            *chances = eras.at(time);
+        if self.eras.1.until <= time {
+            self.eras.1 = self.eras.0.at(self.start.time, time);
         }
     }
 
     pub fn plan(&mut self, clock: &mut dyn Clock, stream: &mut Stream) -> Plan {
         let (now, scales) = (self.memory.now(), &self.learned.scales);
         if self.is_retired() {
-            return Plan { time: i64::MAX, shift: None };
+            return Plan { time: i64::MAX, action: None };
         }
-        let mut features = self.memory.features(scales, self.guide);
+        let mut features = self.memory.features(scales);
         // The slot that follows a change is one episode with it: it keeps real time, and may have begun before the walk.
         let in_episode = self.memory.still_for() < scales.time.slot;
         let spent = if in_episode { self.memory.still_for() } else { 0 };
@@ -104,7 +97,6 @@ impl<'a> Planner<'a> {
         }
         self.leaves.move_to(features);
         let outcome = if in_episode { self.draw_after(spent, stream) } else { self.draw_at_rest(stream) };
-        let outcome = self.keep_near_load(outcome, spent, stream);
         let outcome = self.keep_within_budget(outcome, spent, stream);
 
         let wait = outcome.map_or(scales.time.slot, |outcome| outcome.wait);
@@ -114,11 +106,11 @@ impl<'a> Planner<'a> {
             Some(_) if in_episode && !is_opening => now - spent + scales.time.in_whole_ticks(wait),
             _ => self.time_at_rest(wait, clock, stream),
         };
-        let shift = outcome.map(|outcome| outcome.shift);
-        let time = if shift.is_some_and(|shift| shift.replicas < 0) { self.put_off_scale_down(time) } else { time };
+        let action = outcome.map(|outcome| outcome.action);
+        let time = if action.is_some_and(|action| action.replicas < 0) { self.put_off_scale_down(time) } else { time };
         let is_in_lead_in = time <= self.start.time + self.start.lead_in;
-        let shift = shift.filter(|shift| shift.is_scaling_only() || !is_in_lead_in);
-        Plan { time, shift: self.keep_rules(shift, time) }
+        let action = action.filter(|action| action.is_scaling_only() || !is_in_lead_in);
+        Plan { time, action: self.keep_rules(action, time) }
     }
 
     fn is_retired(&self) -> bool {
@@ -135,7 +127,7 @@ impl<'a> Planner<'a> {
     }
 
     fn draw(&mut self, stream: &mut Stream) -> Option<Outcome> {
-        self.learned.draw(&mut self.leaves, self.eras.as_ref().map(|(_, chances)| chances), stream)
+        self.learned.draw(&mut self.leaves, &self.eras.1, stream)
     }
 
     /// An outcome that is not before `spent` seconds into the slot.
@@ -156,9 +148,7 @@ impl<'a> Planner<'a> {
     /// When a wait from now ends, on a tick.
     fn time_at_rest(&self, wait: i64, clock: &mut dyn Clock, stream: &mut Stream) -> i64 {
         let (mut now, time) = (self.memory.now(), self.learned.scales.time);
-        // A load has its own bursts, and the clock would put the workload out of step with them.
-        let keeps_real_time = self.guide.is_some_and(|guide| guide.follower.is_close());
-        let mut ticks = if keeps_real_time { wait as f64 } else { clock.stretch(now, wait as f64) } / time.tick as f64;
+        let mut ticks = clock.stretch(now, wait as f64) / time.tick as f64;
         if let Some(rules) = self.rules {
             ticks = (ticks + (BLUR * (time.slot / time.tick) as f64 * (stream.uniform() - 0.5)).round()).abs();
             now -= (now - rules.recorded_change(self.start.trace)).rem_euclid(time.tick);
@@ -166,60 +156,29 @@ impl<'a> Planner<'a> {
         now.saturating_add(((ticks + stream.uniform()) as i64).max(1).saturating_mul(time.tick))
     }
 
-    /// Replaces an outcome that would leave the workload further from its load than it ever was. The forest has no
-    /// examples of that, and so cannot be relied on to bring it back.
-    fn keep_near_load(&mut self, outcome: Option<Outcome>, spent: i64, stream: &mut Stream) -> Option<Outcome> {
-        let (time, now, replicas) = (self.learned.scales.time, self.memory.now(), self.memory.replicas());
-        // A loose follower may well leave its band for as long as the input can speak for.
-        let has_outlasted_input = now - self.start.time > time.duration;
-        let holds =
-            |guide: &Guide<'_>| replicas >= guide.follower.fewest && (guide.follower.is_close() || has_outlasted_input);
-        let Some(guide) = self.guide.filter(|guide| self.memory.exists() && holds(guide)) else { return outcome };
-        let slot_end = now - spent + time.slot;
-        let band = guide.band(slot_end);
-        let excess = |step: i64| (replicas + step - (replicas + step).clamp(*band.start(), *band.end())).abs();
-        let will_do = |outcome: &Option<Outcome>| match outcome {
-            Some(Outcome { shift, wait, .. }) => {
-                *wait > spent && shift.is_scaling_only() && excess(shift.replicas) < excess(0).max(1)
-            }
-            None => excess(0) == 0,
-        };
-        if will_do(&outcome) || outcome.is_some_and(|outcome| !outcome.shift.is_scaling_only()) {
-            return outcome;
-        }
-        if let Some(found) = (0..TRIES).map(|_| self.draw(stream)).find(will_do) {
-            return found;
-        }
-        // With no example to follow, it does what an autoscaler does, and goes to the replicas that the load asks for.
-        let shift = Shift { replicas: guide.implied(slot_end).round() as i64 - replicas, ..Shift::default() };
-        let wait =
-            time.slot - time.tick * stream.below((time.in_whole_ticks(time.slot - spent) / time.tick) as usize) as i64;
-        (excess(0) > 0).then_some(Outcome { wait, shift, change_rate: 0.0 })
-    }
-
     /// Looks for another change in place of one that the budget has no room for, so that the cluster stays as busy.
     fn keep_within_budget(&mut self, outcome: Option<Outcome>, spent: i64, stream: &mut Stream) -> Option<Outcome> {
-        let Some(room) = self.ledger.map(Ledger::room) else { return outcome };
-        if outcome.is_none_or(|outcome| room.contains(&outcome.shift.replicas)) {
+        let Some(room) = self.total.map(RunningTotal::room) else { return outcome };
+        if outcome.is_none_or(|outcome| room.contains(&outcome.action.replicas)) {
             return outcome;
         }
         let mut others = (0..BUDGET_TRIES).filter_map(|_| self.draw(stream));
-        others.find(|other| other.wait > spent && room.contains(&other.shift.replicas)).or(outcome)
+        others.find(|other| other.wait > spent && room.contains(&other.action.replicas)).or(outcome)
     }
 
-    /// Cuts a shift down to what is allowed at `time`. A workload that is outside its bounds is brought back.
-    fn keep_rules(&self, planned: Option<Shift>, time: i64) -> Option<Shift> {
-        let (mut shift, replicas) = (planned.unwrap_or_default(), self.memory.replicas());
-        let is_free = self.rules.is_none() && self.ledger.is_none();
-        if is_free || !self.memory.exists() || matches!(shift.turn, Turn::Create | Turn::Delete) {
+    /// Cuts an action down to what is allowed at `time`. A workload that is outside its bounds is brought back.
+    fn keep_rules(&self, planned: Option<Action>, time: i64) -> Option<Action> {
+        let (mut action, replicas) = (planned.unwrap_or_default(), self.memory.replicas());
+        let is_free = self.rules.is_none() && self.total.is_none();
+        if is_free || !self.memory.exists() || matches!(action.kind, Kind::Create | Kind::Delete) {
             return planned;
         }
-        if let Some(rules) = self.rules.filter(|_| replicas == 0 && shift.replicas > 0) {
-            shift.replicas = shift.replicas.max(rules.bounds(self.start.trace, time).0);
+        if let Some(rules) = self.rules.filter(|_| replicas + action.replicas > 0) {
+            action.replicas = action.replicas.max(rules.bounds(self.start.trace, time).0 - replicas);
         }
         let allowed = self.allowed_replicas(time);
-        shift.replicas = (replicas + shift.replicas).clamp(*allowed.start(), *allowed.end()) - replicas;
-        (shift != Shift::default()).then_some(shift)
+        action.replicas = (replicas + action.replicas).clamp(*allowed.start(), *allowed.end()) - replicas;
+        (action != Action::default()).then_some(action)
     }
 
     /// The replicas that it may go to at `time`.
@@ -227,7 +186,7 @@ impl<'a> Planner<'a> {
         let replicas = self.memory.replicas();
         let of_rules = |rules: &Rules| rules.allowed(self.start.trace, time, replicas, self.memory.last_scale_up());
         let allowed = self.rules.map_or(0..=i64::MAX, of_rules);
-        let Some(room) = self.ledger.map(Ledger::room) else { return allowed };
+        let Some(room) = self.total.map(RunningTotal::room) else { return allowed };
         let within = |step: i64| (replicas + step).clamp(*allowed.start(), *allowed.end());
         within(*room.start())..=within(*room.end())
     }

@@ -2,7 +2,7 @@
 
 use skx_core::{Member, Node, ScopeGraph, Stream, WalkStart};
 
-use super::shift::{Shift, Turn};
+use super::action::{Action, Kind};
 use crate::request_history::{RequestHistory, distance};
 
 pub struct Resizer<'a> {
@@ -53,7 +53,7 @@ impl<'a> Resizer<'a> {
         let mut target = Vec::new();
         let offers = graph.chain().row(node).iter().filter_map(|edge| {
             graph.read_state(edge.target, &mut target);
-            let is_resize = Shift::between(member, state, &target) == Some(Shift { turn: Turn::Resize, replicas: 0 });
+            let is_resize = Action::between(member, state, &target) == Some(Action { kind: Kind::Resize, replicas: 0 });
             let is_alone =
                 (0..state.len()).all(|field| member.fields.contains(&field) || state[field] == target[field]);
             let requests = member.requests(&target);

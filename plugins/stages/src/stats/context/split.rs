@@ -8,6 +8,9 @@ use super::labels::{CLASSES, EVENTS, Label, QUESTIONS};
 /// As many as fit a first-level cache.
 const CACHED_EXAMPLES: usize = 128;
 
+/// A split is judged on about this many examples with a change at most, and as many without.
+const JUDGED_EXAMPLES: usize = 512;
+
 /// How trees are grown.
 #[derive(Debug, Clone)]
 pub struct Growth {
@@ -26,7 +29,7 @@ pub struct Growth {
 pub struct Training {
     pub features: Vec<Features>,
     pub labels: Vec<Label>,
-    pub weights: Vec<f64>,
+    pub eras: Vec<u8>,
     pub owners: Vec<Option<ObjectId>>,
 }
 
@@ -49,10 +52,16 @@ fn log_likelihood(counts: &Counts) -> f64 {
         .sum()
 }
 
-/// For each split, counts the examples on its lower side.
+/// For each split, counts the examples on its lower side. Each stands for as many as `strides` says.
 ///
 /// Splits on different features are laid out like an example, so that a few vector instructions try them all.
-fn count_lower(training: &Training, changed: &[u32], still: &[u32], splits: &[Split]) -> Vec<Counts> {
+fn count_lower(
+    training: &Training,
+    changed: &[u32],
+    still: &[u32],
+    strides: [u32; 2],
+    splits: &[Split],
+) -> Vec<Counts> {
     let (mut layers, mut taken): (Vec<Features>, _) = (Vec::new(), [0; FEATURES]);
     let mut layer_of = Vec::new();
     for split in splits {
@@ -90,7 +99,9 @@ fn count_lower(training: &Training, changed: &[u32], still: &[u32], splits: &[Sp
             }
         }
     }
-    let counts = |(split, layer): (&Split, usize)| std::array::from_fn(|class| by_class[layer][class][split.feature]);
+    let counts = |(split, layer): (&Split, usize)| {
+        std::array::from_fn(|class| by_class[layer][class][split.feature] * strides[usize::from(class == 0)])
+    };
     splits.iter().zip(layer_of).map(counts).collect()
 }
 
@@ -102,16 +113,19 @@ pub fn best_split(
     growth: &Growth,
     stream: &mut Stream,
 ) -> Option<Split> {
-    let total = changed.len() + still.len();
-    if changed.is_empty() || total < 2 * growth.min_leaf {
+    if changed.is_empty() || changed.len() + still.len() < 2 * growth.min_leaf {
         return None;
     }
+    let strides = [changed, still].map(|all| all.len() / JUDGED_EXAMPLES + 1);
+    let [changed, still] = &[(changed, strides[0]), (still, strides[1])]
+        .map(|(all, stride)| Vec::from_iter(all.iter().copied().step_by(stride)));
+    let (total, strides) = (changed.len() * strides[0] + still.len() * strides[1], strides.map(|stride| stride as u32));
     let mut all = Counts::default();
-    all[0] = still.len() as u32;
+    all[0] = still.len() as u32 * strides[1];
     changed
         .iter()
         .flat_map(|&example| training.labels[example as usize].0)
-        .for_each(|class| all[usize::from(class) % CLASSES] += 1);
+        .for_each(|class| all[usize::from(class) % CLASSES] += strides[0]);
     let draw = |_| {
         let (feature, penalty) = *growth.features.get(stream.below(growth.features.len()))?;
         let from = if still.is_empty() || stream.below(2) == 0 { changed } else { still };
@@ -120,7 +134,7 @@ pub fn best_split(
     };
     let splits: Vec<Split> = (0..growth.tries).map(draw).collect::<Option<_>>()?;
     let (mut best, mut best_score) = (None, log_likelihood(&all) + growth.min_gain);
-    for (split, lower) in splits.iter().zip(count_lower(training, changed, still, &splits)) {
+    for (split, lower) in splits.iter().zip(count_lower(training, changed, still, strides, &splits)) {
         let size = lower[EVENTS].iter().sum::<u32>() as usize;
         if size.min(total - size) >= growth.min_leaf {
             let score = -split.penalty

@@ -1,21 +1,15 @@
 //! One walk of one scope: each workload plans what it does next, and the nearest edge is taken.
 
-use skx_core::{
-    Clock, Context, Move, Node, ObjectId, Observations, Response, Role, Scope, ScopeGraph, Seed, Statistics, Stream,
-    Transition, WalkStart,
-};
+use skx_core::{Clock, Context, Move, Node, Role, Scope, ScopeGraph, Seed, Statistics, Stream, Transition, WalkStart};
 
+use super::action::{Action, Kind};
 use super::learned::Learned;
-use super::planning::{Plan, Planner};
+use super::planning::{Plan, Planner, Shared};
 use super::resizing::Resizer;
-use super::responses::responses;
-use super::shared::Shared;
-use super::shift::{Shift, Turn};
+use crate::budget::RunningTotal;
 
 /// A still scope then hands back to the walker, which may have all the events that it needs.
 const DRAWS_AT_A_TIME: usize = 64;
-/// The share of samples that a doubtful load drives: enough for the band to hold the peaks that it would make.
-const DOUBTFUL_SHARE: f64 = 0.25;
 
 impl Statistics for Learned {
     fn weight(&self, scope: &Scope, transition: &Transition<'_>) -> f64 {
@@ -32,14 +26,10 @@ impl Statistics for Learned {
         Some(Box::new(ScopeWalk::new(self, graph, None, *start)))
     }
 
-    fn for_walk<'a>(&'a self, start: &WalkStart, seed: Seed) -> Option<Box<dyn Statistics + 'a>> {
-        let believes = seed.derive("doubt", 0).stream().uniform() < DOUBTFUL_SHARE;
-        let learned = self.with_doubtful_loads.as_deref().filter(|_| believes).unwrap_or(self);
-        Some(Box::new(InSample { learned, shared: Shared::draw(learned, start, seed) }))
-    }
-
-    fn responses(&self, observed: &Observations) -> Option<Vec<Response>> {
-        self.follows_load.then(|| responses(observed, &self.loads, self.scales.time.slot))
+    fn for_walk<'a>(&'a self, _: &WalkStart, seed: Seed) -> Option<Box<dyn Statistics + 'a>> {
+        let mut eras = self.eras;
+        eras.seed = seed;
+        Some(Box::new(InSample { learned: self, shared: Shared { eras, total: self.budget.map(RunningTotal::new) } }))
     }
 }
 
@@ -63,13 +53,7 @@ impl Statistics for InSample<'_> {
     }
 
     fn has_independent_contexts(&self) -> bool {
-        self.shared.ledger.is_none()
-    }
-
-    fn demand(&self, workload: ObjectId, time: i64) -> Option<f64> {
-        let follower = self.learned.loads.follower(workload).filter(|follower| follower.is_close())?;
-        // The line was fitted to replicas, which are rounded up by half of one on average.
-        Some(follower.implied(&*self.shared.paths[follower.load], time) - 0.5)
+        self.shared.total.is_none()
     }
 }
 
@@ -99,9 +83,9 @@ impl<'a> ScopeWalk<'a> {
             histories.map(|(member, history)| Resizer::new(member, history, &start)).collect();
         Self {
             graph,
-            may_change: planners.iter().any(Planner::may_change) || resizers.iter().any(Resizer::resizes),
+            may_change: learned.changes > 0 || resizers.iter().any(Resizer::resizes),
             end: start.end,
-            keeps_in_step: shared.is_some_and(|shared| shared.ledger.is_some()),
+            keeps_in_step: shared.is_some_and(|shared| shared.total.is_some()),
             has_begun: false,
             plans: vec![None; planners.len()],
             planners,
@@ -112,34 +96,34 @@ impl<'a> ScopeWalk<'a> {
     }
 
     /// What going from the state to the target does to each member that it changes.
-    fn shifts(&self) -> impl Iterator<Item = (usize, Shift)> + '_ {
+    fn actions(&self) -> impl Iterator<Item = (usize, Action)> + '_ {
         let members = self.graph.scope().members.iter().enumerate();
-        members.filter_map(|(index, member)| Some((index, Shift::between(member, &self.state, &self.target)?)))
+        members.filter_map(|(index, member)| Some((index, Action::between(member, &self.state, &self.target)?)))
     }
 
     /// Whether going to the target at `time` keeps the rules of every member that it changes.
     fn is_allowed(&self, time: i64) -> bool {
-        self.shifts().all(|(index, shift)| {
-            match shift.turn {
-                Turn::Resize => return false,
-                Turn::Create => return self.resizers[index].may_start_as(&self.target),
-                _ if shift.replicas == 0 => return true,
+        self.actions().all(|(index, action)| {
+            match action.kind {
+                Kind::Resize => return false,
+                Kind::Create => return self.resizers[index].may_start_as(&self.target),
+                _ if action.replicas == 0 => return true,
                 _ => {}
             }
             let allowed = self.planners[index].allowed_replicas(time);
             let replicas = self.target[self.graph.scope().members[index].replicas_field()];
             // A step towards the allowed replicas need not reach them.
-            if shift.replicas > 0 { replicas <= *allowed.end() } else { replicas >= *allowed.start() }
+            if action.replicas > 0 { replicas <= *allowed.end() } else { replicas >= *allowed.start() }
         })
     }
 
     /// The exit that does most nearly `wanted` to a member. Among equals, the edges' probabilities decide.
-    fn nearest(&mut self, node: Node, member: usize, wanted: &Shift, time: i64, stream: &mut Stream) -> Option<Node> {
+    fn nearest(&mut self, node: Node, member: usize, wanted: &Action, time: i64, stream: &mut Stream) -> Option<Node> {
         let member = &self.graph.scope().members[member];
         let (mut chosen, mut least, mut weight) = (None, f64::INFINITY, 0.0);
         for edge in self.graph.chain().row(node) {
             self.graph.read_state(edge.target, &mut self.target);
-            let offered = Shift::between(member, &self.state, &self.target);
+            let offered = Action::between(member, &self.state, &self.target);
             let Some(distance) = offered.and_then(|offered| wanted.distance(&offered)) else { continue };
             if distance > least || !self.is_allowed(time) {
                 continue;
@@ -184,17 +168,17 @@ impl Context for ScopeWalk<'_> {
             }
             self.planners[member].advance(time, None);
             self.plans[member] = None;
-            let Some(target) = plan.shift.and_then(|wanted| self.nearest(node, member, &wanted, time, stream)) else {
+            let Some(target) = plan.action.and_then(|wanted| self.nearest(node, member, &wanted, time, stream)) else {
                 continue;
             };
             self.graph.read_state(target, &mut self.target);
-            let shifts: Vec<(usize, Shift)> = self.shifts().collect();
+            let actions: Vec<(usize, Action)> = self.actions().collect();
             // Each workload of a joint change could have set it off, which would multiply its rate.
-            if stream.below(shifts.len()) == 0 {
-                for (index, shift) in shifts {
-                    self.planners[index].advance(time, Some(&shift));
+            if stream.below(actions.len()) == 0 {
+                for (index, action) in actions {
+                    self.planners[index].advance(time, Some(&action));
                     self.plans[index] = None;
-                    if matches!(shift.turn, Turn::Create | Turn::Delete) {
+                    if matches!(action.kind, Kind::Create | Kind::Delete) {
                         self.resizers[index].restart(time);
                     }
                 }

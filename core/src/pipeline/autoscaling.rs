@@ -1,0 +1,247 @@
+//! The replicas of one sample: each workload's demand, times the scenario's factor, goes to its autoscaler.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::Model;
+use super::followers::WorkloadPlan;
+use super::what_if::Factors;
+use crate::error::{Error, Result};
+use crate::model::Origin;
+use crate::random::Seed;
+use crate::scenario::{FactorCurve, WorkloadRule};
+use crate::step_series::StepSeries;
+use crate::trace::{Catalog, Change, Hpa, ObjectId, Spec};
+use crate::traits::{Controller, Demands, Reading, WalkStart};
+
+const NEVER: i64 = i64::MAX;
+/// Keeps 3 x 1/3 from being rounded up to 2.
+const MARGIN: f64 = 1e-9;
+
+pub(super) struct Autoscaling<'a> {
+    model: &'a Model,
+    drawn: Box<dyn Demands + 'a>,
+    /// By follower, with the time until which they hold.
+    demands: Vec<f64>,
+    demands_due: i64,
+    /// Those whose replicas are not simply the chain's, and by object of the output the place of each.
+    workloads: Vec<Workload<'a>>,
+    places: Vec<Option<usize>>,
+    /// The places of those that a new demand wakes.
+    followers: Vec<usize>,
+    /// When each is next due. An entry is void if the workload has since planned otherwise.
+    timers: BinaryHeap<Reverse<(i64, usize)>>,
+    woken: Vec<usize>,
+}
+
+struct Workload<'a> {
+    /// In the output, and the one of the input that it stands for.
+    object: ObjectId,
+    original: ObjectId,
+    plan: &'a WorkloadPlan,
+    /// Its place among the demands, if it follows a load in this sample.
+    follower: Option<usize>,
+    rule: &'a WorkloadRule,
+    hpa: &'a StepSeries<Option<Hpa>>,
+    factor: &'a FactorCurve,
+    controller: Option<Box<dyn Controller + 'a>>,
+    /// The share of its last replica that it does not need, if the chain walks its replicas.
+    spare: f64,
+    /// The replicas with which it opens, if those are not the ones that its demand asks for.
+    opens_with: Option<i64>,
+    /// Nothing is done to it after this time.
+    held_after: i64,
+    /// What the chain has made of it, and what it is in the output.
+    walked: Option<Spec>,
+    shown: Option<Spec>,
+    is_running: bool,
+    due: i64,
+    was_capped: bool,
+}
+
+impl<'a> Autoscaling<'a> {
+    /// The walk begins at `start`, and the sample at `opening`.
+    pub fn new(model: &'a Model, factors: &'a Factors<'a>, [start, opening]: [&WalkStart; 2], seed: Seed) -> Self {
+        let (followers, mut stream) = (&model.followers, seed.stream());
+        let start = WalkStart { lead_in: opening.time - start.time, ..*start };
+        let is_at_origin = start.time == start.origin.time(&model.observed.traces[start.trace]);
+        let doubt = stream.uniform();
+        let (mut workloads, mut places) = (Vec::new(), vec![None; model.scaling.catalog.objects().len()]);
+        for (object, original) in model.scaling.copies(&model.observed) {
+            let (plan, rule, factor) =
+                (&followers.plans[original.index()], model.what_if.rule(original), factors.of(original));
+            let follower = plan.follower.filter(|_| doubt < plan.probability);
+            let has_demand = follower.is_some() || model.what_if.multiplies(original);
+            if !has_demand && !rule.is_set() {
+                continue;
+            }
+            let is_held = rule.hold == Some(true);
+            let controller = plan.controller.filter(|_| has_demand && !is_held);
+            // Only a continuation opens as the recording ended. Any other trace opens at the scenario's load.
+            let is_as_recorded = is_at_origin && factor.at(start.time) == 1.0 && !plan.follows_traffic;
+            let keeps_opening = opening.origin == Origin::LastState || is_as_recorded || controller.is_none();
+            places[object.index()] = Some(workloads.len());
+            workloads.push(Workload {
+                object,
+                original,
+                plan,
+                follower,
+                rule,
+                hpa: &plan.hpas[start.trace],
+                factor,
+                controller: controller
+                    .map(|own| followers.controllers.start(own, &start, seed.derive("workload", object.index()))),
+                spare: stream.uniform(),
+                opens_with: keeps_opening.then_some(plan.replicas[start.trace]),
+                held_after: if is_held { opening.time } else { NEVER },
+                walked: None,
+                shown: None,
+                is_running: false,
+                due: NEVER,
+                was_capped: false,
+            });
+        }
+        Self {
+            model,
+            drawn: followers.loads.draw(&start, seed.derive("loads", 0)),
+            demands: vec![0.0; followers.count()],
+            demands_due: if workloads.iter().any(|own| own.follower.is_some()) { start.time } else { NEVER },
+            followers: (0..workloads.len()).filter(|place| workloads[*place].follows_load()).collect(),
+            workloads,
+            places,
+            timers: BinaryHeap::new(),
+            woken: Vec::new(),
+        }
+    }
+
+    /// It has all workloads of the output.
+    pub fn catalog(&self) -> &Catalog {
+        &self.model.scaling.catalog
+    }
+
+    /// The next time at which it may change anything by itself.
+    pub fn next_due(&self) -> i64 {
+        self.timers.peek().map_or(NEVER, |Reverse((due, _))| *due).min(self.demands_due)
+    }
+
+    /// Turns the chain's `changes` of one second into those of the output. With `is_fixed`, no autoscaler acts yet.
+    pub fn run(&mut self, time: i64, is_fixed: bool, changes: &mut Vec<Change>) -> Result<()> {
+        if self.workloads.is_empty() {
+            return Ok(());
+        }
+        changes.retain_mut(|change| {
+            let Some(&Some(place)) = self.places.get(change.object.index()) else { return true };
+            self.workloads[place].walked = change.to.take();
+            self.woken.push(place);
+            false
+        });
+        while let Some(&Reverse((due, place))) = self.timers.peek().filter(|Reverse((due, _))| *due <= time) {
+            self.timers.pop();
+            self.woken.extend((self.workloads[place].due == due).then_some(place));
+        }
+        if time >= self.demands_due {
+            self.renew_demands(time)?;
+        }
+        self.woken.sort_unstable();
+        self.woken.dedup();
+        for place in self.woken.drain(..) {
+            let workload = &mut self.workloads[place];
+            changes.extend(workload.update(time, is_fixed, &self.demands));
+            if workload.due <= time {
+                return Err(Error::plugin(self.model.config.autoscaler.typetag_name(), "its next sync must be later"));
+            }
+            // A new demand wakes each follower anyway.
+            if workload.due < if workload.follows_load() { self.demands_due } else { NEVER } {
+                self.timers.push(Reverse((workload.due, place)));
+            }
+        }
+        Ok(())
+    }
+
+    fn renew_demands(&mut self, time: i64) -> Result<()> {
+        self.demands_due = self.drawn.advance(time, &mut self.demands);
+        if self.demands_due <= time || !self.demands.iter().all(|demand| (0.0..f64::INFINITY).contains(demand)) {
+            let cause = "its demands must be finite, not negative, and hold until a later time";
+            return Err(Error::plugin(self.model.config.load.typetag_name(), cause));
+        }
+        self.woken.extend(&self.followers);
+        Ok(())
+    }
+
+    /// The input's workloads that wanted more than their recorded HPA allows.
+    pub fn capped(&self) -> Vec<ObjectId> {
+        self.workloads.iter().filter(|workload| workload.was_capped).map(|workload| workload.original).collect()
+    }
+}
+
+impl Workload<'_> {
+    fn follows_load(&self) -> bool {
+        self.follower.is_some() && self.controller.is_some()
+    }
+
+    /// Lets it act, and gives its change if it made one.
+    fn update(&mut self, time: i64, is_fixed: bool, demands: &[f64]) -> Option<Change> {
+        self.due = NEVER;
+        if time > self.held_after {
+            return None;
+        }
+        let replicas = self.walked.as_ref().map(|walked| walked.replicas.into());
+        let replicas = replicas.map(|walked| self.scale(time, is_fixed, walked, demands));
+        self.is_running &= replicas.is_some();
+        if let Some((walked, replicas)) = self.walked.as_ref().zip(replicas) {
+            let is_shown = |shown: &Spec| {
+                (shown.manifest, shown.replicas, &shown.requests) == (walked.manifest, replicas, &walked.requests)
+            };
+            if self.shown.as_ref().is_some_and(is_shown) {
+                return None;
+            }
+            self.shown = Some(Spec { replicas, ..walked.clone() });
+        } else {
+            self.shown.take()?;
+        }
+        Some(Change { time, object: self.object, to: self.shown.clone() })
+    }
+
+    /// Its replicas, given those of the chain, which for a follower only say whether it has started.
+    fn scale(&mut self, time: i64, is_fixed: bool, walked: i64, demands: &[f64]) -> u32 {
+        let hpa = self.hpa.get(time).and_then(Option::as_ref);
+        let (min, max) = self.rule.bounds(hpa.map_or((1, i32::MAX.into()), |hpa| (hpa.min.max(1), hpa.max)));
+        // A bound of the scenario also keeps it from sleeping.
+        let asleep = self.rule.min.map_or(0, i64::from);
+        let bounded = |replicas: i64| if replicas <= 0 { asleep } else { replicas.clamp(min, max) };
+        let demand = match self.follower {
+            Some(follower) => demands[follower],
+            None => (walked as f64 - self.spare).max(0.0),
+        };
+        let demand = demand * self.factor.at(time);
+        let wanted = (demand - MARGIN).ceil() as i64;
+        self.was_capped |= wanted > max && self.rule.max.is_none();
+
+        let next_hpa = self.hpa.after(time).first().map_or(NEVER, |(since, _)| *since);
+        self.due = if is_fixed { time + 1 } else { self.factor.next_change(time).unwrap_or(NEVER).min(next_hpa) };
+        let is_follower = self.follower.is_some();
+        if walked == 0 && !(is_follower && self.is_running) {
+            (self.is_running, self.opens_with) = (false, self.opens_with.filter(|_| is_follower));
+            return if is_fixed { 0 } else { asleep as u32 };
+        }
+        let replicas = match (std::mem::replace(&mut self.is_running, true), &self.shown) {
+            _ if !is_follower && self.controller.is_none() && self.plan.has_scaled => walked,
+            (true, Some(shown)) => shown.replicas.into(),
+            _ if !is_follower => {
+                if self.opens_with.take().is_some() || self.controller.is_none() {
+                    walked
+                } else {
+                    wanted.max(1)
+                }
+            }
+            _ => self.opens_with.take().unwrap_or(wanted.max(i64::from(!self.plan.sleeps))),
+        };
+        if is_fixed {
+            return replicas as u32;
+        }
+        let Some(controller) = &mut self.controller else { return bounded(replicas) as u32 };
+        let decision = controller.sync(Reading { time, demand, replicas: bounded(replicas), min, max });
+        self.due = self.due.min(decision.next_sync.unwrap_or(NEVER));
+        bounded(decision.replicas) as u32
+    }
+}

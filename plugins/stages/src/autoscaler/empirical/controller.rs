@@ -1,0 +1,133 @@
+//! One workload in one sample: it draws when it next scales, and by how much.
+
+use skx_core::{Controller, Decision, Hpa, Reading, StepSeries, Stream, WalkStart};
+
+use super::hazards::Odds;
+use super::history::{History, next_tick};
+use super::situation::{Memory, Situation, shortfall};
+
+/// How often to draw for a recorded step that keeps a workload within its band.
+const TRIES: usize = 8;
+
+pub struct EmpiricalController<'a> {
+    history: &'a History,
+    odds: &'a Odds,
+    hpa: &'a StepSeries<Option<Hpa>>,
+    /// From a scale-up to a scale-down, unless its HPA sets a window.
+    shortest_wait: i64,
+    memory: Memory,
+    /// The time of some sampling step.
+    phase: i64,
+    /// The earliest time for its next step.
+    first_step: i64,
+    /// The hazard that must still pass before its next step. It has been spent at `rate` a tick since `since`.
+    remaining: f64,
+    since: i64,
+    rate: f64,
+    /// The odds that gave that rate, and the last situation with its odds.
+    rated: [f64; 2],
+    seen: Option<(Situation, [f64; 2])>,
+    stream: Stream,
+}
+
+impl<'a> EmpiricalController<'a> {
+    pub fn new(
+        history: &'a History,
+        odds: &'a Odds,
+        hpa: &'a StepSeries<Option<Hpa>>,
+        shortest_wait: i64,
+        start: &WalkStart,
+        mut stream: Stream,
+    ) -> Self {
+        Self {
+            history,
+            odds,
+            hpa,
+            shortest_wait,
+            memory: history.memory_at(start),
+            phase: history.phases[start.trace],
+            first_step: start.time + 1,
+            remaining: stream.exponential(),
+            since: start.time,
+            rate: 0.0,
+            rated: [0.0; 2],
+            seen: None,
+            stream,
+        }
+    }
+
+    fn earliest_scale_down(&self, time: i64) -> i64 {
+        let window = self.hpa.get(time).and_then(|hpa| hpa.as_ref()?.scale_down_window());
+        let (made, step) = self.memory.last_step;
+        if step > 0 { made + window.unwrap_or(self.shortest_wait) } else { made }
+    }
+
+    /// The odds of a step up and down at the sampling step `time`, and until when they hold.
+    fn odds_at(&mut self, time: i64, Reading { demand, replicas, min, max, .. }: Reading) -> ([f64; 2], i64) {
+        let (situation, until) = self.memory.look(&self.history.units, time, demand, replicas);
+        let ((low, high), shortfall) = (self.history.band, shortfall(demand, replicas));
+        // Outside its band there is no example to go by, and it does what any autoscaler would.
+        let [up, down] = match shortfall {
+            _ if shortfall > high => [1e9, 0.0],
+            _ if shortfall < low => [0.0, 1e9],
+            _ => {
+                let known = self.seen.filter(|(last, _)| *last == situation);
+                self.seen.insert(known.unwrap_or_else(|| (situation, self.odds.at(situation)))).1
+            }
+        };
+        let scales_down_from = self.earliest_scale_down(time);
+        let can_shrink = time >= scales_down_from && replicas > if self.history.units.fewest == 0 { 0 } else { min };
+        let until = if time < scales_down_from { until.min(scales_down_from) } else { until };
+        ([if replicas < max { up } else { 0.0 }, if can_shrink { down } else { 0.0 }], until)
+    }
+
+    /// The replicas after a step like a recorded one at about this shortfall, if it has any that way.
+    fn step(&mut self, is_down: bool, Reading { demand, replicas, min, max, .. }: Reading) -> i64 {
+        let (steps, shortfall) = (&self.history.steps[usize::from(is_down)], shortfall(demand, replicas));
+        let reach = steps.len().isqrt() / 2 + 1;
+        let first = steps.partition_point(|(own, _)| *own < shortfall).saturating_sub(reach);
+        let near = &steps[first..steps.len().min(steps.partition_point(|(own, _)| *own <= shortfall) + reach)];
+        let (low, high) = self.history.band;
+        let allowed = (shortfall - high).ceil() as i64..=(shortfall - low).floor() as i64;
+        let drawn = (0..near.len().min(TRIES)).map(|_| near[self.stream.below(near.len())].1);
+        let mut sizes = drawn.chain(near.is_empty().then_some(if is_down { -1 } else { 1 }));
+        // If none keeps it within its band, it moves only as far as it must.
+        match replicas
+            + sizes.find(|size| allowed.contains(size)).unwrap_or(0.min(*allowed.end()).max(*allowed.start()))
+        {
+            ..=0 if self.history.units.fewest == 0 => 0,
+            next => next.clamp(min, max),
+        }
+    }
+}
+
+impl Controller for EmpiricalController<'_> {
+    fn sync(&mut self, mut reading: Reading) -> Decision {
+        let (tick, now) = (self.history.units.tick, reading.time);
+        loop {
+            let time = next_tick(now.max(self.first_step), self.phase, tick);
+            self.remaining -= self.rate * (time - self.since) as f64 / tick as f64;
+            let ([up, down], until) = self.odds_at(time, reading);
+            if std::mem::replace(&mut self.rated, [up, down]) != [up, down] {
+                self.rate = (up + down).ln_1p();
+            }
+            self.since = time;
+            let quiet_ticks = if self.rate > 0.0 { (self.remaining / self.rate) as i64 } else { i64::MAX };
+            let due = time.saturating_add(quiet_ticks.saturating_mul(tick));
+            if due > now {
+                let next_sync = Some(due.min(until)).filter(|next| *next < i64::MAX / 2);
+                return Decision {
+                    replicas: reading.replicas,
+                    next_sync: next_sync.map(|next| next_tick(next, self.phase, tick)),
+                };
+            }
+            let is_down = self.stream.uniform() * (up + down) >= up;
+            let replicas = self.step(is_down, reading);
+            if replicas != reading.replicas {
+                self.memory.last_step = (now, replicas - reading.replicas);
+            }
+            (reading.replicas, self.first_step) = (replicas, now + 1);
+            (self.remaining, self.since) = (self.stream.exponential(), now + tick);
+        }
+    }
+}

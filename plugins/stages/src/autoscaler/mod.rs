@@ -1,0 +1,5 @@
+//! Autoscalers: they turn a workload's demand into replicas.
+
+mod auto;
+mod empirical;
+mod hpa;

@@ -1,0 +1,153 @@
+//! The demand of each follower, as it was recorded and as a sample draws it.
+
+use std::collections::BTreeMap;
+
+use skx_core::{DemandRecord, Demands, Load, Loads, ObjectId, Origin, Seed, StepSeries, WalkStart};
+
+use super::grid::Grid;
+use super::model::Future;
+use super::path::{Level, Path};
+use super::recorded::RecordedLoad;
+use super::regression::{MAX_DELAY, Regression};
+
+/// A demand is renewed this many times in each step of its load at most.
+const RENEWALS_A_STEP: i64 = 4;
+/// Replicas lag behind the demand that made them: by about a step of the load, and by this many seconds at most.
+const MAX_LAG: i64 = 300;
+
+pub struct Follower {
+    pub workload: ObjectId,
+    /// Its load's place among the loads, and how it follows that. With none, its demand is steady.
+    fit: Option<(usize, Regression)>,
+    /// By run.
+    pub replicas: Vec<StepSeries<i64>>,
+}
+
+impl Follower {
+    pub fn new(grid: &Grid<'_>, workload: ObjectId, fit: Option<(usize, Regression)>) -> Self {
+        Self { workload, fit, replicas: grid.runs.iter().map(|run| run.of(workload).clone()).collect() }
+    }
+
+    pub fn load(&self) -> Option<usize> {
+        self.fit.as_ref().map(|(load, _)| *load)
+    }
+
+    /// `level` gives a load at a time.
+    fn demand(&self, run: usize, time: i64, level: impl Fn(usize, i64) -> Level) -> f64 {
+        let replicas = match &self.fit {
+            Some((load, fit)) => fit.replicas(level(*load, time - fit.delay())),
+            None => self.replicas[run].at(time).unwrap_or(0) as f64,
+        };
+        (replicas - DemandRecord::ROUNDING).max(0.0)
+    }
+}
+
+pub struct SharedLoads {
+    loads: Vec<RecordedLoad>,
+    /// By load, and then by workload.
+    followers: Vec<Follower>,
+    places: BTreeMap<ObjectId, usize>,
+    /// By run, its first time on the grid and its end.
+    spans: Vec<(i64, i64)>,
+    step: i64,
+    /// For how many seconds a demand holds, and how far ahead its load is read.
+    holds: i64,
+    ahead: i64,
+}
+
+impl SharedLoads {
+    /// `gap` is the median time between two changes of a workload.
+    pub fn new(
+        grid: &Grid<'_>,
+        loads: Vec<RecordedLoad>,
+        mut followers: Vec<Follower>,
+        gap: i64,
+        changes_load: bool,
+    ) -> Self {
+        followers.sort_by_key(|follower| (follower.load().unwrap_or(usize::MAX), follower.workload));
+        let spans = grid.times().iter().zip(grid.runs).map(|(times, run)| (times.first, run.trace().end())).collect();
+        // Under another load, moves that were too small for a whole replica become steps, and an HPA has its own lag.
+        let (holds, lag) = if changes_load { (0, 0) } else { (gap / 2, MAX_LAG.min(grid.step - grid.tick)) };
+        let holds = (holds.clamp(grid.step / RENEWALS_A_STEP, grid.step) / grid.tick).max(1) * grid.tick;
+        let ahead = (holds - grid.tick) / 2 + lag;
+        let places = followers.iter().enumerate().map(|(place, follower)| (follower.workload, place)).collect();
+        Self { loads, followers, places, spans, step: grid.step, holds, ahead }
+    }
+}
+
+impl Loads for SharedLoads {
+    fn list(&self) -> Vec<Load> {
+        let load = |followers: &[Follower]| Load {
+            description: followers[0]
+                .load()
+                .map_or("a steady demand".to_owned(), |load| self.loads[load].model.describe()),
+            followers: followers.iter().map(|follower| follower.workload).collect(),
+            is_traffic: false,
+            probability: followers[0].load().map_or(1.0, |load| self.loads[load].probability),
+        };
+        self.followers.chunk_by(|a, b| a.load() == b.load()).map(load).collect()
+    }
+
+    fn recorded(&self, workload: ObjectId) -> Vec<DemandRecord> {
+        let follower = &self.followers[self.places[&workload]];
+        let record = |(run, &(first, end)): (usize, &(i64, i64))| {
+            let level = |load: usize, time: i64| self.loads[load].paths[run].at(time);
+            let times = (first..=if follower.fit.is_some() { end } else { first }).step_by(self.holds as usize);
+            let demand = times.map(|time| (time, follower.demand(run, time + self.ahead, level))).collect();
+            DemandRecord { replicas: follower.replicas[run].clone(), demand, end }
+        };
+        self.spans.iter().enumerate().map(record).collect()
+    }
+
+    fn draw(&self, start: &WalkStart, seed: Seed) -> Box<dyn Demands + '_> {
+        let begin = |(index, load): (usize, &RecordedLoad)| {
+            let recorded = &load.paths[start.trace];
+            let known = if start.origin == Origin::LastState { recorded.load.len() } else { 1 };
+            (recorded.part(0..known), load.model.draw(start, seed, index))
+        };
+        Box::new(DrawnDemands {
+            fitted: self,
+            run: start.trace,
+            paths: self.loads.iter().enumerate().map(begin).collect(),
+        })
+    }
+}
+
+struct DrawnDemands<'a> {
+    fitted: &'a SharedLoads,
+    run: usize,
+    /// By load: its steps around the present, and what draws the next.
+    paths: Vec<(Path, Future)>,
+}
+
+impl DrawnDemands<'_> {
+    /// Draws the loads as far as any follower is ahead of `time`, and forgets what none is still behind.
+    fn move_to(&mut self, time: i64) {
+        let (step, reach) = (self.fitted.step, MAX_DELAY as usize + 1);
+        while let Some(next) = self.paths.first().map(|(path, _)| path.load.last_time() + step)
+            && next <= time + reach as i64 * step
+        {
+            let mut main = None;
+            for ((path, future), load) in self.paths.iter_mut().zip(&self.fitted.loads) {
+                let level = future.next(next) + load.per_main.zip(main).map_or(0.0, |(share, main)| share * main);
+                main.get_or_insert(level);
+                path.push(level);
+                if path.load.len() > 8 * reach {
+                    *path = path.part(path.load.len() - 3 * reach..path.load.len());
+                }
+            }
+        }
+    }
+}
+
+impl Demands for DrawnDemands<'_> {
+    fn advance(&mut self, time: i64, demands: &mut [f64]) -> i64 {
+        let SharedLoads { followers, spans, holds, ahead, .. } = self.fitted;
+        let since = time - (time - spans[self.run].0).rem_euclid(*holds);
+        self.move_to(since + ahead);
+        for (demand, follower) in demands.iter_mut().zip(followers) {
+            *demand = follower.demand(self.run, since + ahead, |load, time| self.paths[load].0.at(time));
+        }
+        if followers.iter().any(|follower| follower.fit.is_some()) { since + holds } else { i64::MAX }
+    }
+}

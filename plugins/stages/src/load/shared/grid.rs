@@ -1,0 +1,95 @@
+//! The times at which loads are measured in each run, and how much each of those moments counts.
+
+use skx_core::calendar::{DAY, HOUR};
+use skx_core::{ObjectId, Origin};
+
+use super::series::GridSeries;
+use crate::runs::Run;
+use crate::time_scales::TimeScales;
+
+/// A load is measured about once in the median gap between changes, but this many times a run at least, so that its
+/// quick swings show, and at most, so that a step is more than noise.
+const MIN_STEPS: i64 = 128;
+pub const MAX_STEPS: i64 = 256;
+/// A run of days has a step an hour or less, up to this many: over ten years of them.
+const MAX_HOURS: i64 = 100_000;
+/// In a continuation, a moment's weight halves this many times from the end of the run back to its start. More would
+/// follow a change of behaviour sooner, and leave less to learn from.
+const HALVINGS: f64 = 1.5;
+/// The share of a run in which a cluster may still be warming up.
+const WARM_UP: f64 = 0.15;
+
+pub struct Grid<'a> {
+    pub runs: &'a [Run<'a>],
+    pub step: i64,
+    pub tick: i64,
+    /// By run, the first time and the number of times.
+    spans: Vec<(i64, usize)>,
+    origin: Origin,
+}
+
+impl<'a> Grid<'a> {
+    pub fn new(runs: &'a [Run<'a>], scales: &TimeScales, origin: Origin) -> Self {
+        let mut step = scales.gap.clamp(scales.duration / MAX_STEPS, scales.duration / MIN_STEPS);
+        if scales.duration >= DAY - HOUR {
+            // The step must divide a day, and be short enough for the edges of a working day.
+            step = if step > HOUR / 2 {
+                HOUR
+            } else if step > HOUR / 4 {
+                HOUR / 2
+            } else {
+                HOUR / 4
+            };
+        }
+        let longest = runs.iter().map(|run| run.trace().duration()).max().unwrap_or(0);
+        let (step, tick) = (scales.in_whole_ticks(step.max(longest / MAX_HOURS)), scales.tick);
+        let span = |run: &Run<'_>| {
+            let trace = run.trace();
+            // The last time is the input's last tick, where a continuation takes over.
+            let last_change = trace.later_changes().last().map_or(trace.end(), |change| change.time);
+            let last = trace.end() - (trace.end() - last_change) % tick;
+            let steps = (last - trace.start() + step - 1) / step;
+            (last - steps * step, steps as usize + 1)
+        };
+        Self { runs, step, tick, spans: runs.iter().map(span).collect(), origin }
+    }
+
+    /// A workload's replicas in one run. Where the run lacks it, it stays as it opens in the first run that has it.
+    pub fn replicas_at(&self, run: usize, workload: ObjectId, time: i64) -> f64 {
+        let elsewhere = || self.runs.iter().find_map(|other| other.of(workload).values().next());
+        self.runs[run].settled_at(workload, time).or_else(elsewhere).unwrap_or(0) as f64
+    }
+
+    /// By run, the series of its times.
+    pub fn times(&self) -> Vec<GridSeries> {
+        self.measure(|_, time| time as f64)
+    }
+
+    /// By run, `value` of the run and each time.
+    pub fn measure(&self, value: impl Fn(usize, i64) -> f64) -> Vec<GridSeries> {
+        let series = |(run, &(first, count)): (usize, &(i64, usize))| {
+            let values = (0..count as i64).map(|index| value(run, first + index * self.step)).collect();
+            GridSeries { first, step: self.step, values }
+        };
+        self.spans.iter().enumerate().map(series).collect()
+    }
+
+    /// By run, how much each moment says about the output. In the continuation of a single run the latest count most,
+    /// and the first little, since a recording often begins with a cluster that is warming up.
+    pub fn weights(&self) -> Vec<Vec<f64>> {
+        let is_continued = self.origin == Origin::LastState && self.runs.len() == 1;
+        let weight = |share: f64| if is_continued { (HALVINGS * (share - 1.0)).exp2() * warmed_up(share) } else { 1.0 };
+        let of_run = |count: usize| (0..count).map(|index| weight((index as f64 + 0.5) / count as f64)).collect();
+        self.spans.iter().map(|&(_, count)| of_run(count)).collect()
+    }
+}
+
+/// From 0 at the start of a run to 1, at this share of it.
+pub fn warmed_up(share: f64) -> f64 {
+    (share / WARM_UP).min(1.0).powi(2)
+}
+
+/// A share of the longest run, in steps. A run of days counts as a short one, since its load has as short a memory.
+pub fn steps_in_share(runs: &[GridSeries], share: f64) -> f64 {
+    share * runs.iter().map(GridSeries::len).max().unwrap_or(1).min(MAX_STEPS as usize) as f64
+}

@@ -1,0 +1,131 @@
+mod analogues;
+mod course;
+mod cycle;
+mod demands;
+mod grid;
+mod groups;
+mod model;
+mod path;
+mod periods;
+mod recorded;
+mod regression;
+mod series;
+
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use skx_core::{LoadModel, Loads, ObjectId, Observations, Result, Scenario, StepSeries};
+
+use self::demands::{Follower, SharedLoads};
+use self::grid::Grid;
+use self::groups::{Movement, movements};
+use self::model::LoadPart;
+use self::periods::Periods;
+use self::recorded::{RecordedLoad, group_loads, totals};
+use self::regression::Regression;
+use super::traffic::MeasuredTraffic;
+use crate::budget::Budget;
+use crate::runs::{Run, retirement};
+use crate::time_scales::TimeScales;
+
+/// A workload outside all groups is a load of its own if the calendar foretells this share of its swings. Otherwise the
+/// chain, which learns from all workloads, does better than a model of its past alone.
+const MIN_OWN_CYCLE_GAIN: f64 = 0.6;
+/// So is one that keeps a schedule: the calendar foretells this share of it, and its group's load does not.
+const SCHEDULE_GAIN: f64 = 0.9;
+/// Any other follows the main load if that explains this share of it.
+const MIN_EXPLAINED: f64 = 0.05;
+/// Up and down in each of two turns. With fewer, there is nothing to compare.
+const MIN_CYCLE_CHANGES: usize = 4;
+
+/// Finds the workloads that rise and fall together, and draws each such group's load as cycles, a course and bursts.
+///
+/// A group's total replicas stand for its load, and each member's demand is a linear function of that. A workload with
+/// a strong daily or weekly cycle is a load by itself. Under a scenario's measured traffic, each workload that went with
+/// the recorded traffic follows that instead. docs/generator.md explains all this.
+///
+/// Reference: the bursts are a nearest-neighbour bootstrap (Lall and Sharma, 1996, doi:10.1029/95WR02966).
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Shared {
+    /// What a load is made of. `cycles`: days, weeks and other periods. `trend`: growth or decline. `bursts`: the swings
+    /// that those leave. `runs`: prior traces with the same workloads are more runs. `uncertainty`: each sample draws
+    /// what the input leaves open.
+    parts: Vec<LoadPart>,
+}
+
+impl Default for Shared {
+    fn default() -> Self {
+        Self { parts: LoadPart::ALL.to_vec() }
+    }
+}
+
+skx_core::register!(LoadModel, Shared);
+
+#[typetag::serde(name = "shared")]
+impl LoadModel for Shared {
+    fn fit(&self, observed: &Observations, scenario: &Scenario) -> Result<Box<dyn Loads>> {
+        Ok(match &scenario.traffic {
+            None => Box::new(self.find(observed, &[], scenario.changes_load())),
+            Some(traffic) => {
+                Box::new(MeasuredTraffic::fit(observed, traffic, |taken| Box::new(self.find(observed, taken, true)))?)
+            }
+        })
+    }
+}
+
+impl Shared {
+    /// The workloads in `taken` show the loads too, but do not follow them.
+    fn find(&self, observed: &Observations, taken: &[ObjectId], changes_load: bool) -> SharedLoads {
+        let runs = if self.parts.contains(&LoadPart::Runs) { Run::all(observed) } else { Run::inputs(observed) };
+        let scales = TimeScales::of_runs(&runs);
+        let grid = Grid::new(&runs, &scales, observed.origin);
+        let workloads = || observed.catalog.workloads().map(|(workload, _)| workload);
+        let has_budget = Budget::find(&runs, workloads().count()).is_some();
+        // The end of a retired workload is no fall of the load.
+        let is_retired = |workload| (0..observed.traces.len()).all(|run| retirement(&runs, run, workload).is_some());
+        let moving = movements(&grid, workloads().filter(|workload| !has_budget && !is_retired(*workload)));
+        let (loads, mut followers) = self.assign(&grid, &moving);
+
+        let changes_of = |follower: &Follower| follower.replicas.iter().flat_map(StepSeries::steps).count();
+        let is_sure = |follower: &&Follower| follower.load().is_some_and(|load| loads[load].probability == 1.0);
+        let driven: usize = followers.iter().filter(is_sure).map(changes_of).sum();
+        if 2 * driven > moving.iter().map(|own| own.changes).sum() {
+            // The load moved and they did not, so they are such as databases.
+            let is_steady = |workload: &ObjectId| runs.iter().all(|run| run.of(*workload).steps().next().is_none());
+            followers.extend(workloads().filter(is_steady).map(|workload| Follower::new(&grid, workload, None)));
+        }
+        followers.retain(|follower| taken.binary_search(&follower.workload).is_err());
+        SharedLoads::new(&grid, loads, followers, scales.gap, changes_load)
+    }
+
+    /// The loads of the groups and of single workloads, and who follows each.
+    fn assign(&self, grid: &Grid<'_>, moving: &[Movement]) -> (Vec<RecordedLoad>, Vec<Follower>) {
+        let (groups, mut loads) = group_loads(grid, moving, &self.parts);
+        let mut group_of = vec![None; grid.runs[0].replicas.len()];
+        for (load, group) in groups.iter().enumerate() {
+            group.members.iter().for_each(|(workload, _)| group_of[workload.index()] = Some(load));
+        }
+        let choose = |movement: &Movement| {
+            let (workload, group) = (movement.workload, group_of[movement.workload.index()]);
+            let nearest = group.or((!groups.is_empty()).then_some(0));
+            let fit = nearest.map(|load| (load, Regression::fit(grid, workload, &loads[load].paths)));
+            let explained = fit.as_ref().map_or(0.0, |(_, fit)| fit.explained);
+            let min_gain = if group.is_some() { SCHEDULE_GAIN } else { MIN_OWN_CYCLE_GAIN };
+            let alone = [(workload, 1.0)];
+            let has_cycle = || Periods::of_calendar(&totals(grid, &alone), &grid.weights()).gain() > min_gain;
+            let own = (movement.changes >= MIN_CYCLE_CHANGES && explained < SCHEDULE_GAIN && has_cycle())
+                .then(|| RecordedLoad::learn(grid, &alone, &self.parts));
+            (workload, own, fit.filter(|_| group.is_some() || explained > MIN_EXPLAINED))
+        };
+        let mut followers = Vec::new();
+        for (workload, own, mut fit) in moving.par_iter().map(choose).collect::<Vec<_>>() {
+            if let Some(own) = own {
+                fit = Some((loads.len(), Regression::fit(grid, workload, &own.paths)));
+                loads.push(own);
+            }
+            followers.extend(fit.map(|fit| Follower::new(grid, workload, Some(fit))));
+        }
+        (loads, followers)
+    }
+}

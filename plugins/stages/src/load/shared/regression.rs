@@ -1,0 +1,108 @@
+//! How one workload follows a load: the replicas that the load implies for it.
+
+use skx_core::ObjectId;
+
+use super::grid::Grid;
+use super::path::{Level, Path};
+use skx_core::summary::weighted_mean;
+
+/// The steps by which a workload may be behind its load, or ahead of it.
+const DELAYS: [i64; 15] = [0, 1, -1, 2, -2, 4, -4, 6, -6, 8, -8, 12, -12, MAX_DELAY, -MAX_DELAY];
+pub const MAX_DELAY: i64 = 16;
+/// Delays are compared at about this many points, which bounds the cost for a long input.
+const DELAY_POINTS: usize = 1000;
+/// Keeps the load's fading mean out of the fit where the load alone does as well. It is a share of the load's variance.
+const RIDGE: f64 = 0.02;
+
+pub struct Regression {
+    line: Line,
+    /// 0 if it has scaled to none, and otherwise 1.
+    fewest: f64,
+    /// The share of the variance of its replicas that the load explains.
+    pub explained: f64,
+}
+
+/// Replicas as a linear function of the load, and of its fading mean, `delay` seconds before.
+#[derive(Debug, Clone, Copy)]
+struct Line {
+    delay: i64,
+    intercept: f64,
+    per_load: f64,
+    per_slow: f64,
+}
+
+/// A recorded moment of the workload.
+#[derive(Clone, Copy)]
+struct Point<'a> {
+    path: &'a Path,
+    time: i64,
+    replicas: f64,
+    weight: f64,
+}
+
+impl Regression {
+    /// Fits the line with the best delay, over the runs that have the workload.
+    pub fn fit(grid: &Grid<'_>, workload: ObjectId, paths: &[Path]) -> Self {
+        let points = points(grid, workload, paths);
+        // An odd stride takes points both on the grid and between its times.
+        let some: Vec<Point<'_>> = points.iter().copied().step_by((points.len() / DELAY_POINTS) | 1).collect();
+        let tried = DELAYS.map(|steps| Line::fit(&some, steps * grid.step));
+        let best = tried.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(line, _)| line.delay);
+        let (line, unexplained) = Line::fit(&points, best);
+        let usual = weighted_mean(points.iter().map(|point| (point.replicas, point.weight)));
+        let variance = weighted_mean(points.iter().map(|point| ((point.replicas - usual).powi(2), point.weight)));
+        let fewest = f64::from(!grid.runs.iter().any(|run| run.of(workload).sleeps()));
+        Self { line, fewest, explained: if variance > 1e-9 { 1.0 - unexplained / variance } else { 0.0 } }
+    }
+
+    /// The seconds by which it is behind its load. Negative if it is ahead.
+    pub fn delay(&self) -> i64 {
+        self.line.delay
+    }
+
+    /// Those that it has on average at this level of its load.
+    pub fn replicas(&self, level: Level) -> f64 {
+        self.line.at(level).max(self.fewest)
+    }
+}
+
+impl Line {
+    fn at(&self, level: Level) -> f64 {
+        self.intercept + self.per_load * level.load + self.per_slow * level.slow
+    }
+
+    /// By weighted least squares. It comes with its mean squared error.
+    fn fit(points: &[Point<'_>], delay: i64) -> (Self, f64) {
+        let read = |point: &Point<'_>| (point.path.at(point.time - delay), point.replicas, point.weight);
+        let rows: Vec<(Level, f64, f64)> = points.iter().map(read).collect();
+        let mean = |value: &dyn Fn(Level, f64) -> f64| {
+            weighted_mean(rows.iter().map(|&(level, replicas, weight)| (value(level, replicas), weight)))
+        };
+        let (load, slow, replicas) = (mean(&|at, _| at.load), mean(&|at, _| at.slow), mean(&|_, replicas| replicas));
+        let load_variance = mean(&|at, _| (at.load - load).powi(2)).max(1e-9);
+        let slow_variance = mean(&|at, _| (at.slow - slow).powi(2)) + RIDGE * load_variance;
+        let covariance = mean(&|at, _| (at.load - load) * (at.slow - slow));
+        let with_load = mean(&|at, own| (at.load - load) * (own - replicas));
+        let with_slow = mean(&|at, own| (at.slow - slow) * (own - replicas));
+        let determinant = load_variance * slow_variance - covariance * covariance;
+        let per_load = (with_load * slow_variance - with_slow * covariance) / determinant;
+        let per_slow = (with_slow * load_variance - with_load * covariance) / determinant;
+        let line = Self { delay, intercept: replicas - per_load * load - per_slow * slow, per_load, per_slow };
+        (line, mean(&|at, own| (own - line.at(at)).powi(2)))
+    }
+}
+
+/// At each time of the grid, and halfway to the next, where the load is only known roughly.
+fn points<'a>(grid: &Grid<'_>, workload: ObjectId, paths: &'a [Path]) -> Vec<Point<'a>> {
+    let (halfway, mut points) = (grid.step / grid.tick / 2 * grid.tick, Vec::new());
+    for (run, (times, weights)) in grid.times().iter().zip(grid.weights()).enumerate() {
+        for (index, weight) in weights.into_iter().enumerate() {
+            for time in [times.time(index), (times.time(index) + halfway).min(times.last_time())] {
+                if let Some(replicas) = grid.runs[run].settled_at(workload, time) {
+                    points.push(Point { path: &paths[run], time, replicas: replicas as f64, weight });
+                }
+            }
+        }
+    }
+    points
+}

@@ -1,0 +1,107 @@
+//! A scenario's measured traffic, which takes the place of a drawn load for the workloads that went with it.
+
+mod agreement;
+mod calibration;
+
+use skx_core::{
+    DemandRecord, Demands, Load, Loads, ObjectId, Observations, RecordedTraffic, Result, Seed, StepSeries, Traffic,
+    WalkStart,
+};
+
+use self::calibration::Calibration;
+use crate::runs::{Run, stays_retired};
+use crate::scale_down::ScaleDownWaits;
+
+pub struct MeasuredTraffic {
+    /// By seconds after the sample opens.
+    values: StepSeries<f64>,
+    followers: Vec<(ObjectId, Calibration, Vec<DemandRecord>)>,
+    /// The loads of the other workloads.
+    others: Box<dyn Loads>,
+}
+
+impl MeasuredTraffic {
+    /// `fit_others` is told which workloads follow the traffic.
+    pub fn fit(
+        observed: &Observations,
+        traffic: &Traffic,
+        fit_others: impl FnOnce(&[ObjectId]) -> Box<dyn Loads>,
+    ) -> Result<Self> {
+        let runs = Run::inputs(observed);
+        agreement::check(traffic, &runs)?;
+        let measured: Vec<_> = runs.iter().map(|run| traffic.recorded.during(run.trace())).collect();
+        let (waits, mut followers) = (ScaleDownWaits::of_runs(&runs), Vec::new());
+        for (workload, _) in observed.catalog.workloads() {
+            let histories = || runs.iter().map(|run| run.of(workload));
+            if !histories().any(StepSeries::has_scaled) || stays_retired(observed, &runs, workload) {
+                continue;
+            }
+            // An autoscaler goes by the highest traffic within its window.
+            let (window, mut pairs) = (waits.of(workload.index()), Vec::new());
+            for (replicas, (values, times)) in histories().zip(&measured).filter_map(|(a, b)| Some((a, b.as_ref()?))) {
+                let (record, start) = (DemandRecord::of_replicas(replicas.clone(), 0), replicas.late_start());
+                let pair = |time: &i64| {
+                    Some((values.within(time - window, *time).fold(0.0, f64::max), record.demand.at(*time)?))
+                };
+                pairs.extend(times.iter().filter(|time| **time >= start).filter_map(pair));
+            }
+            if let Some(curve) = Calibration::fit(pairs, matches!(traffic.recorded, RecordedTraffic::Values(_))) {
+                let record = |run: &Run<'_>| DemandRecord::of_replicas(run.of(workload).clone(), run.trace().end());
+                followers.push((workload, curve, runs.iter().map(record).collect()));
+            }
+        }
+        let taken: Vec<ObjectId> = followers.iter().map(|(workload, ..)| *workload).collect();
+        Ok(Self { values: traffic.values.clone(), followers, others: fit_others(&taken) })
+    }
+}
+
+impl Loads for MeasuredTraffic {
+    fn list(&self) -> Vec<Load> {
+        let followers = self.followers.iter().map(|(workload, ..)| *workload).collect();
+        let own =
+            Load { description: "the scenario's traffic".to_owned(), followers, is_traffic: true, probability: 1.0 };
+        [vec![own], self.others.list()].concat()
+    }
+
+    fn recorded(&self, follower: ObjectId) -> Vec<DemandRecord> {
+        match self.followers.binary_search_by_key(&follower, |(workload, ..)| *workload) {
+            Ok(place) => self.followers[place].2.clone(),
+            Err(_) => self.others.recorded(follower),
+        }
+    }
+
+    fn draw(&self, start: &WalkStart, seed: Seed) -> Box<dyn Demands + '_> {
+        Box::new(TrafficDemands {
+            traffic: self,
+            opens: start.time + start.lead_in,
+            error: seed.derive("calibration", 0).stream().normal(),
+            others: self.others.draw(start, seed),
+            others_due: start.time,
+        })
+    }
+}
+
+struct TrafficDemands<'a> {
+    traffic: &'a MeasuredTraffic,
+    opens: i64,
+    /// How far this sample is off the curves, in standard deviations. Errors that were drawn for each workload would
+    /// cancel out in the total.
+    error: f64,
+    others: Box<dyn Demands + 'a>,
+    others_due: i64,
+}
+
+impl Demands for TrafficDemands<'_> {
+    fn advance(&mut self, time: i64, demands: &mut [f64]) -> i64 {
+        let MeasuredTraffic { values, followers, .. } = self.traffic;
+        let ((own, others), since_opening) = (demands.split_at_mut(followers.len()), time - self.opens);
+        let traffic = values.at(since_opening).unwrap_or(0.0);
+        for (demand, (_, curve, _)) in own.iter_mut().zip(followers) {
+            *demand = curve.at(traffic) * (curve.spread * self.error).exp();
+        }
+        if time >= self.others_due {
+            self.others_due = self.others.advance(time, others);
+        }
+        values.after(since_opening).first().map_or(i64::MAX, |(offset, _)| self.opens + offset).min(self.others_due)
+    }
+}
