@@ -214,8 +214,8 @@ impl Workload<'_> {
             None => (walked as f64 - self.spare).max(0.0),
         };
         let demand = demand * self.factor.at(time);
-        let wanted = (demand - MARGIN).ceil() as i64;
-        self.was_capped |= wanted > max && self.rule.max.is_none();
+        let wanted = || (demand - MARGIN).ceil() as i64;
+        self.was_capped |= demand - MARGIN > max as f64 && self.rule.max.is_none() && self.controller.is_some();
 
         let next_hpa = self.hpa.after(time).first().map_or(NEVER, |(since, _)| *since);
         self.due = if is_fixed { time + 1 } else { self.factor.next_change(time).unwrap_or(NEVER).min(next_hpa) };
@@ -227,14 +227,9 @@ impl Workload<'_> {
         let replicas = match (std::mem::replace(&mut self.is_running, true), &self.shown) {
             _ if !is_follower && self.controller.is_none() && self.plan.has_scaled => walked,
             (true, Some(shown)) => shown.replicas.into(),
-            _ if !is_follower => {
-                if self.opens_with.take().is_some() || self.controller.is_none() {
-                    walked
-                } else {
-                    wanted.max(1)
-                }
-            }
-            _ => self.opens_with.take().unwrap_or(wanted.max(i64::from(!self.plan.sleeps))),
+            _ if !is_follower && (self.opens_with.take().is_some() || self.controller.is_none()) => walked,
+            _ if !is_follower => wanted().max(1),
+            _ => self.opens_with.take().unwrap_or(wanted().max(i64::from(!self.plan.sleeps))),
         };
         if is_fixed {
             return replicas as u32;

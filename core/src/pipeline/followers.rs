@@ -44,6 +44,7 @@ pub(super) struct Followers {
 
 impl Followers {
     pub fn fit(input: &Observations, config: &Config, what_if: &WhatIf) -> Result<Self> {
+        input.traces.iter().try_for_each(Trace::check_hpas)?;
         let (scenario, fault) = (what_if.scenario(), |cause: &str| Error::plugin(config.load.typetag_name(), cause));
         let loads = config.load.fit(input, scenario)?;
         let listed = catching(|| Ok(loads.list()))?;

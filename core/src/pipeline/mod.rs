@@ -166,7 +166,8 @@ impl Model {
 
     /// What turns a workload's demand into replicas, in a few words. `None` if it stays still, or the chain scales it.
     pub fn autoscaler_of(&self, workload: ObjectId) -> Result<Option<String>> {
-        let controller = self.followers.plans[workload.index()].controller;
+        let is_held = self.what_if.rule(workload).hold == Some(true);
+        let controller = self.followers.plans[workload.index()].controller.filter(|_| !is_held);
         catching(|| Ok(controller.map(|own| self.followers.controllers.describe(own))))
     }
 

@@ -101,6 +101,9 @@ pub struct Estimate {
     pub never: bool,
     /// Why trials lack the score, or how they were counted.
     pub note: String,
+    /// The same as sentences for a table's foot, without the counts, which differ from row to row.
+    #[serde(skip)]
+    pub footnotes: Vec<String>,
     /// The comparison with [`VariantResult::against`].
     pub difference: Option<Difference>,
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{ObjectId, ObjectKey, Trace};
+use crate::error::{Error, Result};
 use crate::step_series::StepSeries;
 
 /// Marks a ConfigMap that stands for an HPA.
@@ -102,13 +103,7 @@ impl Hpa {
 
     /// The workload and the spec, if `object` is a valid HPA of a Deployment or StatefulSet, or stands for one.
     pub fn of(key: &ObjectKey, object: &Value) -> Option<(ObjectKey, Self)> {
-        let spec = if key.is_autoscaler() {
-            spec_as_v2(object)
-        } else if key.kind == "ConfigMap" && object["metadata"]["annotations"][ANNOTATION] == "true" {
-            spec_in_config_map(&object["data"])
-        } else {
-            return None;
-        };
+        let spec = spec_of(key, object)?;
         let target = &spec["scaleTargetRef"];
         let target = ObjectKey::new("apps/v1", target["kind"].as_str()?, &key.namespace, target["name"].as_str()?);
         let max = spec["maxReplicas"].as_i64()?.clamp(0, i32::MAX.into());
@@ -141,6 +136,15 @@ impl Hpa {
     }
 }
 
+/// As autoscaling/v2 has it, if `object` is an HPA or stands for one.
+fn spec_of(key: &ObjectKey, object: &Value) -> Option<Value> {
+    if key.is_autoscaler() {
+        return Some(spec_as_v2(object));
+    }
+    let stands_for_one = key.kind == "ConfigMap" && object["metadata"]["annotations"][ANNOTATION] == "true";
+    stands_for_one.then(|| spec_in_config_map(&object["data"]))
+}
+
 /// The JSON in a string. Null for anything else.
 fn parsed(text: &Value) -> Value {
     text.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
@@ -168,6 +172,18 @@ fn spec_in_config_map(data: &Value) -> Value {
 }
 
 impl Trace {
+    /// Refuses an HPA whose `behavior` cannot be read, since its workload would otherwise scale with no bounds.
+    pub(crate) fn check_hpas(&self) -> Result<()> {
+        let catalog = self.catalog();
+        for (object, key) in catalog.objects().filter(|(_, key)| key.is_autoscaler() || key.kind == "ConfigMap") {
+            for spec in catalog.manifests_of(object).filter_map(|own| spec_of(key, catalog.manifest(own).body())) {
+                Option::<Behavior>::deserialize(&spec["behavior"])
+                    .map_err(|cause| Error::input(format!("the `behavior` of {key}"), cause))?;
+            }
+        }
+        Ok(())
+    }
+
     /// For each workload that a HorizontalPodAutoscaler of the trace targets: its spec, or `None` once it is deleted.
     pub fn hpas(&self) -> BTreeMap<ObjectId, StepSeries<Option<Hpa>>> {
         let (catalog, mut histories) = (self.catalog(), BTreeMap::<_, StepSeries<_>>::new());

@@ -33,6 +33,24 @@ fn a_spike_is_followed_by_the_policies_and_windows_of_the_recorded_hpa() {
 }
 
 #[test]
+fn an_hpa_whose_behavior_cannot_be_read_is_refused() {
+    let sandbox = Sandbox::new().with_cases("hpa");
+    sandbox.write("typo.json", sandbox.read("down-disabled.json").replace("Disabled", "disabled"));
+    sandbox.fails("generate typo.json --out out", 2, &["the `behavior` of HorizontalPodAutoscaler", "`disabled`"]);
+}
+
+#[test]
+fn a_held_workload_is_not_said_to_scale_or_to_be_capped() {
+    let sandbox = Sandbox::new().with_cases("hpa");
+    let generate = |rule: &str| {
+        sandbox.write("own.toml", format!("load = 500\n[[workloads]]\nmatch = 'web'\nhold = {rule}"));
+        let shown = sandbox.json("generate plain.json --scenario own.toml --out out");
+        [shown["drivers"][0]["autoscaler"].is_null(), shown["scenario"]["at_max_replicas"] == json!([])]
+    };
+    assert_eq!([generate("true"), generate("false")], [[true; 2], [false; 2]]);
+}
+
+#[test]
 fn a_demand_within_the_tolerance_changes_nothing() {
     let sandbox = Sandbox::new().with_cases("hpa");
     let steps = |seed: u64| {
@@ -84,7 +102,7 @@ fn generate_says_what_drives_the_workloads_and_of_contraction_only_if_walks_go_b
         text.split_whitespace().collect::<Vec<_>>().join(" ")
     };
     let (plain, tripled, paper) = (said(""), said("--load 3"), said("--config paper --set scope=workload"));
-    assert!(plain.contains("a load with a daily cycle, scaled by their own recorded steps"), "{plain}");
+    assert!(plain.contains("a load with a daily cycle, scaled by steps like the recorded ones"), "{plain}");
     assert!(tripled.contains("scaled by an HPA with learned settings") && !tripled.contains("mass moved"), "{tripled}");
-    assert!(paper.contains("the chain draws the replicas") && paper.contains("mass moved"), "{paper}");
+    assert!(paper.contains("the Markov chain walks the replicas") && paper.contains("mass moved"), "{paper}");
 }

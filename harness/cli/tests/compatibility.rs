@@ -110,6 +110,14 @@ fn a_load_that_was_an_option_of_the_statistics_means_what_it_did() {
     {
         assert_eq!(config(without)["load"], json!({ "type": "none" }), "{without}");
     }
+    // A later `load` wins over the old key, and the old key over an earlier `load`.
+    sandbox.write("old.toml", "stats.load = ['trend']");
+    for later in ["extends = 'old.toml'\nload = 'none'", "stats.load = ['trend']\nload = 'none'"] {
+        assert_eq!(config(later)["load"], json!({ "type": "none" }), "{later}");
+    }
+    assert_eq!(config("extends = 'independent'\nstats.load = ['trend']")["load"]["parts"], json!(["trend"]));
+    sandbox.write("old.toml", "stats.load = ['trent']");
+    sandbox.fails("generate trace.sktrace --config old.toml --out out", 2, &["old.toml:1:", "trent"]);
     assert_eq!(config("stats = 'frequency'\nload = 'shared'")["load"]["type"], "shared");
     assert_eq!(config("arrivals = 'replay'")["arrivals"], json!({ "type": "replay" }));
 }

@@ -118,7 +118,10 @@ fn check_names_the_plugin_that_breaks_a_law() {
 fn a_file_that_is_no_library_of_this_version_is_refused() {
     let sandbox = Sandbox::new().with_library();
     let cases = [
-        ("unsigned skx_abi_version(void) { return 1; }", "it has ABI version 1, and this skx loads version 2; run `skx plugin upgrade`"),
+        (
+            "unsigned skx_abi_version(void) { return 1; }",
+            "it has ABI version 1, and this skx loads version 2; run `skx plugin upgrade`",
+        ),
         ("unsigned skx_abi_version(void) { return 99; }", "it has ABI version 99"),
         ("unsigned skx_abi_version(void) { return 2; }", "it has no symbol `skx_plugins`"),
         ("int other(void) { return 0; }", "it has no symbol `skx_abi_version`"),
@@ -136,7 +139,7 @@ fn a_file_that_is_no_library_of_this_version_is_refused() {
     sandbox.fails(
         "plugin list --plugin example.so --plugin copy.so",
         2,
-        &["example.so has a stats plugin of this name"],
+        &["example.so has a load plugin of this name"],
     );
 }
 

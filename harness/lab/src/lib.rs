@@ -4,7 +4,6 @@
 //! process of its own. The plan's [`Manifest`] and the store then give the results.
 //!
 //! This crate is a part of the `skx` binary, and offers no interface: any release may change it.
-#![doc(hidden)]
 
 mod analysis;
 mod check;

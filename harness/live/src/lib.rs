@@ -1,7 +1,6 @@
 //! The parts of skx that talk to a running cluster.
 //!
 //! This crate is a part of the `skx` binary, and offers no interface: any release may change it.
-#![doc(hidden)]
 
 mod crypto;
 mod record;

@@ -23,7 +23,16 @@ pub(crate) fn results_csv(results: &Results) -> Result<String> {
     for (table, row) in results.tables.iter().flat_map(|table| table.rows.iter().map(move |row| (table, row))) {
         let failed = |cause: &String| {
             let note = format!("failed: {cause}");
-            Estimate { metric: "failed".into(), mean: None, interval: None, n: 0, never: false, note, difference: None }
+            Estimate {
+                metric: "failed".into(),
+                mean: None,
+                interval: None,
+                n: 0,
+                never: false,
+                note,
+                footnotes: Vec::new(),
+                difference: None,
+            }
         };
         for estimate in row.estimates.iter().chain(&row.failure.as_ref().map(failed)) {
             let difference = estimate.difference;

@@ -62,7 +62,11 @@ pub(crate) fn means(results: &Results, source: &ResultTable, spell: fn(f64, (f64
         table.notes.push(format!("An interval over fewer than {MIN_UNITS} units is too narrow; the tests still hold."));
     }
     for row in &source.rows {
-        let notes = results.columns.iter().filter_map(|metric| find(row, metric)).flat_map(notes);
+        let notes = results
+            .columns
+            .iter()
+            .filter_map(|metric| find(row, metric))
+            .flat_map(|estimate| estimate.footnotes.clone());
         for note in notes.chain(row.failure.iter().map(|cause| format!("{} failed: {cause}", row.variant))) {
             if !table.notes.contains(&note) {
                 table.notes.push(note);
@@ -124,17 +128,6 @@ pub(crate) fn units(table: &ResultTable) -> String {
         1 => format!("One trace, {each}. Intervals and tests are over the seeds, and say nothing of other traces."),
         _ => format!("{recordings} traces, each with {each}. Intervals are over the traces."),
     }
-}
-
-/// The counts of trials differ from row to row, and stand in `results.csv`.
-pub(crate) fn notes(estimate: &Estimate) -> impl Iterator<Item = String> {
-    estimate.note.split("; ").filter(|note| !note.is_empty()).map(|note| match note.split_once(": ") {
-        Some((_, reason)) if estimate.mean.is_none() => format!("{} is n/a: {reason}.", estimate.metric),
-        Some((_, reason)) => {
-            format!("{} leaves out trials in which it is n/a for every variant: {reason}.", estimate.metric)
-        }
-        None => format!("{} counts a trial with \"never\" as the tail's length.", estimate.metric),
-    })
 }
 
 pub(crate) fn value(estimate: &Estimate, spell: fn(f64, (f64, f64)) -> String) -> String {

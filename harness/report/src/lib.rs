@@ -1,7 +1,6 @@
 //! Tables, figures and pages. It reads results and graphs, and gives text. Users' text stays text in each format.
 //!
 //! This crate is a part of the `skx` binary, and offers no interface: any release may change it.
-#![doc(hidden)]
 
 mod answer;
 mod check_page;

@@ -9,7 +9,7 @@ use skx_core::{Error, Notes, Recordings, Requests, Resource, Result, Source, Sou
 use crate::input::{each_file, is_zip};
 use crate::paths::{files_in, locate};
 use crate::runs::{Runs, free_name};
-use crate::table::{DateOrder, DecimalMark, Dialect, TimeUnit, name_from_file, with_remedy};
+use crate::table::{DateOrder, DecimalMark, Dialect, Remedy, TimeUnit, name_from_file};
 use crate::{alibaba, changes_csv, hpa_log, jobs, prometheus};
 
 /// A format that can be imported.
@@ -163,7 +163,15 @@ impl Import {
 
     fn dialect(&self) -> Dialect<'_> {
         let Self { columns, ignore, workload_columns: wide, decimal, date_order, time_unit, .. } = self;
-        Dialect { columns, ignored: ignore, wide, decimal: *decimal, date_order: *date_order, time_unit: *time_unit }
+        Dialect {
+            columns,
+            ignored: ignore,
+            wide,
+            decimal: *decimal,
+            date_order: *date_order,
+            time_unit: *time_unit,
+            remedy: Remedy::Flags,
+        }
     }
 
     fn check_options(&self) -> Result<(), String> {
@@ -233,9 +241,7 @@ impl Import {
         let whole_job = self.whole_job.iter().map(|name| resource_named(name)).collect::<Result<Vec<_>, _>>();
         let (whole_job, mut all) =
             (whole_job.map_err(|cause| Error::input("the whole Job's sizes", cause))?, Vec::new());
-        each_file(files, |_, input| {
-            jobs::read(self.dialect(), &whole_job, input, &mut all, notes).map_err(with_remedy)
-        })?;
+        each_file(files, |_, input| jobs::read(self.dialect(), &whole_job, input, &mut all, notes))?;
         jobs::add(all, runs.entry(String::new()).or_default(), notes);
         Ok(())
     }
@@ -251,7 +257,7 @@ impl Import {
             // Files that are runs of one workload must agree on its name.
             let is_whole_run = self.each == Some(Each::File) && files[0].display().to_string() == name;
             let workload = if is_whole_run { "workload" } else { name_from_file(name, &mut stems) };
-            changes_csv::read(options, workload, input, runs, notes).map_err(with_remedy)
+            changes_csv::read(options, workload, input, runs, notes)
         })
     }
 }

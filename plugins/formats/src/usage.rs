@@ -12,7 +12,7 @@ use crate::input::{Input, each_file};
 use crate::paths::locate;
 use crate::prometheus;
 use crate::table::{
-    DateOrder, DecimalMark, Dialect, Layout, TimeColumn, TimeUnit, is_no_value, name_from_file, with_remedy,
+    DateOrder, DecimalMark, Dialect, Layout, Remedy, TimeColumn, TimeUnit, is_no_value, name_from_file,
 };
 
 const COLUMNS: [&str; 8] = ["time", "namespace", "pod", "container", "image", "cpu", "memory", "disk"];
@@ -62,6 +62,7 @@ impl UsageFiles {
             decimal: *decimal,
             date_order: *date_order,
             time_unit: *time_unit,
+            remedy: Remedy::Flags,
         };
         dialect.check(&COLUMNS).map_err(Error::Input)?;
         let (mut notes, mut stems) = (Notes::default(), HashSet::new());
@@ -72,7 +73,6 @@ impl UsageFiles {
                 prometheus::read_series(name, input, &mut notes).map(|own| from_replies.extend(own))
             } else {
                 read_table(dialect, name_from_file(name, &mut stems), input, &mut containers, &mut notes)
-                    .map_err(with_remedy)
             }
         })?;
         // One container may be in a table and in a reply.

@@ -63,7 +63,7 @@ pub fn new_crate(kind: PluginKind, name: &str) -> Result<Vec<(PathBuf, String)>>
         ("Cargo.toml".into(), fill(template("plugin.toml")?)),
         ("experiment.toml".into(), fill(template(experiment)?)),
         ("src/lib.rs".into(), code + template("lib-ending.txt")?),
-        (".gitignore".into(), "/target\n/runs\n".to_owned()),
+        (".gitignore".into(), "/target\n/runs\n/sdk.old-*\n".to_owned()),
     ];
     files.extend(interface().into_iter().map(|(path, text)| (Path::new("sdk").join(path), text)));
     Ok(files)

@@ -97,17 +97,26 @@ fn estimate(metric: &str, values: &[ScoreValue], units: &[Option<f64>], differen
         .filter_map(|value| if let ScoreValue::Undefined(reason) = value { Some(reason) } else { None })
         .collect();
     let never = nevers > 0 && !units.is_empty() && nevers + reasons.len() == values.len();
-    let mut notes = Vec::new();
+    let (mut notes, mut footnotes) = (Vec::new(), Vec::new());
     match reasons.first() {
-        Some(reason) if reasons.len() == values.len() => notes.push(format!("n/a: {reason}")),
-        Some(reason) if units.is_empty() => notes.push(format!(
-            "n/a: it lacks trials that another variant has, and a mean of the rest could flatter it ({reason})"
-        )),
-        Some(reason) => notes.push(format!("n/a in {} of {} trials: {reason}", reasons.len(), values.len())),
+        Some(reason) if units.is_empty() => {
+            let reason = if reasons.len() == values.len() {
+                reason.to_string()
+            } else {
+                format!("it lacks trials that another variant has, and a mean of the rest could flatter it ({reason})")
+            };
+            notes.push(format!("n/a: {reason}"));
+            footnotes.push(format!("{metric} is n/a: {reason}."));
+        }
+        Some(reason) => {
+            notes.push(format!("n/a in {} of {} trials: {reason}", reasons.len(), values.len()));
+            footnotes.push(format!("{metric} leaves out trials in which it is n/a for every variant: {reason}."));
+        }
         None => {}
     }
     if nevers > 0 && !units.is_empty() {
         notes.push(format!("never in {nevers} of {} trials, which count as the tail's length", values.len()));
+        footnotes.push(format!("{metric} counts a trial with \"never\" as the tail's length."));
     }
     let interval = Sample::of(&units).map(|sample| sample.interval());
     Estimate {
@@ -117,6 +126,7 @@ fn estimate(metric: &str, values: &[ScoreValue], units: &[Option<f64>], differen
         n: units.len(),
         never,
         note: notes.join("; "),
+        footnotes,
         difference,
     }
 }

@@ -59,6 +59,7 @@ impl Configuration {
     #[must_use]
     pub fn with(mut self, layer: &[Setting]) -> Self {
         let mut layer: Vec<Setting> = layer.iter().flat_map(Setting::flattened).collect();
+        migrate(&mut layer, &self.settings);
         let is_new = |new: &&Setting| self.settings.iter().all(|old| old.leaf != new.leaf);
         let source =
             |stage: &str| self.settings.iter().find(|old| old.path == [stage, "type"]).map(|old| &old.place.source);
@@ -85,7 +86,6 @@ impl Configuration {
         for setting in self.settings.iter().filter(|setting| !setting.is_in_phase()) {
             setting.insert_into(&mut tree);
         }
-        migrate(&mut tree);
         let directory = self.settings.iter().rfind(|setting| setting.path == ["actions", "directory"]);
         if let Some(from_file) = directory.filter(|_| tree["actions"]["type"] == "jq").and_then(Setting::as_path) {
             tree["actions"]["directory"] = from_file.to_string_lossy().into();

@@ -58,7 +58,11 @@ pub(crate) fn means(results: &Results, source: &ResultTable) -> PaperTable {
         let loss = |row: &&VariantResult| Some(results.goals.get(metric)?.loss(find(row, metric)?.mean?));
         mark_best(&mut cells, &rows.iter().map(loss).collect::<Vec<_>>());
         let estimates = rows.iter().filter_map(|row| find(row, metric));
-        Column { name: metric.to_owned(), cells, notes: estimates.flat_map(experiment::notes).collect() }
+        Column {
+            name: metric.to_owned(),
+            cells,
+            notes: estimates.flat_map(|estimate| estimate.footnotes.clone()).collect(),
+        }
     };
     PaperTable {
         title: experiment::title(source),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use skx_core::{Notes, Resource, Trace, unknown_name};
 
 use super::times::Times;
-use super::{DateOrder, DecimalMark, Row, Table, TimeColumn, TimeUnit, odd_times, plain_name};
+use super::{DateOrder, DecimalMark, Remedy, Row, Table, TimeColumn, TimeUnit, odd_times, plain_name};
 use crate::input::Input;
 
 /// Columns that are also found under other headers. The first header that a table has counts.
@@ -44,6 +44,7 @@ pub struct Dialect<'a> {
     pub decimal: Option<DecimalMark>,
     pub date_order: Option<DateOrder>,
     pub time_unit: Option<TimeUnit>,
+    pub remedy: Remedy,
 }
 
 impl Dialect<'_> {
@@ -109,7 +110,8 @@ impl<'a, const N: usize> Layout<'a, N> {
             );
         }
         needed.extend(dialect.columns.values().map(|header| vec![header.as_str()]));
-        let table = Table::open(input, &needed.iter().map(Vec::as_slice).collect::<Vec<_>>(), notes)?;
+        let table =
+            Table::open(input, &needed.iter().map(Vec::as_slice).collect::<Vec<_>>(), Some(dialect.remedy), notes)?;
         let mut columns = [None; N];
         for (slot, column) in columns.iter_mut().zip(known) {
             *slot = names(column).into_iter().find_map(|name| table.find(name).transpose()).transpose()?;
@@ -168,7 +170,7 @@ impl<'a, const N: usize> Layout<'a, N> {
         row.required(column, |text| {
             times
                 .push(text, self.number(text).ok(), row.line())
-                .or_else(|cause| self.mark.normalise(self.mark_is_certain, text).and(Err(cause)))
+                .or_else(|cause| self.normalise(self.mark, text).and(Err(cause)))
         })
     }
 
@@ -180,7 +182,11 @@ impl<'a, const N: usize> Layout<'a, N> {
         let unit_named = |word: &str| TIME_WORDS.iter().find(|(words, _)| words.contains(&word)).map(|(_, unit)| *unit);
         let by_name =
             header.split(|c: char| !c.is_alphanumeric()).find_map(unit_named).filter(|_| times.are_small_numbers());
-        let times = times.resolve(self.dialect.date_order, self.dialect.time_unit.or(in_header).or(by_name))?;
+        let times = times.resolve(
+            self.dialect.date_order,
+            self.dialect.time_unit.or(in_header).or(by_name),
+            self.dialect.remedy,
+        )?;
         if times.unit != TimeUnit::S && self.dialect.time_unit.is_none() {
             notes.add(format!("times are taken to be in {}", format!("{:?}", times.unit).to_lowercase()));
         }
@@ -202,15 +208,19 @@ impl<'a, const N: usize> Layout<'a, N> {
         is_duration.then_some(seconds.round() as i64).ok_or_else(|| format!("`{text}` is no duration"))
     }
 
+    fn normalise(&self, mark: DecimalMark, text: &str) -> Result<String, String> {
+        mark.normalise(self.mark_is_certain, text, Some(self.dialect.remedy))
+    }
+
     pub fn number(&self, text: &str) -> Result<f64, String> {
-        let number = self.mark.normalise(self.mark_is_certain, text)?.parse::<f64>().ok();
+        let number = self.normalise(self.mark, text)?.parse::<f64>().ok();
         number.filter(|number| number.is_finite()).ok_or_else(|| format!("`{text}` is not a number"))
     }
 
     pub fn replicas(&self, text: &str) -> Result<u32, String> {
         // A count is seldom written with three decimals, so 1.000 must be clear under either mark.
         for mark in [DecimalMark::Point, DecimalMark::Comma] {
-            mark.normalise(self.mark_is_certain, text)?;
+            self.normalise(mark, text)?;
         }
         let number = self.number(text)?;
         let is_count = number.fract() == 0.0 && (0.0..=f64::from(i32::MAX)).contains(&number);
@@ -219,7 +229,7 @@ impl<'a, const N: usize> Layout<'a, N> {
 
     /// A cell's number, plainly spelled, and its Kubernetes suffix, which is `usual` if it has no unit.
     pub fn quantity(&self, resource: Resource, usual: &str, text: &str) -> Result<(String, String), String> {
-        let plain = self.mark.normalise(self.mark_is_certain, text)?;
+        let plain = self.normalise(self.mark, text)?;
         let number = plain.trim_end_matches(char::is_alphabetic);
         let suffix = match &plain[number.len()..] {
             "" => usual,
@@ -244,18 +254,6 @@ pub fn name_from_file<'a>(file: &'a str, taken: &mut HashSet<String>) -> &'a str
     let stem = file.rsplit(['/', '\\']).next().unwrap_or(file).trim_end_matches(".gz");
     let stem = stem.rsplit_once('.').map_or(stem, |(stem, _)| stem);
     if taken.insert(stem.to_owned()) { stem } else { file }
-}
-
-/// Adds the option that settles an error, where there is one.
-pub fn with_remedy(cause: String) -> String {
-    match cause {
-        _ if cause.starts_with("there is no column `replicas`") => format!(
-            "{cause}. Map another with --column NAME=HEADER, or take each as a workload with --column 'replicas=*'"
-        ),
-        _ if cause.starts_with("there is no column") => format!("{cause}. Map another with --column NAME=HEADER"),
-        _ if cause.ends_with("a thousands separator") => format!("{cause}; pass --decimal point or --decimal comma"),
-        _ => cause,
-    }
 }
 
 /// The unit in brackets at the end of a name.

@@ -4,6 +4,7 @@ mod labels;
 mod layout;
 mod numbers;
 mod odd_times;
+mod remedy;
 mod times;
 
 use std::io;
@@ -12,9 +13,10 @@ use csv::ByteRecord;
 use skx_core::Notes;
 
 pub use self::labels::Labels;
-pub use self::layout::{ALL_COLUMNS, Dialect, Layout, UNUSED_COLUMNS, is_no_value, name_from_file, with_remedy};
+pub use self::layout::{ALL_COLUMNS, Dialect, Layout, UNUSED_COLUMNS, is_no_value, name_from_file};
 pub use self::numbers::DecimalMark;
 pub use self::odd_times::is_night_of_clock_change;
+pub use self::remedy::Remedy;
 pub use self::times::{DateOrder, TimeColumn, TimeUnit, Times, read_date};
 use crate::input::Input;
 
@@ -69,7 +71,7 @@ fn reader<R: io::Read>(input: R, delimiter: u8) -> csv::Reader<R> {
 
 impl<'a> Table<'a> {
     /// Finds the header: the first row that has, for each of `needed`, one of its names.
-    pub fn open(input: Input<'a>, needed: &[&[&str]], notes: &mut Notes) -> Result<Self, String> {
+    fn open(input: Input<'a>, needed: &[&[&str]], remedy: Option<Remedy>, notes: &mut Notes) -> Result<Self, String> {
         let mut input = input.into_text()?;
         let head = input.peek().map_err(|error| error.to_string())?;
         let mut best: Option<(usize, usize, u8, Vec<String>)> = None;
@@ -107,8 +109,9 @@ impl<'a> Table<'a> {
             if choices.iter().all(|choice| table.columns_named(choice).next().is_none()) {
                 let header: String = table.header.join(", ").chars().take(300).collect();
                 return Err(format!(
-                    "there is no column `{}`; the header seems to be: {header}",
-                    choices.join("` or `")
+                    "there is no column `{}`; the header seems to be: {header}{}",
+                    choices.join("` or `"),
+                    remedy.zip(choices.first()).map_or("", |(remedy, column)| remedy.for_missing(column))
                 ));
             }
         }
@@ -127,7 +130,7 @@ impl<'a> Table<'a> {
         names: [&str; N],
         notes: &mut Notes,
     ) -> Result<(Self, [usize; N]), String> {
-        let table = Self::open(input, &names.iter().map(std::slice::from_ref).collect::<Vec<_>>(), notes)?;
+        let table = Self::open(input, &names.iter().map(std::slice::from_ref).collect::<Vec<_>>(), None, notes)?;
         let mut columns = [0; N];
         for (column, name) in columns.iter_mut().zip(names) {
             *column = table.find(name)?.unwrap_or_default();
@@ -249,11 +252,11 @@ impl Row<'_> {
 
     /// Like [`Row::optional`], but `parse` gets the number plainly spelled.
     pub fn optional_number<T>(&self, column: usize, parse: fn(&str) -> Result<T, String>) -> Result<Option<T>, String> {
-        self.optional(column, |text| parse(&self.mark.0.normalise(self.mark.1, text)?))
+        self.optional(column, |text| parse(&self.mark.0.normalise(self.mark.1, text, None)?))
     }
 
     pub fn required_number<T>(&self, column: usize, parse: fn(&str) -> Result<T, String>) -> Result<T, String> {
-        self.required(column, |text| parse(&self.mark.0.normalise(self.mark.1, text)?))
+        self.required(column, |text| parse(&self.mark.0.normalise(self.mark.1, text, None)?))
     }
 
     fn column_name(&self, column: usize) -> String {

@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Remedy;
+
 /// What separates a number's whole part from its fraction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -34,7 +36,7 @@ impl DecimalMark {
     /// Spells a number plainly, and keeps what follows it, such as a unit.
     ///
     /// `1,234` may be either of two numbers. It is read by this mark if that is the one in it, or if it is `certain`.
-    pub(crate) fn normalise(self, certain: bool, text: &str) -> Result<String, String> {
+    pub(crate) fn normalise(self, certain: bool, text: &str, remedy: Option<Remedy>) -> Result<String, String> {
         let is_spacing = |c: &char| c.is_whitespace() || matches!(c, '\'' | '’');
         let text: String = text.chars().filter(|c| !is_spacing(c)).map(|c| if c == '−' { '-' } else { c }).collect();
         let (number, rest) =
@@ -51,7 +53,11 @@ impl DecimalMark {
             [mark] if mark == self.character() || !is_grouped(&groups) || rest.starts_with(['e', 'E']) => true,
             [_] if certain => false,
             [_] => {
-                return Err(format!("`{text}` may have a decimal mark or a thousands separator"));
+                let remedy = remedy.map(|remedy| format!("; {}", remedy.choose("decimal", ["point", "comma"])));
+                return Err(format!(
+                    "`{text}` may have a decimal mark or a thousands separator{}",
+                    remedy.unwrap_or_default()
+                ));
             }
             [first, .., last] => {
                 let whole = marks.len() - usize::from(first != last);
@@ -88,16 +94,16 @@ mod tests {
             ("1,234E+3", "1.234E+3"),
         ];
         for (text, expected) in plain {
-            assert_eq!([Point, Comma].map(|mark| mark.normalise(false, text).unwrap()), [expected; 2]);
+            assert_eq!([Point, Comma].map(|mark| mark.normalise(false, text, None).unwrap()), [expected; 2]);
         }
         assert_eq!(
-            (Point.normalise(false, "1.234").unwrap(), Comma.normalise(true, "1.234").unwrap()),
+            (Point.normalise(false, "1.234", None).unwrap(), Comma.normalise(true, "1.234", None).unwrap()),
             ("1.234".into(), "1234".into())
         );
         assert!(
-            Comma.normalise(false, "1.234").is_err()
-                && Point.normalise(false, "1,234").is_err()
-                && Point.normalise(true, "1.2.3").is_err()
+            Comma.normalise(false, "1.234", None).is_err()
+                && Point.normalise(false, "1,234", None).is_err()
+                && Point.normalise(true, "1.2.3", None).is_err()
         );
     }
 }

@@ -24,6 +24,8 @@ const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "frid
 /// A spreadsheet's numbers for 1970 and for 2100.
 const SPREADSHEET_DAYS: std::ops::Range<f64> = 25_569.0..73_051.0;
 
+use super::Remedy;
+
 /// Which comes first in a date such as `01/02/2024`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -157,16 +159,15 @@ impl TimeColumn {
         self.stamps.iter().all(|stamp| matches!(stamp, Stamp::Number(number) if *number < SPREADSHEET_DAYS.start))
     }
 
-    pub fn resolve(self, order: Option<DateOrder>, unit: Option<TimeUnit>) -> Result<Times, String> {
+    pub fn resolve(self, order: Option<DateOrder>, unit: Option<TimeUnit>, remedy: Remedy) -> Result<Times, String> {
         let order = match (order, &self.against, &self.undecided) {
             (Some(order), against, _) => against[order as usize]
                 .as_ref()
-                .map_or(Ok(order), |cell| Err(format!("{cell} is no date in that --date-order")))?,
+                .map_or(Ok(order), |cell| Err(format!("{cell} is no date in that order")))?,
             (None, [Some(a), Some(b)], _) => return Err(format!("{a} has its month first, and {b} its day")),
             (None, [None, None], Some(cell)) => {
-                return Err(format!(
-                    "{cell} may have its day or its month first; pass --date-order dmy or --date-order mdy"
-                ));
+                let remedy = remedy.choose("date_order", ["dmy", "mdy"]);
+                return Err(format!("{cell} may have its day or its month first; {remedy}"));
             }
             (None, [Some(_), None], _) => DateOrder::Mdy,
             _ => DateOrder::Dmy,
@@ -186,16 +187,17 @@ impl TimeColumn {
             }
             None if is_compact && (1e9..1e10).contains(&low) => {
                 return Err(format!(
-                    "line {}: times such as {low} may be Unix seconds or a date and an hour; pass --time-unit s or \
-                     --time-unit yyyymmdd",
-                    self.lines[0]
+                    "line {}: times such as {low} may be Unix seconds or a date and an hour; {}",
+                    self.lines[0],
+                    remedy.choose("time_unit", ["s", "yyyymmdd"])
                 ));
             }
             None if is_compact => TimeUnit::Yyyymmdd,
             Some(unit) => unit,
             None if SPREADSHEET_DAYS.contains(&low) && high - low < 3660.0 => {
                 return Err(format!(
-                    "times such as {low} may be seconds or a spreadsheet's dates; pass --time-unit s or --time-unit spreadsheet"
+                    "times such as {low} may be seconds or a spreadsheet's dates; {}",
+                    remedy.choose("time_unit", ["s", "spreadsheet"])
                 ));
             }
             None => [(1e17, TimeUnit::Ns), (1e14, TimeUnit::Us), (1e11, TimeUnit::Ms)]
@@ -311,7 +313,7 @@ mod tests {
     fn resolve(cells: &[&str], order: Option<DateOrder>) -> Result<Vec<i64>, String> {
         let mut column = TimeColumn::default();
         cells.iter().zip(2..).try_for_each(|(text, line)| column.push(text, text.parse().ok(), line))?;
-        Ok(column.resolve(order, None)?.seconds)
+        Ok(column.resolve(order, None, Remedy::Flags)?.seconds)
     }
 
     #[test]

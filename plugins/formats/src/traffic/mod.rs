@@ -13,7 +13,7 @@ use self::rows::{Gaps, SameTime, TrafficRow};
 use self::units::CellUnit;
 use crate::input::{Input, each_file};
 use crate::table::{
-    DateOrder, DecimalMark, Dialect, Labels, Layout, TimeColumn, TimeUnit, UNUSED_COLUMNS, is_no_value,
+    DateOrder, DecimalMark, Dialect, Labels, Layout, Remedy, TimeColumn, TimeUnit, UNUSED_COLUMNS, is_no_value,
 };
 
 /// Which column of a table to read, and what its text leaves open. These are keys of a scenario's `traffic`.
@@ -35,7 +35,7 @@ impl TrafficColumn {
     /// Reads it from all of `files`, of which there is at least one.
     pub fn read(&self, files: &[PathBuf]) -> Result<TrafficTable> {
         let (mut rows, mut unit, mut notes) = (Vec::new(), CellUnit::default(), Notes::default());
-        each_file(files, |_, input| self.read_table(input, &mut rows, &mut unit, &mut notes).map_err(with_key))?;
+        each_file(files, |_, input| self.read_table(input, &mut rows, &mut unit, &mut notes))?;
         let failed = |cause: String| Error::input(files[0].display(), cause);
         if rows.iter().all(|row| row.value.is_none()) {
             return Err(failed(format!("the column `{}` has no number", self.column)));
@@ -58,7 +58,15 @@ impl TrafficColumn {
         let mut columns = BTreeMap::from([("value".to_owned(), self.column.clone())]);
         columns.extend(self.time.clone().map(|header| ("time".to_owned(), header)));
         let Self { decimal, date_order, time_unit, .. } = *self;
-        let dialect = Dialect { columns: &columns, ignored: &[], wide: &[], decimal, date_order, time_unit };
+        let dialect = Dialect {
+            columns: &columns,
+            ignored: &[],
+            wide: &[],
+            decimal,
+            date_order,
+            time_unit,
+            remedy: Remedy::Keys,
+        };
         let (table, layout) = Layout::open(input, dialect, ["time", "value"], 1, notes)?;
         let (mut times, mut values, mut labels) = (TimeColumn::default(), Vec::new(), Labels::new(&layout.unused));
         let column = layout.columns[1].unwrap_or_default();
@@ -89,18 +97,5 @@ impl TrafficColumn {
         let file = rows.last().map_or(0, |last| last.file + 1);
         rows.extend(times.seconds.into_iter().zip(values).map(|(time, value)| TrafficRow { time, value, file }));
         Ok(())
-    }
-}
-
-/// The table's reader names flags, and here those are keys.
-fn with_key(cause: String) -> String {
-    let keyed = cause
-        .replace("pass --", "set --")
-        .replace("--time-unit ", "time_unit = ")
-        .replace("--date-order ", "date_order = ");
-    match keyed {
-        _ if keyed.ends_with("a thousands separator") => keyed + "; set decimal = point or decimal = comma",
-        _ if keyed.starts_with("there is no column `time`") => keyed + "; set `time` to the header of the times",
-        _ => keyed,
     }
 }

@@ -17,7 +17,7 @@ skx_core::register!(LoadModel, NoLoad);
 impl LoadModel for NoLoad {
     fn fit(&self, _: &Observations, scenario: &Scenario) -> Result<Box<dyn Loads>> {
         if scenario.changes_load() {
-            let cause = "it has `load = \"none\"`. Use the default configuration, or set `load = \"shared\"`";
+            let cause = "it has `load = \"none\"`, which also comes with other `stats`. Use the default configuration, or set `load = \"shared\"`";
             return Err(Error::input("this configuration cannot follow a load", cause));
         }
         Ok(Box::new(Self {}))

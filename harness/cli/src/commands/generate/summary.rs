@@ -34,7 +34,7 @@ pub fn drivers(model: &Model) -> Result<Vec<Driven>> {
         groups.entry((load_of[workload.index()], model.autoscaler_of(workload)?)).or_default().push(workload);
     }
     let driven = |((load, autoscaler), workloads): ((usize, _), Vec<ObjectId>)| Driven {
-        load: model.loads().get(load).map(|load| describe(load)),
+        load: model.loads().get(load).map(describe),
         autoscaler,
         workloads: workloads.iter().map(|workload| catalog.key(*workload).namespaced_name()).collect(),
     };
@@ -57,8 +57,8 @@ impl Driven {
         let how = match (&self.load, &self.autoscaler) {
             (Some(load), Some(autoscaler)) => format!("{load}, scaled by {autoscaler}"),
             (Some(load), None) => format!("{load}, and no scaling"),
-            (None, Some(autoscaler)) => format!("no shared load; the chain draws the demand, scaled by {autoscaler}"),
-            (None, None) => "no shared load; the chain draws the replicas".to_owned(),
+            (None, Some(autoscaler)) => format!("no shared load, scaled by {autoscaler}"),
+            (None, None) => "no shared load, so the Markov chain walks the replicas".to_owned(),
         };
         wrapped("", &format!("{} ({names}{more}): {how}.", counted(self.workloads.len(), "workload")))
     }

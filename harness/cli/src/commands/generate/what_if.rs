@@ -28,6 +28,8 @@ pub struct Reach {
     at_max_replicas: Vec<String>,
     #[serde(skip)]
     workloads: usize,
+    #[serde(skip)]
+    is_scaled: bool,
 }
 
 fn listed(names: &[String]) -> String {
@@ -50,6 +52,7 @@ impl Reach {
             apart_from_traffic: model.workloads_apart_from_traffic().iter().map(name).collect(),
             at_max_replicas: capped.into_iter().map(name).collect(),
             workloads: observed.catalog.workloads().count(),
+            is_scaled: scale != 1.0,
         }
     }
 
@@ -77,10 +80,11 @@ impl Reach {
         let mut text = format!("The load reaches {:.2} times the recorded one.", self.highest_factor);
         if self.recorded_peak > 0.0 {
             text += &format!(
-                " The median sample peaks at {:.0} replicas, which is {:.2} times the input's peak of {:.0}.",
+                " The median sample peaks at {:.0} replicas, which is {:.2} times the input's peak of {:.0}{}.",
                 self.peak,
                 self.peak / self.recorded_peak,
-                self.recorded_peak
+                self.recorded_peak,
+                if self.is_scaled { " at this --scale" } else { "" }
             );
         }
         if self.highest_factor > 1.0 && self.peak > self.recorded_peak {

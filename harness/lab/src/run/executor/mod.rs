@@ -20,11 +20,9 @@ pub trait Executor {
     fn capacity(&self) -> usize;
 
     /// Starts a job.
-    #[doc(hidden)]
     fn submit(&mut self, id: usize, job: &Job) -> Result<()>;
 
     /// Waits for any job to end. An error is the executor's own, and ends the run.
-    #[doc(hidden)]
     fn wait(&mut self) -> Result<(usize, Exit)>;
 }
 

@@ -66,7 +66,7 @@ struct Fitted {
 
 impl Controllers for Fitted {
     fn describe(&self, _: usize) -> String {
-        "their own recorded steps".to_owned()
+        "steps like the recorded ones".to_owned()
     }
 
     fn start(&self, workload: usize, start: &WalkStart, seed: Seed) -> Box<dyn Controller + '_> {

@@ -77,7 +77,7 @@ struct Workload {
 impl Controllers for Hpas {
     fn describe(&self, workload: usize) -> String {
         let is_known = self.workloads[workload].known.iter().any(|settings| !settings.points().is_empty());
-        if is_known { "their recorded HPA" } else { "an HPA with learned settings" }.to_owned()
+        if is_known { "the recorded HPA" } else { "an HPA with learned settings" }.to_owned()
     }
 
     fn start(&self, workload: usize, start: &WalkStart, _: Seed) -> Box<dyn Controller + '_> {

@@ -130,10 +130,12 @@ impl Analogues {
         };
         let distances: Vec<f64> = self.moments.iter().map(distance).collect();
         let last_near = distances.len().isqrt().checked_sub(1)?;
-        let farthest = *distances.clone().select_nth_unstable_by(last_near, f64::total_cmp).1;
+        // The bits of numbers that are not negative sort as the numbers do, and compare faster.
+        let mut bits: Vec<u64> = distances.iter().map(|distance| distance.to_bits()).collect();
+        let farthest = f64::from_bits(*bits.select_nth_unstable(last_near).1);
         // Moments that tie with the last come in too, or a flat stretch would hide how it ends.
         let near = self.moments.iter().zip(&distances).filter(|(_, distance)| **distance <= farthest + 1e-9);
-        let near: Vec<&Moment> = near.map(|(moment, _)| moment).collect();
-        Some(near[stream.choose(near.iter().map(|moment| moment.weight))?].place)
+        let near = near.map(|(moment, _)| moment);
+        near.clone().nth(stream.choose(near.map(|moment| moment.weight))?).map(|moment| moment.place)
     }
 }

@@ -4,7 +4,7 @@ use skx_core::Stream;
 use skx_core::summary::mean;
 
 use super::grid::warmed_up;
-use super::series::{GridSeries, interpolate};
+use super::series::{GridSeries, interpolate, standard_deviation};
 use skx_core::calendar::{A_SATURDAY, DAY, HOUR, WEEK};
 
 /// The hours after that at which Saturday begins somewhere.
@@ -57,6 +57,10 @@ impl Profile {
     pub fn slowed(self, since: i64, factor: f64) -> Self {
         let into_turn = ((since - self.anchor) as f64).rem_euclid(self.period);
         Self { period: self.period * factor, anchor: since - (into_turn * factor).round() as i64, ..self }
+    }
+
+    pub fn size(&self) -> f64 {
+        standard_deviation(&self.swings)
     }
 
     pub fn period(&self) -> f64 {

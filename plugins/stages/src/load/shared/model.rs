@@ -72,7 +72,11 @@ impl Decomposition {
             WEEK => "a weekly cycle".to_owned(),
             seconds => format!("a cycle of about {}", Seconds(if seconds < 120 { seconds } else { seconds / 60 * 60 })),
         };
-        let mut parts: Vec<String> = self.periods.likely().map(name).collect();
+        let cycles: Vec<Profile> = self.periods.likely().map(|cycle| cycle.profile(&self.weights)).collect();
+        // What an exact daily cycle leaves is next to nothing, and may still repeat by the week.
+        let least = cycles.first().map_or(0.0, |first| first.size() / 10.0);
+        let named = cycles.iter().filter(|cycle| cycle.size() >= least);
+        let mut parts: Vec<String> = named.map(|cycle| name(cycle.period())).collect();
         match &self.recorded[..] {
             [only] if self.parts.contains(&LoadPart::Trend) && trend_probability(only) > 0.5 => {
                 parts.push("a trend".to_owned())

@@ -1,6 +1,6 @@
 //! A load over time, as it was recorded.
 
-use super::series::GridSeries;
+use super::series::{GridSeries, interpolate};
 
 /// A load at one time, and its fading mean, which follows a trend and evens out cycles and bursts.
 #[derive(Debug, Clone, Copy)]
@@ -26,8 +26,10 @@ impl Path {
         path
     }
 
+    #[inline]
     pub fn at(&self, time: i64) -> Level {
-        Level { load: self.load.at(time), slow: self.slow.at(time) }
+        let place = self.load.place_of(time);
+        Level { load: interpolate(&self.load.values, place), slow: interpolate(&self.slow.values, place) }
     }
 
     /// Adds the next step.

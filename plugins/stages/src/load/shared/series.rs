@@ -30,7 +30,12 @@ impl GridSeries {
 
     /// On the straight line between the two nearest values. It is level before the first and after the last.
     pub fn at(&self, time: i64) -> f64 {
-        interpolate(&self.values, (time - self.first) as f64 / self.step as f64)
+        interpolate(&self.values, self.place_of(time))
+    }
+
+    /// In steps since the first value.
+    pub fn place_of(&self, time: i64) -> f64 {
+        (time - self.first) as f64 / self.step as f64
     }
 
     /// What is left when `part`, a function of time, is taken out.
