@@ -59,8 +59,10 @@ impl Profile {
         Self { period: self.period * factor, anchor: since - (into_turn * factor).round() as i64, ..self }
     }
 
-    pub fn size(&self) -> f64 {
-        standard_deviation(&self.swings)
+    /// How much it differs from itself `lag` seconds later, as a standard deviation.
+    pub fn change_over(&self, lag: i64) -> f64 {
+        let times = (0..self.swings.len()).map(|point| (point as f64 / self.swings.len() as f64 * self.period) as i64);
+        standard_deviation(&times.map(|time| self.at(time + lag) - self.at(time)).collect::<Vec<_>>())
     }
 
     pub fn period(&self) -> f64 {

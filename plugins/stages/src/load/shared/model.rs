@@ -72,11 +72,12 @@ impl Decomposition {
             WEEK => "a weekly cycle".to_owned(),
             seconds => format!("a cycle of about {}", Seconds(if seconds < 120 { seconds } else { seconds / 60 * 60 })),
         };
-        let cycles: Vec<Profile> = self.periods.likely().map(|cycle| cycle.profile(&self.weights)).collect();
-        // What an exact daily cycle leaves is next to nothing, and may still repeat by the week.
-        let least = cycles.first().map_or(0.0, |first| first.size() / 10.0);
-        let named = cycles.iter().filter(|cycle| cycle.size() >= least);
-        let mut parts: Vec<String> = named.map(|cycle| name(cycle.period())).collect();
+        let mut cycles: Vec<Profile> = self.periods.likely().map(|cycle| cycle.profile(&self.weights)).collect();
+        // The week may only take up what the daily cycle left of every day alike.
+        if matches!(&cycles[..], [day, week] if week.change_over(2 * DAY) < day.change_over(DAY / 2) / 20.0) {
+            cycles.pop();
+        }
+        let mut parts: Vec<String> = cycles.iter().map(|cycle| name(cycle.period())).collect();
         match &self.recorded[..] {
             [only] if self.parts.contains(&LoadPart::Trend) && trend_probability(only) > 0.5 => {
                 parts.push("a trend".to_owned())
