@@ -105,6 +105,4 @@ fn generate_says_what_drives_the_workloads_and_of_contraction_only_if_walks_go_b
     assert!(plain.contains("a load with a daily cycle, scaled by steps like the recorded ones"), "{plain}");
     assert!(tripled.contains("scaled by an HPA with learned settings") && !tripled.contains("mass moved"), "{tripled}");
     assert!(paper.contains("the Markov chain walks the replicas") && paper.contains("mass moved"), "{paper}");
-    let alike_days = Sandbox::new().with_cases("hpa").ok("generate keda.json --out out").stdout;
-    assert!(alike_days.contains("a load with a daily cycle,"), "{alike_days}");
 }

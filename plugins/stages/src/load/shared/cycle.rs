@@ -4,7 +4,7 @@ use skx_core::Stream;
 use skx_core::summary::mean;
 
 use super::grid::warmed_up;
-use super::series::{GridSeries, interpolate, standard_deviation};
+use super::series::{GridSeries, interpolate};
 use skx_core::calendar::{A_SATURDAY, DAY, HOUR, WEEK};
 
 /// The hours after that at which Saturday begins somewhere.
@@ -57,12 +57,6 @@ impl Profile {
     pub fn slowed(self, since: i64, factor: f64) -> Self {
         let into_turn = ((since - self.anchor) as f64).rem_euclid(self.period);
         Self { period: self.period * factor, anchor: since - (into_turn * factor).round() as i64, ..self }
-    }
-
-    /// How much it differs from itself `lag` seconds later, as a standard deviation.
-    pub fn change_over(&self, lag: i64) -> f64 {
-        let times = (0..self.swings.len()).map(|point| (point as f64 / self.swings.len() as f64 * self.period) as i64);
-        standard_deviation(&times.map(|time| self.at(time + lag) - self.at(time)).collect::<Vec<_>>())
     }
 
     pub fn period(&self) -> f64 {

@@ -72,12 +72,7 @@ impl Decomposition {
             WEEK => "a weekly cycle".to_owned(),
             seconds => format!("a cycle of about {}", Seconds(if seconds < 120 { seconds } else { seconds / 60 * 60 })),
         };
-        let mut cycles: Vec<Profile> = self.periods.likely().map(|cycle| cycle.profile(&self.weights)).collect();
-        // The week may only take up what the daily cycle left of every day alike.
-        if matches!(&cycles[..], [day, week] if week.change_over(2 * DAY) < day.change_over(DAY / 2) / 20.0) {
-            cycles.pop();
-        }
-        let mut parts: Vec<String> = cycles.iter().map(|cycle| name(cycle.period())).collect();
+        let mut parts: Vec<String> = self.periods.likely().map(name).collect();
         match &self.recorded[..] {
             [only] if self.parts.contains(&LoadPart::Trend) && trend_probability(only) > 0.5 => {
                 parts.push("a trend".to_owned())

@@ -69,11 +69,11 @@ impl Periods {
         self.calendar.iter().map(|cycle| cycle.gain).fold(of_rivals, f64::max)
     }
 
-    /// The calendar's cycles, and the likeliest other one if most samples have any.
-    pub fn likely(&self) -> impl Iterator<Item = &Cycle> {
+    /// The periods of the calendar's cycles, and the likeliest other one if most samples have any.
+    pub fn likely(&self) -> impl Iterator<Item = f64> {
         let is_likely = self.rivals.iter().map(|(_, probability)| probability).sum::<f64>() > 0.5;
         let rival = self.rivals.iter().max_by(|a, b| a.1.total_cmp(&b.1)).filter(|_| is_likely);
-        self.calendar.iter().chain(rival.map(|(cycle, _)| cycle))
+        self.calendar.iter().chain(rival.map(|(cycle, _)| cycle)).map(|cycle| cycle.period)
     }
 
     pub fn draw_rival(&self, stream: &mut Stream) -> Option<&Cycle> {
