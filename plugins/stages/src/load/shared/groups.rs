@@ -52,7 +52,7 @@ pub fn movements(grid: &Grid<'_>, workloads: impl Iterator<Item = ObjectId>) -> 
     let lags = LAGS.map(|share| (steps_in_share(&times, share).round() as i64).max(1) * grid.step);
     let mut movements = Vec::new();
     for workload in workloads {
-        let changes = grid.runs.iter().map(|run| run.of(workload).steps().count()).sum();
+        let changes = grid.runs.iter().map(|run| run.of(workload).changes()).sum();
         let moves_over = |lag: i64| {
             let moved = |&(run, time): &(usize, i64)| {
                 grid.replicas_at(run, workload, time + lag) - grid.replicas_at(run, workload, time)

@@ -87,12 +87,12 @@ impl Shared {
         let moving = movements(&grid, workloads().filter(|workload| !has_budget && !is_retired(*workload)));
         let (loads, mut followers) = self.assign(&grid, &moving);
 
-        let changes_of = |follower: &Follower| follower.replicas.iter().flat_map(StepSeries::steps).count();
+        let changes_of = |follower: &Follower| follower.replicas.iter().map(StepSeries::changes).sum::<usize>();
         let is_sure = |follower: &&Follower| follower.load().is_some_and(|load| loads[load].probability == 1.0);
         let driven: usize = followers.iter().filter(is_sure).map(changes_of).sum();
         if 2 * driven > moving.iter().map(|own| own.changes).sum() {
             // The load moved and they did not, so they are such as databases.
-            let is_steady = |workload: &ObjectId| runs.iter().all(|run| run.of(*workload).steps().next().is_none());
+            let is_steady = |workload: &ObjectId| runs.iter().all(|run| run.of(*workload).changes() == 0);
             followers.extend(workloads().filter(is_steady).map(|workload| Follower::new(&grid, workload, None)));
         }
         followers.retain(|follower| taken.binary_search(&follower.workload).is_err());
