@@ -4,6 +4,9 @@ use rand_core::RngCore;
 use rand_pcg::Pcg64Mcg;
 use serde::{Deserialize, Serialize};
 
+/// What SplitMix64 adds to its state at each step.
+const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+
 /// The root of a tree of independent random streams.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Seed(pub u64);
@@ -16,6 +19,14 @@ impl Seed {
         Self(scramble(scramble(labelled) ^ index as u64))
     }
 
+    /// The number at one place of an endless list of independent ones, each uniform in [0, 1). Unlike a stream, the list
+    /// can be read in any order, and by several readers.
+    #[inline]
+    pub fn uniform_at(self, place: i64) -> f64 {
+        let bits = scramble(self.0.wrapping_add((place as u64).wrapping_mul(GOLDEN_RATIO)));
+        (bits >> 11) as f64 / (1u64 << 53) as f64
+    }
+
     /// The stream of this seed.
     pub fn stream(self) -> Stream {
         let high = scramble(self.0);
@@ -26,7 +37,7 @@ impl Seed {
 /// SplitMix64's step: a bijection in which every input bit reaches every output bit.
 #[inline]
 pub(crate) fn scramble(value: u64) -> u64 {
-    let mut bits = value.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let mut bits = value.wrapping_add(GOLDEN_RATIO);
     bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
     bits ^ (bits >> 31)

@@ -1,9 +1,11 @@
 //! A semi-Markov chain in flat arrays.
 
 use std::collections::BinaryHeap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::meaning::Meaning;
 use super::probability_key::ProbabilityKey;
 
 /// A state's place in one [`Chain`].
@@ -55,12 +57,13 @@ pub struct Chain {
     row_starts: Vec<u32>,
     edges: Vec<Edge>,
     starts: Vec<Node>,
+    pub(crate) meaning: Option<Arc<Meaning>>,
 }
 
 impl Chain {
     /// A chain with no rows yet, whose walks will begin at `starts`.
     pub fn new(starts: Vec<Node>) -> Self {
-        Self { row_starts: vec![0], edges: Vec::new(), starts }
+        Self { row_starts: vec![0], edges: Vec::new(), starts, meaning: None }
     }
 
     /// Adds the next state. The probabilities may be any positive weights: edges with one target are merged, and
@@ -144,21 +147,6 @@ impl Chain {
         }
         best
     }
-
-    /// Events a second, expected over the first `steps` steps from the starts.
-    pub fn event_rate(&self, steps: usize) -> f64 {
-        let mut departures = self.expected_arrivals(steps.saturating_sub(1));
-        self.starts.iter().for_each(|&start| departures[start as usize] += 1.0 / self.starts.len() as f64);
-        let (mut events, mut seconds) = (0.0, 0.0);
-        for node in self.nodes().filter(|&node| self.has_exit(node)) {
-            for edge in self.row(node) {
-                let taken = departures[node as usize] * edge.probability;
-                events += if edge.target == node { 0.0 } else { taken };
-                seconds += taken * edge.mean_wait;
-            }
-        }
-        if seconds > 0.0 { events / seconds } else { 0.0 }
-    }
 }
 
 #[cfg(test)]
@@ -186,6 +174,5 @@ mod tests {
         assert_eq!(chain.row(0), [edge(0, 0.5, 5.0), edge(1, 0.5, 25.0)]);
         assert_eq!(chain.row(1), [Edge::hold(1)]);
         assert_eq!(chain.expected_arrivals(2), [0.5 + 0.25, 0.5 + 0.75]);
-        assert_eq!(chain.event_rate(5), 0.5 / 15.0);
     }
 }

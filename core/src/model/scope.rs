@@ -21,7 +21,7 @@ pub enum Scoping {
 }
 
 /// What one integer of a state means.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     /// A [`ManifestId`], or [`ABSENT`] if the workload does not exist.
     Manifest,
@@ -43,7 +43,7 @@ impl Role {
 }
 
 /// One integer of a state.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Field {
     /// An index into [`Scope::members`].
     pub member: usize,

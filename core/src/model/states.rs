@@ -2,6 +2,7 @@
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::model::{ActionList, Edit};
@@ -20,7 +21,7 @@ const STATES_A_WORD: usize = 5;
 /// The fields that a change sets, with their values.
 type Change = SmallVec<[(u32, i64); 1]>;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 struct Link {
     /// A state, or an index of a whole row if `change` is [`WHOLE`].
     parent: u32,
@@ -28,7 +29,7 @@ struct Link {
 }
 
 /// Each state's integers.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct StateTable {
     width: usize,
     links: Vec<Link>,

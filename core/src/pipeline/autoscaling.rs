@@ -12,11 +12,9 @@ use crate::random::Seed;
 use crate::scenario::{FactorCurve, WorkloadRule};
 use crate::step_series::StepSeries;
 use crate::trace::{Catalog, Change, Hpa, ObjectId, Spec};
-use crate::traits::{Controller, Demands, Reading, WalkStart};
+use crate::traits::{Controller, ControllerSeeds, Demands, Reading, WalkStart};
 
 const NEVER: i64 = i64::MAX;
-/// Keeps 3 x 1/3 from being rounded up to 2.
-const MARGIN: f64 = 1e-9;
 
 pub(super) struct Autoscaling<'a> {
     model: &'a Model,
@@ -80,6 +78,8 @@ impl<'a> Autoscaling<'a> {
             // Only a continuation opens as the recording ended. Any other trace opens at the scenario's load.
             let is_as_recorded = is_at_origin && factor.at(start.time) == 1.0 && !plan.follows_traffic;
             let keeps_opening = opening.origin == Origin::LastState || is_as_recorded || controller.is_none();
+            let own = seed.derive("workload", object.index());
+            let seeds = ControllerSeeds { own, of_load: plan.load.map_or(own, |load| seed.derive("followers", load)) };
             places[object.index()] = Some(workloads.len());
             workloads.push(Workload {
                 object,
@@ -89,8 +89,7 @@ impl<'a> Autoscaling<'a> {
                 rule,
                 hpa: &plan.hpas[start.trace],
                 factor,
-                controller: controller
-                    .map(|own| followers.controllers.start(own, &start, seed.derive("workload", object.index()))),
+                controller: controller.map(|own| followers.controllers.start(own, &start, seeds)),
                 spare: stream.uniform(),
                 opens_with: keeps_opening.then_some(plan.replicas[start.trace]),
                 held_after: if is_held { opening.time } else { NEVER },
@@ -214,8 +213,9 @@ impl Workload<'_> {
             None => (walked as f64 - self.spare).max(0.0),
         };
         let demand = demand * self.factor.at(time);
-        let wanted = || (demand - MARGIN).ceil() as i64;
-        self.was_capped |= demand - MARGIN > max as f64 && self.rule.max.is_none() && self.controller.is_some();
+        let wanted = || Reading::replicas_for(demand);
+        self.was_capped |=
+            demand > max as f64 && wanted() > max && self.rule.max.is_none() && self.controller.is_some();
 
         let next_hpa = self.hpa.after(time).first().map_or(NEVER, |(since, _)| *since);
         self.due = if is_fixed { time + 1 } else { self.factor.next_change(time).unwrap_or(NEVER).min(next_hpa) };

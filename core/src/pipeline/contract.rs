@@ -8,8 +8,6 @@ use crate::progress::Progress;
 use crate::random::Seed;
 use crate::settings::PhasePlan;
 
-/// How many steps from the start the event rates are averaged over.
-const RATE_STEPS: usize = 32;
 /// Well above the rounding of a long row, and well below a path that is counted twice.
 const ROW_SUM_TOLERANCE: f64 = 1e-6;
 
@@ -37,13 +35,20 @@ pub fn contract(
     seed: Seed,
     progress: &dyn Progress,
 ) -> Result<Contracted> {
-    catching(|| remove_states(chain, plan, removals, max_edges, seed, progress))
+    catching(|| remove_states(chain, plan, Removals { count: removals, spared_frontier: 0 }, max_edges, seed, progress))
 }
 
-fn remove_states(
+/// How many states to remove, and how many of those on the frontier must be left for a later phase to grow from.
+#[derive(Clone, Copy)]
+pub(super) struct Removals {
+    pub count: usize,
+    pub spared_frontier: usize,
+}
+
+pub(super) fn remove_states(
     chain: &Chain,
     plan: &PhasePlan,
-    removals: usize,
+    Removals { count: removals, spared_frontier }: Removals,
     max_edges: usize,
     seed: Seed,
     progress: &dyn Progress,
@@ -53,7 +58,7 @@ fn remove_states(
     let (states, mut report) = (chain.len(), ContractionReport::unchanged(chain));
     if removals == 0 {
         return Ok(Contracted {
-            chain: chain.clone(),
+            chain: chain.without_meaning(),
             survivors: chain.nodes().collect(),
             separators: Vec::new(),
             report,
@@ -68,6 +73,7 @@ fn remove_states(
     separators.retain(|node| chain.nodes().contains(node));
     let (mut popped, mut upcoming, mut neighbours) = (vec![false; states], VecDeque::new(), Vec::new());
     let (mut removed, mut given) = (0, 0);
+    let mut frontier = chain.nodes().filter(|node| chain.is_on_frontier(*node)).count();
     while removed < removals {
         while (is_fixed || upcoming.is_empty()) && upcoming.len() < removals - removed && given < states {
             let ran_out = || ordering_fault(format!("it gave only {given} of the {states} states"));
@@ -76,7 +82,9 @@ fn remove_states(
                 return Err(ordering_fault(format!("it gave state {node} twice, or it is not one of the {states}")));
             }
             given += 1;
-            if graph.out_degree(node) > 0 && !chain.starts().contains(&node) {
+            let is_spared = chain.is_on_frontier(node) && frontier <= spared_frontier;
+            if graph.out_degree(node) > 0 && !chain.starts().contains(&node) && !is_spared {
+                frontier -= usize::from(chain.is_on_frontier(node));
                 upcoming.push_back(node);
             }
         }
@@ -124,13 +132,13 @@ fn remove_states(
     }
     let survivors: Vec<Node> = graph.remaining().collect();
     let (contracted, mass_moved) = freeze(&graph, &survivors, chain).map_err(contractor_fault)?;
-    let (rate_before, rate_after) = rayon::join(|| chain.event_rate(RATE_STEPS), || contracted.event_rate(RATE_STEPS));
+    let mut starts = chain.starts().iter().zip(contracted.starts());
     let report = ContractionReport {
         states: contracted.len(),
         edges: contracted.edge_count(),
         edges_added: report.edges_added + graph.edges_added(),
         mass_moved,
-        event_rate_ratio: if rate_before > 0.0 { rate_after / rate_before } else { 1.0 },
+        strands_a_start: starts.any(|(before, after)| chain.has_exit(*before) && !contracted.has_exit(*after)),
         ..report
     };
     Ok(Contracted { chain: contracted, survivors, separators, report })

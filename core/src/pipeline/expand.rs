@@ -11,9 +11,10 @@ use rayon::prelude::*;
 use super::candidates::{Candidates, ObservedExits, Sources, is_lawful};
 use super::stages::Stages;
 use crate::error::{Error, Result};
-use crate::graph::{Chain, Edge, ExpansionReport, ExpansionStop, Node, ProbabilityKey};
+use crate::graph::{Chain, Edge, ExpansionReport, ExpansionStop, Meaning, Node, ProbabilityKey};
 use crate::model::{Edit, Origin, Scope, StateId, StateIndex, StateTable};
 use crate::settings::ExpandBudget;
+use crate::summary::weighted_mean;
 
 const NO_NODE: Node = Node::MAX;
 /// The probability given to a state with no known path from a start. It is expanded after those that have one.
@@ -52,6 +53,8 @@ pub(super) struct Explorer<'a> {
     index: StateIndex,
     observed: ObservedExits<'a>,
     starts: Vec<StateId>,
+    /// How many states the input passed through. They have the first ids.
+    observed_states: StateId,
     records: Vec<Record>,
     /// By state, whether it has an action that its row does not stand for.
     on_frontier: Vec<bool>,
@@ -79,6 +82,7 @@ impl<'a> Explorer<'a> {
             });
             starts.push(if origin == Origin::FirstState { first } else { last });
         }
+        let observed_states = index.table.len() as StateId;
         let max_states = stages.config.phases.first().map_or(0, |plan| plan.expand.max_states);
         for state in stages.actions.further_states(scope) {
             let opening = &scope.paths[0].opening;
@@ -98,6 +102,7 @@ impl<'a> Explorer<'a> {
             index,
             observed,
             starts,
+            observed_states,
             records,
             on_frontier: Vec::new(),
             wired_weights: Vec::new(),
@@ -128,6 +133,21 @@ impl<'a> Explorer<'a> {
         self.states.iter().for_each(|&state| self.records[state as usize].node = NO_NODE);
         self.states = survivors.iter().map(|&node| self.states[node as usize]).collect();
         self.states.iter().zip(0..).for_each(|(&state, node)| self.records[state as usize].node = node);
+    }
+
+    /// Of the current graph, whose walks take `horizon` steps.
+    pub fn meaning(&self, horizon: usize) -> Meaning {
+        let steps = self.scope.paths.iter().flat_map(|path| &path.steps);
+        let is_composite = steps.map(|step| (f64::from(self.scope.classify(&step.edits).nth(1).is_some()), 1.0));
+        Meaning {
+            fields: self.scope.fields.clone(),
+            table: self.index.table.clone(),
+            states: self.states.clone(),
+            on_frontier: self.states.iter().map(|&state| self.on_frontier[state as usize]).collect(),
+            observed: self.observed_states,
+            horizon,
+            composite_share: weighted_mean(is_composite),
+        }
     }
 
     pub fn states(&self) -> &[StateId] {

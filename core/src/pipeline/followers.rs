@@ -17,6 +17,8 @@ pub(super) struct WorkloadPlan {
     /// chain walks its replicas.
     pub follower: Option<usize>,
     pub probability: f64,
+    /// Its load's place among the loads.
+    pub load: Option<usize>,
     /// Its place among the workloads of the autoscaler.
     pub controller: Option<usize>,
     pub follows_traffic: bool,
@@ -52,13 +54,15 @@ impl Followers {
             return Err(fault("it cannot follow a scenario's `traffic`; use the default load model"));
         }
         let mut plans: Vec<WorkloadPlan> = input.catalog.objects().map(|_| WorkloadPlan::default()).collect();
-        let followers = listed.iter().flat_map(|load| load.followers.iter().map(move |own| (*own, load)));
+        let followers =
+            listed.iter().enumerate().flat_map(|(load, own)| own.followers.iter().map(move |own| (*own, load)));
         for (place, (workload, load)) in followers.enumerate() {
             let plan = plans.get_mut(workload.index()).filter(|_| input.catalog.key(workload).is_workload());
             let plan = plan.filter(|plan| plan.follower.is_none());
             let plan =
                 plan.ok_or_else(|| fault("each follower must be a workload of the input, and be listed once"))?;
-            (plan.follower, plan.follows_traffic, plan.probability) = (Some(place), load.is_traffic, load.probability);
+            (plan.follower, plan.load) = (Some(place), Some(load));
+            (plan.follows_traffic, plan.probability) = (listed[load].is_traffic, listed[load].probability);
         }
 
         let histories: Vec<_> = input.traces.iter().map(|trace| trace.histories(Measure::Replicas)).collect();
@@ -86,7 +90,7 @@ impl Followers {
             let changes_load = what_if.multiplies(workload) || plan.follows_traffic;
             if plan.has_scaled && (plan.follower.is_some() || changes_load) {
                 plan.controller = Some(scaled.len());
-                scaled.push(ScaledWorkload { records, hpas: plan.hpas.clone(), changes_load });
+                scaled.push(ScaledWorkload { records, hpas: plan.hpas.clone(), changes_load, load: plan.load });
             }
         }
         Ok(Self { controllers: config.autoscaler.fit(&scaled, input.origin)?, loads, listed, plans })

@@ -9,6 +9,7 @@ mod expand;
 mod followers;
 mod opening;
 mod passthrough;
+mod phases;
 mod sample;
 mod scaling;
 mod stages;
@@ -21,14 +22,15 @@ use rayon::prelude::*;
 
 use self::arrivals::DrawnStreams;
 pub use self::contract::{Contracted, contract};
-use self::expand::Explorer;
 use self::followers::{Followers, WorkloadPlan};
+pub use self::phases::ContractionFaults;
+use self::phases::build_graph;
 pub use self::sample::{Length, Sample};
 use self::scaling::Scaling;
 use self::stages::Stages;
 use self::what_if::WhatIf;
 use crate::error::{Error, Result, catching};
-use crate::graph::{Chain, ContractionReport, Phase, PhaseGraphs, ScopeGraph};
+use crate::graph::ScopeGraph;
 use crate::model::{Observations, Origin, Scope, Scoping};
 use crate::progress::{Progress, Silent};
 use crate::random::Seed;
@@ -45,6 +47,8 @@ pub struct BuildOptions<'a> {
     /// Samples get the weekday and hour of this date, in Unix seconds. If it is after the input, they set out from the
     /// last state, whatever `origin` is. They keep the input's clock, and [`Shifted`](crate::Shifted) moves them.
     pub date: Option<i64>,
+    /// How long samples will be. Contraction is told how many steps that makes.
+    pub length: Length,
     /// The root of every random stream.
     pub seed: Seed,
     /// Whether to keep each phase's chains, for metrics and pictures.
@@ -62,8 +66,8 @@ pub struct BuildOptions<'a> {
 impl BuildOptions<'_> {
     /// Builds quietly, and keeps only what walks need.
     pub fn new(origin: Origin, seed: Seed) -> Self {
-        let (date, scenario) = (None, None);
-        Self { origin, date, seed, keep_phases: false, prior: &[], scale: 1.0, scenario, progress: &Silent }
+        let (date, scenario, length) = (None, None, Length::AsInput);
+        Self { origin, date, length, seed, keep_phases: false, prior: &[], scale: 1.0, scenario, progress: &Silent }
     }
 }
 
@@ -159,6 +163,11 @@ impl Model {
         &self.graphs
     }
 
+    /// What went wrong in their contraction.
+    pub fn contraction_faults(&self) -> ContractionFaults {
+        ContractionFaults::of(&self.graphs, &self.config)
+    }
+
     /// The loads that drive workloads.
     pub fn loads(&self) -> &[Load] {
         &self.followers.listed
@@ -197,42 +206,4 @@ impl Model {
             .filter(|own| is_wanted(&self.followers.plans[own.index()]) && self.what_if.rule(*own).hold != Some(true))
             .collect()
     }
-}
-
-fn build_graph(
-    observed: &Arc<Observations>,
-    scope: &Scope,
-    stages: Stages<'_>,
-    options: BuildOptions<'_>,
-) -> Result<ScopeGraph> {
-    let config = stages.config;
-    let mut explorer = Explorer::new(scope, stages, options.origin)?;
-    let (mut chain, mut phases) = (Chain::new(Vec::new()), Vec::new());
-    for (index, plan) in config.phases.iter().enumerate() {
-        options.progress.detail("expanding");
-        let (expanded, expansion) = explorer.expand(&chain, plan.expand)?;
-        let removals = plan.contract.removals(expanded.len());
-        let seed = options.seed.derive("ordering", scope.index).derive("phase", index);
-        let states = options.keep_phases.then(|| explorer.states().to_vec());
-        if removals == 0 && states.is_none() {
-            // A copy of the chain would double the peak of memory.
-            phases.push(Phase { expansion, contraction: ContractionReport::unchanged(&expanded), graphs: None });
-            chain = expanded;
-            continue;
-        }
-        let Contracted { chain: contracted, survivors, separators, report } =
-            contract(&expanded, plan, removals, config.max_edges, seed, options.progress)?;
-        explorer.keep_only(&survivors);
-        let graphs = states.map(|states| PhaseGraphs {
-            expanded,
-            contracted: contracted.clone(),
-            survivors,
-            separators,
-            states,
-        });
-        phases.push(Phase { expansion, contraction: report, graphs });
-        chain = contracted;
-    }
-    let (table, states) = explorer.into_states();
-    Ok(ScopeGraph { observed: observed.clone(), scope: scope.index, table, states, chain, phases })
 }

@@ -21,6 +21,20 @@ pub struct FigureData {
     /// The totals of what is requested, in cores, Gi and GPUs. These have no histograms.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub requests: Vec<(Measure, FigureData)>,
+    /// The workloads whose real replicas are furthest from their own bands, the worst first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub workloads: Vec<Departure>,
+}
+
+/// Where one workload's real replicas leave the band of its own in the samples.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Departure {
+    /// Its namespace and name.
+    pub workload: String,
+    /// The seconds until it does so for some time, if it ever does.
+    pub divergence: Option<f64>,
+    /// At each time of the band, the replicas by which it is above that, or below if negative.
+    pub beyond: Vec<f32>,
 }
 
 /// The total of replicas at one time.

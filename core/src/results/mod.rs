@@ -5,7 +5,7 @@ mod ranking;
 mod tables;
 mod verdict;
 
-pub use self::figure_data::{Band, FigureData, Histogram};
+pub use self::figure_data::{Band, Departure, FigureData, Histogram};
 pub use self::ranking::{Factor, MetricRanking, PairedTest, RankedLevel, Ranking};
 pub use self::tables::{Baseline, Difference, Estimate, ResultTable, Results, TrialScores, VariantResult};
 pub use self::verdict::Verdict;

@@ -28,6 +28,12 @@ pub struct Factor {
     pub against: String,
     /// One for each score that two levels have on two recordings.
     pub metrics: Vec<MetricRanking>,
+    /// The other swept keys on which its effect on the main score depends. `metrics` average over those, and mislead.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub depends_on: Vec<String>,
+    /// The same factor at each combination of their values, such as `contract.keep = 30`. Empty if another factor's cases show it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cases: Vec<(String, Factor)>,
 }
 
 /// A factor's levels, by one score.

@@ -65,6 +65,12 @@ pub struct VariantResult {
     /// The part of its name that is a swept ordering, by which figures tell it from others.
     #[serde(skip)]
     pub ordering: Option<String>,
+    /// The place and the name of the entry of `[[variants]]` whose sweep it comes from.
+    #[serde(skip)]
+    pub entry: (usize, Option<String>),
+    /// Each key of that sweep, with its value.
+    #[serde(skip)]
+    pub swept: Vec<(String, String)>,
     /// Why it has no figures: the error of its first failed trial.
     pub failure: Option<String>,
     /// One for each score.

@@ -11,7 +11,7 @@ use super::quantity::{Quantity, spell_bytes, spell_millis};
 pub const ABSENT: i64 = -1;
 
 /// Something that a container requests.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Resource {
     /// In thousandths of a core.
     Cpu,

@@ -26,6 +26,24 @@ pub struct ScaledWorkload {
     pub hpas: Vec<StepSeries<Option<Hpa>>>,
     /// Whether a scenario takes its demand away from the recorded one.
     pub changes_load: bool,
+    /// Its load's place in [`Loads::list`](crate::Loads::list), if it follows one.
+    pub load: Option<usize>,
+}
+
+impl ScaledWorkload {
+    /// Whether it ever went to 0 replicas once it had started, as under KEDA.
+    pub fn sleeps(&self) -> bool {
+        self.records.iter().any(|record| record.replicas.sleeps())
+    }
+}
+
+/// Where a [`Controller`] gets its random numbers.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct ControllerSeeds {
+    /// No other has this one.
+    pub own: Seed,
+    /// All followers of its load have this one, within a sample.
+    pub of_load: Seed,
 }
 
 /// What an [`Autoscaler`] learned. A workload is known by its place among those that it was given.
@@ -34,14 +52,14 @@ pub trait Controllers: Send + Sync {
     fn describe(&self, workload: usize) -> String;
 
     /// The controller of a workload in one sample.
-    fn start(&self, workload: usize, start: &WalkStart, seed: Seed) -> Box<dyn Controller + '_>;
+    fn start(&self, workload: usize, start: &WalkStart, seeds: ControllerSeeds) -> Box<dyn Controller + '_>;
 }
 
 /// Scales one workload in one sample.
 ///
 /// # Laws
 /// - It asks to be called again only at a later time.
-/// - The seed and the readings so far fix each decision.
+/// - The seeds and the readings so far fix each decision.
 pub trait Controller {
     /// Is called at the start, at the time that it last asked for, and whenever the reading may have changed.
     fn sync(&mut self, reading: Reading) -> Decision;
@@ -60,6 +78,13 @@ pub struct Reading {
     pub min: i64,
     /// The most.
     pub max: i64,
+}
+
+impl Reading {
+    /// The whole replicas that meet a demand. A margin keeps 3 x 1/3 from being rounded up to 2.
+    pub fn replicas_for(demand: f64) -> i64 {
+        (demand - 1e-9).ceil() as i64
+    }
 }
 
 /// What a [`Controller`] does.

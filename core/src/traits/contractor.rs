@@ -5,6 +5,8 @@ use crate::graph::{Chain, Node, WorkGraph};
 
 /// Replaces the paths through a removed state with edges.
 ///
+/// The [`Chain`] also says what its states mean, as it does to an [`OrderingHeuristic`](crate::OrderingHeuristic).
+///
 /// ```
 /// use skx_core::*;
 ///

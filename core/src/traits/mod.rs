@@ -18,7 +18,7 @@ mod walker;
 
 pub use self::actions::{ActionSet, Actions};
 pub use self::arrival_model::{ArrivalModel, Arrivals};
-pub use self::autoscaler::{Autoscaler, Controller, Controllers, Decision, Reading, ScaledWorkload};
+pub use self::autoscaler::{Autoscaler, Controller, ControllerSeeds, Controllers, Decision, Reading, ScaledWorkload};
 pub use self::clock::{Clock, SteadyClock};
 pub use self::contractor::{Contraction, Contractor, Fill};
 pub use self::load_model::{DemandRecord, Demands, Load, LoadModel, Loads};

@@ -4,6 +4,9 @@ use crate::random::Seed;
 
 /// Decides in which order states are removed.
 ///
+/// The [`Chain`] also says what its states mean: their values, which were observed, which are on the frontier, and how
+/// many steps a walk will take.
+///
 /// ```
 /// use skx_core::*;
 ///
@@ -36,8 +39,8 @@ pub trait OrderingHeuristic: Send + Sync {
 /// The states that are still to be removed.
 ///
 /// # Laws
-/// - `pop` gives each state once, and then `None`. The pipeline passes over those that must stay: the starts, and
-///   the last state of each closed class.
+/// - `pop` gives each state once, and then `None`. The pipeline passes over those that must stay: the starts, the
+///   last state of each closed class, and the last of the frontier if another phase follows.
 /// - The chain, the seed and the calls so far fix the answer.
 pub trait RemovalQueue {
     /// The next state to remove.

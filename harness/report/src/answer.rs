@@ -102,19 +102,84 @@ fn on_ranking(results: &Results, ranking: &Ranking, max_factors: usize) -> Parag
     let factors = distinct_factors(ranking, metric).into_iter().take(max_factors);
     Paragraph {
         heading: format!("{place}, by {metric}{}:", direction(results.goals.get(metric))),
-        points: factors.map(|(factor, ranked)| Contest { results, factor, ranked }.tell(ranking.recordings)).collect(),
+        points: factors.flat_map(|(factor, ranked)| Contest { results, ranking, factor, ranked }.points()).collect(),
     }
 }
 
 /// The levels of one factor, by the main score.
 struct Contest<'a> {
     results: &'a Results,
+    ranking: &'a Ranking,
     factor: &'a Factor,
     ranked: &'a MetricRanking,
 }
 
 impl Contest<'_> {
-    fn tell(&self, all_recordings: usize) -> String {
+    /// An effect that depends on another factor is told for each case, and never as a mean over them.
+    fn points(&self) -> Vec<String> {
+        let Factor { factor: name, against, depends_on, cases, .. } = self.factor;
+        if depends_on.is_empty() {
+            return vec![self.reversal().map_or_else(|| self.tell(), |reversal| format!("{name}: {reversal}"))];
+        }
+        let against = shortened(against, MAX_NAME_LENGTH);
+        let opening = format!("{name}, against {against}: the effect depends on {}", listed(depends_on));
+        let of_case = |(case, factor): &(String, Factor)| {
+            let contest = Contest { factor, ranked: factor.by(&self.ranked.metric)?, ..*self };
+            Some(format!("At {case}, {}", contest.reversal().or_else(|| contest.in_short())?))
+        };
+        let ending = if cases.is_empty() { ", so no mean is given." } else { "." };
+        [opening + ending].into_iter().chain(cases.iter().filter_map(of_case)).collect()
+    }
+
+    /// Says so if the ranking pools a data set on which a level is better with one on which it is worse.
+    fn reversal(&self) -> Option<String> {
+        let pooled = || self.results.dataset_rankings.iter().filter(|_| self.ranking.datasets.len() > 1);
+        let place_with = |level: &str, verdict: Verdict| {
+            let has = |own: &&Ranking| {
+                let mut factors =
+                    own.factors.iter().flat_map(|own| [own].into_iter().chain(own.cases.iter().map(|(_, case)| case)));
+                let factor = factors.find(|own| own.factor == self.factor.factor);
+                factor
+                    .and_then(|own| own.by(&self.ranked.metric)?.level(level)?.test)
+                    .is_some_and(|test| test.verdict == verdict)
+            };
+            pooled().find(has).map(|own| &own.datasets[0])
+        };
+        let [better, worse] = self.words();
+        self.ranked.levels.iter().find_map(|own| {
+            let (wins, loses) = (place_with(&own.level, Verdict::Lower)?, place_with(&own.level, Verdict::Higher)?);
+            let [level, against] = [&own.level, &self.factor.against].map(|name| shortened(name, MAX_NAME_LENGTH));
+            Some(format!("the effect depends on the data set: {level} is {better} than {against} on {wins}, and {worse} on {loses}."))
+        })
+    }
+
+    fn with(&self, verdict: Verdict) -> Vec<&RankedLevel> {
+        self.ranked.levels.iter().filter(|level| level.test.is_some_and(|test| test.verdict == verdict)).collect()
+    }
+
+    /// Names only the best level.
+    fn in_short(&self) -> Option<String> {
+        let (baseline, [lower, higher]) = (self.ranked.level(&self.factor.against)?, self.words());
+        let (better, worse) = (self.with(Verdict::Lower), self.with(Verdict::Higher));
+        let count_of = |levels: &[&RankedLevel]| match levels.len() {
+            0 => "none is".to_owned(),
+            1 => "1 is".to_owned(),
+            count => format!("{count} are"),
+        };
+        let counts = format!("{} {lower} and {} {higher}", count_of(&better), count_of(&worse));
+        let Some(best) = better.first() else {
+            return Some(format!(
+                "{counts} than {} ({}).",
+                shortened(&baseline.level, MAX_NAME_LENGTH),
+                plain_number(baseline.mean)
+            ));
+        };
+        let [own, other] = [best.mean, baseline.mean].map(plain_number);
+        let (name, wins, count) = (shortened(&best.level, MAX_NAME_LENGTH), best.test?.wins, self.ranked.recordings);
+        Some(format!("{name} leads, with {own} against {other} ({wins} of {count}); {counts}."))
+    }
+
+    fn tell(&self) -> String {
         let (against, levels) = (shortened(&self.factor.against, MAX_NAME_LENGTH), &self.ranked.levels);
         let Some(baseline) = self.ranked.level(&self.factor.against) else {
             return format!(
@@ -124,7 +189,7 @@ impl Contest<'_> {
             );
         };
         let scope = match self.ranked.recordings {
-            count if count < all_recordings => format!(" on {count} of them"),
+            count if count < self.ranking.recordings => format!(" on {count} of them"),
             _ => String::new(),
         };
         let opening = format!("{}{scope}, against {against} ({}):", self.factor.factor, plain_number(baseline.mean));
@@ -132,11 +197,9 @@ impl Contest<'_> {
             let (count, first) = (self.ranked.recordings, self.brief(&levels[0]));
             return format!("{opening} {first} ranks first, but {count} recordings are too few to show a difference.");
         }
-        let with = |verdict: Verdict| -> Vec<&RankedLevel> {
-            levels.iter().filter(|level| level.test.is_some_and(|test| test.verdict == verdict)).collect()
-        };
         let [lower, higher] = self.words();
-        let (better, worse, alike) = (with(Verdict::Lower), with(Verdict::Higher), with(Verdict::WithinNoise));
+        let (better, worse, alike) =
+            (self.with(Verdict::Lower), self.with(Verdict::Higher), self.with(Verdict::WithinNoise));
         let mut sentences = vec![opening];
         match better.len() {
             0 => sentences.push(format!("none is {lower}.")),

@@ -70,9 +70,9 @@ pub(crate) fn results_csv(results: &Results) -> Result<String> {
 pub(crate) fn ranking_csv(results: &Results) -> Result<String> {
     let mut lines = with_header(RANKING_HEADER);
     let Some(ranking) = &results.ranking else { return write(lines) };
-    for (factor, ranked) in
-        ranking.factors.iter().flat_map(|factor| factor.metrics.iter().map(move |ranked| (factor, ranked)))
-    {
+    let with_cases =
+        ranking.factors.iter().flat_map(|own| [own].into_iter().chain(own.cases.iter().map(|(_, case)| case)));
+    for (factor, ranked) in with_cases.flat_map(|factor| factor.metrics.iter().map(move |ranked| (factor, ranked))) {
         let words = words_for_ranks(results.goals.get(&ranked.metric));
         lines.extend(ranked.levels.iter().map(|level| {
             vec![

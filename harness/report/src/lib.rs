@@ -20,6 +20,7 @@ mod samples_plot;
 mod screen;
 mod startup_page;
 mod table;
+mod table_figures;
 mod wording;
 
 pub use self::check_page::check_page;

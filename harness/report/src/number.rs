@@ -20,9 +20,19 @@ pub fn plain_number(value: f64) -> String {
 }
 
 /// `0.412 [0.381, 0.450]`, or the mean alone if it does not vary.
-pub(crate) fn with_ends(mean: f64, (low, high): (f64, f64)) -> String {
+pub(crate) fn with_ends(mean: f64, interval: (f64, f64)) -> String {
+    let (mean, ends) = mean_and_ends(mean, interval);
+    if ends.is_empty() { mean } else { format!("{mean} {ends}") }
+}
+
+/// The two parts of that.
+pub(crate) fn mean_and_ends(mean: f64, (low, high): (f64, f64)) -> (String, String) {
     let [low_text, high_text] = [low, high].map(|end| rounded(end, decimals_for(mean)));
-    if low == high { with_margin(mean, 0.0) } else { format!("{} [{low_text}, {high_text}]", plain_number(mean)) }
+    if low == high {
+        (with_margin(mean, 0.0), String::new())
+    } else {
+        (plain_number(mean), format!("[{low_text}, {high_text}]"))
+    }
 }
 
 /// `0.412 ± 0.031`, or the mean alone if it does not vary.

@@ -12,8 +12,9 @@ const STYLE: &str = "
 body { font: 15px/1.5 system-ui, sans-serif; color: #1b1f24; background: #fff; max-width: 1500px; margin: 2em auto; padding: 0 1em }
 h2 { margin-top: 2em; border-bottom: 1px solid #d0d7de }
 .wide { overflow-x: auto }
-table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums; white-space: nowrap }
-th, td { padding: .25em .7em; text-align: left }
+table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums }
+th, td { padding: .25em .7em; text-align: left; vertical-align: top }
+td:first-child, td:last-child { overflow-wrap: anywhere; min-width: 9em }
 thead th { border-top: 2px solid; border-bottom: 1px solid }
 tbody { border-bottom: 2px solid }
 tbody tr:nth-child(even) { background: #f6f8fa }

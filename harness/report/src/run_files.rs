@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 
 use maud::{Markup, html};
-use skx_core::{FigureData, Result, ResultTable, Results, TrialScores, VariantResult};
+use skx_core::{FigureData, Result, Results, TrialScores};
 
 use crate::answer::{answer, recordings};
 use crate::csv_file::{RANKING_HEADER, RESULTS_HEADER, TRIALS_HEADER, ranking_csv, results_csv, trials_csv};
-use crate::experiment::{self, COST, LEGEND, find};
+use crate::experiment::{self, LEGEND};
 use crate::figures::{self, Figure, PDF_SIGNATURE, Point, Scatter};
 use crate::number::with_ends;
 use crate::paper::{PAPER_SIGNATURE, PaperTable};
 use crate::ranking::{RANKING_LEGEND, ranking_tables, with_legends};
 use crate::table::{Table, markdown_text, printable};
+use crate::table_figures::figures_of;
 use crate::{latex, page, paper};
 
 const MARKDOWN_HEADER: &str = "<!-- Written by skx run. -->";
@@ -31,14 +32,15 @@ pub const PAGE: (&str, &str) = ("report.html", page::REPORT_SIGNATURE);
 /// How each SVG file in `figures` begins.
 const FIGURE_SIGNATURE: &str = "<!-- A figure of a report, written by skx. -->\n";
 
-const SECONDS: &str = "seconds a trial";
-const FIGURE_NAMES: [&str; 12] = [
+const FIGURE_NAMES: [&str; 14] = [
     "ranks",
     "tail",
     "cpu",
     "memory",
     "gpu",
     "distributions",
+    "workloads",
+    "sweeps",
     "cost",
     "plot",
     "load",
@@ -188,7 +190,7 @@ pub fn run_page(results: &Results, build: &str) -> Result<Vec<ReportFile>> {
             @if let Some(differences) = experiment::differences(results, table) {
                 details { summary { "Differences and effect sizes" } (differences.to_html()) }
             }
-            @for figure in figures { (figure.to_html(table.rows.len() <= MAX_UNFOLDED || figure.name == "cost")) }
+            @for figure in figures { (figure.to_html(table.rows.len() <= MAX_UNFOLDED || ["sweeps", "cost"].contains(&figure.name))) }
         }
         footer { "Run by " (build) ". manifest.json has all that is needed to repeat it." }
     };
@@ -200,42 +202,6 @@ pub fn run_page(results: &Results, build: &str) -> Result<Vec<ReportFile>> {
         files.extend(diagram.iter().flat_map(|diagram| ReportFile::of_figure(&stem(number, factor), diagram)));
     }
     Ok(files)
-}
-
-fn figures_of(results: &Results, table: &ResultTable) -> Result<Vec<Figure>> {
-    let ensembles: Vec<_> =
-        table.rows.iter().filter_map(|row| Some((row.variant.as_str(), row.figure_data.as_ref()?))).collect();
-    let mean = |row: &VariantResult, metric: &str| find(row, metric)?.mean;
-    let fidelity = results.columns.iter().find(|column| table.rows.iter().any(|row| mean(row, column).is_some()));
-    let scatter = |across: &str, up: Option<&String>, of: &dyn Fn(&VariantResult) -> Option<f64>| {
-        let point = |(variant, row): (usize, &VariantResult)| {
-            let estimate = find(row, up?)?;
-            Some(Point { variant, cost: of(row)?, fidelity: estimate.mean?, interval: estimate.interval })
-        };
-        Scatter {
-            cost: across.to_owned(),
-            fidelity: up.cloned().unwrap_or_default(),
-            points: table.rows.iter().enumerate().filter_map(point).collect(),
-            is_ratio_scale: [COST, SECONDS].contains(&across),
-        }
-    };
-    let scatters = [scatter(COST, fidelity, &|row| mean(row, COST)), scatter(SECONDS, fidelity, &|row| row.seconds)];
-    let asked: Vec<_> =
-        results.plot.iter().map(|[across, up]| scatter(across, Some(up), &|row| mean(row, across))).collect();
-    let names: Vec<_> = table.rows.iter().map(|row| (row.variant.as_str(), row.ordering.as_deref())).collect();
-    let title = experiment::title(table);
-    let first_trial = format!("{title}: the first trial");
-    let drawn = [
-        figures::tails(&first_trial, &ensembles)?,
-        figures::distributions(&first_trial, &ensembles)?,
-        figures::costs(&title, &names, &scatters)?,
-        figures::costs(&title, &names, &asked)?.map(|figure| Figure {
-            name: "plot",
-            heading: "One score against another",
-            ..figure
-        }),
-    ];
-    Ok(drawn.into_iter().flatten().collect())
 }
 
 /// One ensemble of `skx score`.
@@ -263,6 +229,7 @@ pub fn score_page(summary: &[String], table: &Table, ensembles: &[Scored<'_>]) -
     };
     let names: Vec<_> = ensembles.iter().map(|ensemble| (ensemble.name, None)).collect();
     let mut drawn = figures::dated_tails(&table.title, &named)?;
+    drawn.extend(figures::departures(&table.title, &named)?);
     drawn.extend(figures::distributions(&table.title, &named)?);
     drawn.extend(figures::costs(&table.title, &names, &[scatter])?);
     let body = html! {

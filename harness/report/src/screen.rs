@@ -5,14 +5,14 @@ use skx_core::Results;
 use crate::answer::{Paragraph, answer};
 use crate::experiment::{LEGEND, means, plain_means};
 use crate::number::with_margin;
-use crate::ranking::{RANKING_LEGEND, ranking_tables, with_legends};
+use crate::ranking::{RANKING_LEGEND, short_tables, with_legends};
 use crate::table::{Table, printable, shortened};
 
 const COLUMNS: usize = 120;
 /// Of a screen of 60, which the command's last lines and its notes share.
 const LINES: usize = 54;
-/// The answer leaves at least this many to the tables.
-const TABLE_LINES: usize = 12;
+/// The answer leaves at least this many to the tables, and its later paragraphs leave up to twice that.
+const TABLE_LINES: usize = 13;
 /// A table is not cut down to less than its title, its header and three rows.
 const MIN_TABLE_LINES: usize = 5;
 const MAX_NAME_LENGTH: usize = 44;
@@ -44,23 +44,22 @@ pub fn results_in_full(results: &Results) -> String {
 /// The answer, and as much of the ranking as fits. Without a ranking, the means stand in for it.
 pub fn results_on_one_screen(results: &Results) -> String {
     let mut screen = Screen::default();
+    let tables = results.ranking.as_ref().map_or(Vec::new(), |ranking| short_tables(results, ranking));
+    let wanted = tables.iter().map(|table| table.rows.len() + 4).sum::<usize>().clamp(TABLE_LINES, 2 * TABLE_LINES);
     for paragraph in answer(results) {
         let text = paragraph_text(&paragraph);
-        let room = screen.room().saturating_sub(TABLE_LINES);
+        let room = screen.room().saturating_sub(if screen.parts.is_empty() { TABLE_LINES } else { wanted });
         if screen.parts.is_empty() || text.lines().count() <= room {
             screen.parts.push(text.lines().take(room).flat_map(|line| [line, "\n"]).collect());
         }
     }
-    let Some(ranking) = &results.ranking else {
+    if results.ranking.is_none() {
         results.tables.iter().for_each(|table| screen.add_table(plain_means(results, table), 0));
         return screen.parts.join("\n");
-    };
+    }
     let legend = wrapped("", RANKING_LEGEND);
-    for (index, (_, main, table)) in ranking_tables(results, ranking).into_iter().enumerate() {
-        // The sentence on two levels has said it all.
-        if index == 0 || main.levels.len() > 2 {
-            screen.add_table(table, legend.lines().count());
-        }
+    for table in tables {
+        screen.add_table(table, legend.lines().count());
     }
     screen.parts.join("\n") + &legend
 }

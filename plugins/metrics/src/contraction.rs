@@ -1,9 +1,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::summary::mean;
-use skx_core::{Comparison, Goal, Metric, Phase, ScopeGraph, Score};
+use skx_core::{Comparison, Goal, Metric, Phase, ScopeGraph, Score, Trace};
 
-/// Bounds the work. By then a walk on these graphs has long forgotten its start.
+/// As in [`Chain::visits`](skx_core::Chain::visits).
 const MAX_STEPS: f64 = 256.0;
 
 /// What contraction cost, and what it kept. It needs the generator, so only experiments have it.
@@ -13,10 +13,10 @@ const MAX_STEPS: f64 = 256.0;
 /// Fidelity: `visit_mass` is the share of its arrivals that a walk as long as the tail, on the graph before contraction,
 /// makes at states that survive; phases multiply, and scopes count by their expected events. `visit-probability` orders
 /// by nearly the same figure, so it wins this one by design. `mass_moved` is the mean share of a row that was lost and
-/// spread again. `event_rate` is the rate of events after contraction over that before, as a mean over scopes.
+/// spread again. `event_rate` is the samples' events a second, over those of the input.
 ///
-/// These are figures of the graph. The statistics `context` draw their own waits and changes, and ask the graph little
-/// but which states are left, so under them `mass_moved` and `event_rate` say little about the traces.
+/// The statistics `context` draw their own waits and changes, and ask the graph little but which states are left, so
+/// under them `mass_moved` says little about the traces.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ContractionFigures {}
@@ -45,7 +45,7 @@ impl Metric for ContractionFigures {
             average("mass_moved", |phases| {
                 1.0 - phases.iter().map(|phase| 1.0 - phase.contraction.mass_moved).product::<f64>()
             }),
-            average("event_rate", |phases| phases.iter().map(|phase| phase.contraction.event_rate_ratio).product()),
+            Score::new("event_rate", graphs.clone().and_then(|_| event_rate(comparison))),
         ]
     }
 
@@ -62,6 +62,17 @@ pub(crate) fn graphs_of<'a>(comparison: &Comparison<'a>) -> Result<&'a [ScopeGra
     if comparison.graphs.is_empty() { Err("there is no graph to look at".to_owned()) } else { Ok(comparison.graphs) }
 }
 
+fn event_rate(comparison: &Comparison<'_>) -> Result<f64, String> {
+    let rate = |trace: &Trace| {
+        let changes = trace.later_changes().iter().filter(|change| trace.catalog().key(change.object).is_workload());
+        let mut times: Vec<i64> = changes.map(|change| change.time).collect();
+        times.dedup();
+        times.len() as f64 / trace.duration().max(1) as f64
+    };
+    let input = comparison.prefix.map(rate).filter(|rate| *rate > 0.0).ok_or("the input has no event")?;
+    Ok(mean(comparison.samples.iter().map(rate)) / input)
+}
+
 fn visit_mass(graphs: &[ScopeGraph], span: f64) -> Result<f64, String> {
     let (mut kept, mut all) = (0.0, 0.0);
     for graph in graphs {
@@ -74,7 +85,8 @@ fn visit_mass(graphs: &[ScopeGraph], span: f64) -> Result<f64, String> {
 
 /// The events that a scope is expected to have, and the share of them that end at surviving states.
 fn kept_arrivals(graph: &ScopeGraph, span: f64) -> Option<(f64, f64)> {
-    let events = graph.phases().first()?.graphs.as_ref()?.expanded.event_rate(1) * span;
+    let recorded = graph.scope().paths.iter().map(|path| path.steps.len()).sum::<usize>();
+    let events = recorded as f64 * span / graph.observed().duration().max(1) as f64;
     let mut share = 1.0;
     for phase in graph.phases() {
         let phase = phase.graphs.as_ref()?;

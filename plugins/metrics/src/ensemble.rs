@@ -11,7 +11,7 @@ const POINTS_IN_A_ROW: usize = 3;
 pub const RIGHT_OUTSIDE: f64 = 0.1;
 pub const NEEDS_TWO_SAMPLES: &str = "it needs two samples or more";
 
-/// The cluster's total, at each grid point.
+/// The cluster's total, or one workload's replicas, at each grid point.
 pub struct Ensemble {
     /// The real total, and the samples' band.
     pub points: Vec<Band>,
@@ -23,7 +23,11 @@ impl Ensemble {
     pub fn of(comparison: &Comparison<'_>, measure: Measure) -> Self {
         let (workloads, span) = (compared_workloads(comparison), comparison.real.duration());
         let of = |trace| totals(trace, &workloads, measure, span, GRID_POINTS);
-        let (real, samples): (_, Vec<_>) = (of(comparison.real), comparison.samples.iter().map(of).collect());
+        Self::of_values(span, of(comparison.real), comparison.samples.iter().map(of).collect())
+    }
+
+    /// From the real values at the grid points, and each sample's.
+    pub fn of_values(span: i64, real: Vec<f64>, samples: Vec<Vec<f64>>) -> Self {
         let draws: Vec<_> = (0..GRID_POINTS).map(|point| sorted(samples.iter().map(|sample| sample[point]))).collect();
         let band = |((time, real), draws): ((f64, f64), &Vec<f64>)| Band {
             time,

@@ -2,10 +2,13 @@
 
 use skx_core::{Band, Comparison, FigureData, Histogram, Measure, Resource, Seconds, StepSeries};
 
+use crate::divergence::departures;
 use crate::ensemble::Ensemble;
 use crate::history::{GRID_POINTS, Histories, History, compared_workloads, grid, totals};
 use crate::shape::step_bin;
 
+/// A figure has a row for each.
+const MAX_WORKLOADS: usize = 12;
 const STEP_SIZES: [&str; 6] = ["1", "2", "3-4", "5-8", "9-16", "17+"];
 /// The upper ends of the bins of gaps.
 const GAP_SECONDS: [i64; 10] = [5, 30, 120, 600, 1800, 7200, 21_600, 86_400, 604_800, i64::MAX];
@@ -17,6 +20,7 @@ pub fn figure_data(comparison: &Comparison<'_>) -> FigureData {
     FigureData {
         histograms: Histories::of(comparison, Measure::Replicas).map(|all| histograms(&all)).unwrap_or_default(),
         requests: requests.into_iter().filter(is_requested).collect(),
+        workloads: departures(comparison).unwrap_or_default().into_iter().take(MAX_WORKLOADS).collect(),
         ..totals_of(comparison, Measure::Replicas)
     }
 }
@@ -42,6 +46,7 @@ fn totals_of(comparison: &Comparison<'_>, measure: Measure) -> FigureData {
         histograms: Vec::new(),
         start: comparison.real.start(),
         requests: Vec::new(),
+        workloads: Vec::new(),
     }
 }
 

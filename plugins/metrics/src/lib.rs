@@ -39,4 +39,4 @@ mod total;
 
 pub use self::activity::{ActionCount, Activity, WorkloadActivity};
 pub use self::arrivals::ArrivalActivity;
-pub use self::{figure_data::figure_data, history::compared_workloads, peak::share_above_peak};
+pub use self::{divergence::departures, figure_data::figure_data, history::compared_workloads, peak::share_above_peak};

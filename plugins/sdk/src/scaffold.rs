@@ -25,7 +25,8 @@ const TAKEN_NAMES: [&str; 12] = [
     "typetag",
 ];
 
-/// The paths and contents of a crate with one plugin, a test, and an experiment that sets it beside the built-in ones.
+/// The paths and contents of a crate with one plugin, an experiment that sets it beside the built-in ones, and tests of
+/// its laws and of that table.
 ///
 /// The crate has its own copy of the SDK, so it builds wherever skx was installed from.
 pub fn new_crate(kind: PluginKind, name: &str) -> Result<Vec<(PathBuf, String)>> {
@@ -63,6 +64,7 @@ pub fn new_crate(kind: PluginKind, name: &str) -> Result<Vec<(PathBuf, String)>>
         ("Cargo.toml".into(), fill(template("plugin.toml")?)),
         ("experiment.toml".into(), fill(template(experiment)?)),
         ("src/lib.rs".into(), code + template("lib-ending.txt")?),
+        ("tests/table.rs".into(), template("table-test.txt")?.to_owned()),
         (".gitignore".into(), "/target\n/runs\n/sdk.old-*\n".to_owned()),
     ];
     files.extend(interface().into_iter().map(|(path, text)| (Path::new("sdk").join(path), text)));

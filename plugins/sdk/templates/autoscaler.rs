@@ -1,7 +1,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::{
-    Autoscaler, Controller, Controllers, Decision, Origin, Reading, Result, ScaledWorkload, Seconds, Seed, WalkStart,
+    Autoscaler, Controller, ControllerSeeds, Controllers, Decision, Origin, Reading, Result, ScaledWorkload, Seconds,
+    WalkStart,
 };
 
 /// Goes straight to the demand, rounded up, and then cools down before it acts again.
@@ -35,7 +36,7 @@ impl Controllers for Plugin {
         format!("a cooldown of {}", self.cooldown)
     }
 
-    fn start(&self, _workload: usize, start: &WalkStart, _: Seed) -> Box<dyn Controller + '_> {
+    fn start(&self, _workload: usize, start: &WalkStart, _: ControllerSeeds) -> Box<dyn Controller + '_> {
         Box::new(Cooling { cooldown: self.cooldown.0, ready: start.time })
     }
 }

@@ -95,3 +95,8 @@ pub fn stays_retired(observed: &Observations, runs: &[Run<'_>], workload: Object
     let mut inputs = 0..observed.traces.len();
     observed.origin == Origin::LastState && inputs.all(|run| retirement(runs, run, workload).is_some())
 }
+
+/// 0 if a workload has scaled to none in any run, and otherwise 1.
+pub fn fewest_replicas(runs: &[Run<'_>], workload: ObjectId) -> i64 {
+    i64::from(!runs.iter().any(|run| run.of(workload).sleeps()))
+}

@@ -1,7 +1,7 @@
 //! For how long a workload waits after a scale-up before it scales down, as far as its replicas show that.
 
 use skx_core::calendar::HOUR;
-use skx_core::{Hpa, StepSeries};
+use skx_core::{Hpa, ScaledWorkload, StepSeries};
 
 use crate::runs::Run;
 
@@ -19,9 +19,13 @@ impl ScaleDownWaits {
         Self::new((0..runs[0].replicas.len()).map(|workload| runs.iter().map(move |run| &run.replicas[workload])))
     }
 
+    pub fn of_workloads(workloads: &[ScaledWorkload]) -> Self {
+        Self::new(workloads.iter().map(|own| own.records.iter().map(|record| &record.replicas)))
+    }
+
     /// Each workload comes as its replicas in each run. It gets its own shortest wait if it has enough, or else the
     /// shortest of all workloads if they have enough, or else Kubernetes' default unless it was ever quicker.
-    pub fn new<'a>(workloads: impl Iterator<Item = impl Iterator<Item = &'a StepSeries<i64>>>) -> Self {
+    fn new<'a>(workloads: impl Iterator<Item = impl Iterator<Item = &'a StepSeries<i64>>>) -> Self {
         let waits: Vec<Vec<i64>> = workloads.map(|runs| runs.flat_map(waits).collect()).collect();
         let shortest =
             |waits: &[i64]| waits.iter().copied().min().filter(|wait| waits.len() >= MIN_TIMES && *wait < MAX_WAIT);

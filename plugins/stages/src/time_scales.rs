@@ -1,14 +1,8 @@
 //! The time scales of an input, which the contextual statistics and the shared clock both work in.
 
-use skx_core::calendar::DAY;
-use skx_core::{Observations, Scope, Trace};
+use skx_core::{Observations, Scope};
 
 use crate::runs::Run;
-
-/// The cycle is looked for in this many samples of each workload's replicas.
-const CYCLE_SAMPLES: usize = 512;
-/// How far a peak must rise. Lower finds weaker cycles, and takes more noise for one.
-const MIN_CORRELATION: f64 = 0.3;
 
 #[derive(Debug, Clone, Copy)]
 pub struct TimeScales {
@@ -47,45 +41,6 @@ impl TimeScales {
     pub fn in_whole_ticks(&self, seconds: i64) -> i64 {
         (seconds.max(1) + self.tick - 1) / self.tick * self.tick
     }
-
-    /// The period with which replicas repeat: the strongest that fits twice in the input, or else a day if that does.
-    pub fn cycle(&self, observed: &Observations) -> Option<i64> {
-        let spacing = (self.duration / CYCLE_SAMPLES as i64 / self.tick + 1) * self.tick;
-        let samples = (self.duration / spacing) as usize;
-        let (mut correlations, mut series) = (vec![0.0; samples / 2 + 2], 0.0);
-        for (trace, changes) in
-            all_changes(observed).filter(|(trace, changes)| changes.len() >= 8 && trace.duration() >= self.duration)
-        {
-            let level = |index: usize| {
-                changes[changes.partition_point(|change| change.0 <= trace.start() + index as i64 * spacing).max(1) - 1]
-                    .1 as f64
-            };
-            let levels: Vec<f64> = (0..samples).map(level).collect();
-            let mean = levels.iter().sum::<f64>() / samples as f64;
-            let centred: Vec<f64> = levels.iter().map(|level| level - mean).collect();
-            let covariance = |lag: usize| centred.iter().zip(centred.iter().skip(lag)).map(|(a, b)| a * b).sum::<f64>();
-            let variance = covariance(0);
-            if variance > 0.0 {
-                correlations.iter_mut().enumerate().for_each(|(lag, sum)| *sum += covariance(lag) / variance);
-                series += 1.0;
-            }
-        }
-        // A cycle shows as a peak that stands above the dip at half its lag.
-        let rise = |lag: usize| (correlations[lag] - correlations[lag / 2]) / series;
-        let peaks = (4..correlations.len() - 1)
-            .filter(|&lag| correlations[lag] >= correlations[lag - 1].max(correlations[lag + 1]));
-        let strongest = peaks.filter(|&lag| rise(lag) > MIN_CORRELATION).max_by(|&a, &b| rise(a).total_cmp(&rise(b)));
-        let period = strongest.map(|lag| lag as i64 * spacing).or((self.duration >= 2 * DAY).then_some(DAY))?;
-        let whole_days = (period + DAY / 2) / DAY * DAY;
-        let period =
-            if whole_days > 0 && (period - whole_days).abs() <= spacing.max(period / 20) { whole_days } else { period };
-        (period >= 2 * self.tick).then_some(period)
-    }
-}
-
-fn all_changes(observed: &Observations) -> impl Iterator<Item = (&Trace, Vec<(i64, i64)>)> {
-    let traces = observed.traces.iter().enumerate();
-    traces.flat_map(|(index, trace)| member_changes(observed, index).map(move |changes| (trace, changes)))
 }
 
 /// For each workload in one input trace, the time of each change and the replicas after it.

@@ -17,7 +17,7 @@ pub enum Data {
     /// Download data sets into SKX_DATA_DIR, or else the user's cache folder
     #[command(after_help = "Example:\n  skx data fetch dsb flink")]
     Fetch {
-        /// dsb, boutique, alibaba or flink
+        /// dsb, dsb-short, boutique, alibaba or flink
         #[arg(required = true, value_name = "NAME")]
         names: Vec<String>,
         /// Download from this address instead, which is laid out like the data folder

@@ -129,7 +129,7 @@ fn start_crate(kind: PluginKind, name: &str, folder: &Path, terminal: &Terminal)
     let paths = write_new_files(folder, &skx_sdk::new_crate(kind, name)?)?;
     terminal.show(&json!({ "files": paths }), || {
         format!(
-            "Wrote the crate to {}. The plugin is in src/lib.rs. In that folder:\n\n  cargo build --release\n  skx run experiment.toml\n",
+            "Wrote the crate to {}. The plugin is in src/lib.rs. In that folder:\n\n  cargo build --release\n  skx run experiment.toml\n  cargo test   # its laws, and a snapshot of that table\n",
             folder.display()
         )
     })

@@ -19,7 +19,7 @@ const USUAL_FILE: &str = "experiment.toml";
 #[command(after_help = "Data sets are looked for under SKX_DATA_DIR, or else in the user's cache folder.\n\n\
                         Example:\n  skx run nd-vs-metric")]
 pub struct Run {
-    /// An experiment file, a folder with an experiment.toml, or a shipped one: nd-vs-metric, realism, ablation, multi-phase, contraction-strength,
+    /// An experiment file, a folder with an experiment.toml, or a shipped one: nd-vs-metric, realism, ablation, multi-phase,
     /// scheduling-fidelity, what-if, mean-usage or placement
     #[arg(default_value = USUAL_FILE)]
     experiment: String,

@@ -67,6 +67,8 @@ pub(crate) fn compare(variants: &[VariantTrials<'_>], trials_per_unit: usize, un
         variant: trials.variant.name.clone(),
         against: baseline.and(trials.variant.against.clone()),
         ordering: trials.variant.levels.iter().find(|level| level.is_ordering()).map(|level| level.value.clone()),
+        entry: trials.variant.levels.first().map(|level| (level.entry, level.entry_name.clone())).unwrap_or_default(),
+        swept: trials.variant.levels.iter().map(|level| (level.key.clone(), level.value.clone())).collect(),
         failure: trials.findings.as_ref().err().map(ToString::to_string),
         estimates: Vec::new(),
         seconds: trials.seconds,

@@ -9,7 +9,7 @@ use skx_core::{Factor, Goal, MetricRanking, PairedTest, RankedLevel, Ranking};
 
 use super::comparison::{Scored, VariantTrials};
 use super::rank_tests::{critical_difference, friedman, ranks, wilcoxon};
-use super::statistics::{holm, verdict};
+use super::statistics::{LEVEL, holm, verdict};
 use crate::digest::HashedFile;
 use crate::run::manifest::TableEntry;
 
@@ -29,11 +29,30 @@ pub(crate) struct Criteria<'a> {
 }
 
 /// A factor, and the names of the variants at each of its levels.
+#[derive(Clone)]
 struct Design<'a> {
     name: String,
     levels: Vec<(&'a str, Vec<&'a str>)>,
     /// The level that the experiment names as the baseline. Without one it is the first.
     baseline: Option<&'a str>,
+    /// The entry of `[[variants]]` that sweeps it, and its key there.
+    swept: Option<(usize, &'a str)>,
+}
+
+impl Design<'_> {
+    /// The same among only these variants.
+    fn within(&self, variants: &[&str]) -> Self {
+        let mut own = self.clone();
+        own.levels.iter_mut().for_each(|(_, at_level)| at_level.retain(|variant| variants.contains(variant)));
+        own.levels.retain(|(_, at_level)| !at_level.is_empty());
+        own
+    }
+
+    /// The level that the others are tested against.
+    fn against(&self) -> &str {
+        let named = self.levels.iter().find(|(level, _)| Some(*level) == self.baseline);
+        named.or(self.levels.first()).map_or("", |(level, _)| level)
+    }
 }
 
 /// The ranking over all recordings, and over each data set alone. Simulated ones are ranked only for want of real ones.
@@ -86,7 +105,23 @@ fn rank(tables: &[Tried<'_>], criteria: &Criteria<'_>) -> Option<Ranking> {
     let designs = designs(tables, criteria.baseline);
     let (mut factors, mut notes) = (Vec::new(), Vec::new());
     for design in &designs {
-        let factor = rank_factor(design, tables, criteria);
+        let mut factor = rank_factor(design, tables, criteria);
+        let entry = |own: &Design<'_>| own.swept.map(|(entry, _)| entry);
+        let of_entry: Vec<&Design<'_>> =
+            designs.iter().filter(|other| entry(other).is_some() && entry(other) == entry(design)).collect();
+        let others: Vec<&Design<'_>> = of_entry
+            .iter()
+            .copied()
+            .filter(|other| other.name != design.name && interacts(design, other, tables, criteria))
+            .collect();
+        factor.depends_on = others.iter().filter_map(|other| Some(other.swept?.1.to_owned())).collect();
+        // The cases of an entry's first factor show those of its others too.
+        if !others.is_empty() && (design.baseline.is_some() || of_entry[0].name == design.name) {
+            factor.cases = cases(design, &others)
+                .into_iter()
+                .map(|(name, own)| (name, rank_factor(&own, tables, criteria)))
+                .collect();
+        }
         let by_first = criteria.metrics.first().and_then(|metric| factor.by(metric));
         let is_left_out = |level: &&str| by_first.is_some_and(|ranking| ranking.level(level).is_none());
         let left_out: Vec<&str> = design.levels.iter().map(|(level, _)| *level).filter(is_left_out).collect();
@@ -108,22 +143,30 @@ fn rank(tables: &[Tried<'_>], criteria: &Criteria<'_>) -> Option<Ranking> {
 
 /// The swept keys that have a baseline, since they are what is asked about; then `variant`; then the other keys.
 fn designs<'a>(tables: &[Tried<'a>], baseline: &'a str) -> Vec<Design<'a>> {
-    let mut by_variant = Design { name: "variant".to_owned(), levels: Vec::new(), baseline: Some(baseline) };
-    let (mut swept, mut seen) = (Vec::<((usize, &str), Design<'_>)>::new(), BTreeSet::new());
-    for variant in tables.iter().flat_map(|(table, _)| &table.variants).filter(|variant| seen.insert(&variant.name)) {
+    let mut by_variant =
+        Design { name: "variant".to_owned(), levels: Vec::new(), baseline: Some(baseline), swept: None };
+    let (mut swept, mut seen) = (Vec::<Design<'_>>::new(), BTreeSet::new());
+    let all = || tables.iter().flat_map(|(table, _)| &table.variants);
+    for variant in all().filter(|variant| seen.insert(&variant.name)) {
         by_variant.levels.push((&variant.name, vec![&variant.name]));
         for level in &variant.levels {
-            let place = swept.iter().position(|(known, _)| *known == (level.entry, &*level.key)).unwrap_or_else(|| {
+            let own = Some((level.entry, &*level.key));
+            let place = swept.iter().position(|known| known.swept == own).unwrap_or_else(|| {
                 // Two entries may sweep one key under different settings, so their levels are not pooled.
                 let name = match &level.entry_name {
-                    _ if swept.iter().all(|((_, key), _)| *key != level.key) => level.key.clone(),
+                    _ if all()
+                        .flat_map(|variant| &variant.levels)
+                        .all(|other| other.key != level.key || other.entry == level.entry) =>
+                    {
+                        level.key.clone()
+                    }
                     Some(entry) => format!("{} ({entry})", level.key),
                     None => format!("{} (variants.{})", level.key, level.entry),
                 };
-                swept.push(((level.entry, &level.key), Design { name, levels: Vec::new(), baseline: None }));
+                swept.push(Design { name, levels: Vec::new(), baseline: None, swept: own });
                 swept.len() - 1
             });
-            let design = &mut swept[place].1;
+            let design = &mut swept[place];
             if level.is_baseline {
                 design.baseline = Some(&level.value);
             }
@@ -133,15 +176,59 @@ fn designs<'a>(tables: &[Tried<'a>], baseline: &'a str) -> Vec<Design<'a>> {
             }
         }
     }
-    let (asked, others): (Vec<_>, Vec<_>) =
-        swept.into_iter().map(|(_, design)| design).partition(|design| design.baseline.is_some());
+    let (asked, others): (Vec<_>, Vec<_>) = swept.into_iter().partition(|design| design.baseline.is_some());
     asked.into_iter().chain([by_variant]).chain(others).collect()
+}
+
+/// Whether the effect of any level on the main score differs among the levels of `other`: Friedman's test of its
+/// differences from the baseline, with Holm's correction over the levels.
+fn interacts(design: &Design<'_>, other: &Design<'_>, tables: &[Tried<'_>], criteria: &Criteria<'_>) -> bool {
+    let Some(metric) = criteria.metrics.first() else { return false };
+    let goal = criteria.goals.get(metric).copied().unwrap_or(Goal::Lower);
+    let has_design =
+        |(table, _): &&Tried<'_>| table.variants.iter().any(|own| design.levels[0].1.contains(&&*own.name));
+    let used: Vec<Tried<'_>> = tables.iter().filter(has_design).copied().collect();
+    let in_case = |(_, variants): &(&str, Vec<&str>)| {
+        BTreeMap::from_iter(values_of(&design.within(variants).levels, &used, metric))
+    };
+    let cases: Vec<BTreeMap<&str, Vec<f64>>> = other.levels.iter().map(in_case).collect();
+    let test = |(level, _): &(&str, Vec<&str>)| {
+        let effects = |case: &BTreeMap<&str, Vec<f64>>| {
+            let pairs = case.get(level)?.iter().zip(case.get(design.against())?);
+            Some(pairs.map(|(own, baseline)| rounded(goal.loss(*own) - goal.loss(*baseline), 7)).collect())
+        };
+        let effects: Vec<Vec<f64>> = cases.iter().filter_map(effects).collect();
+        let on = |recording: usize| ranks(&effects.iter().map(|own| own[recording]).collect::<Vec<_>>());
+        Some(friedman(&(0..effects.iter().map(Vec::len).min()?).map(on).collect::<Vec<_>>()))
+    };
+    let mut p_values: Vec<f64> =
+        design.levels.iter().filter(|(level, _)| *level != design.against()).filter_map(test).collect();
+    holm(p_values.iter_mut().collect());
+    p_values.iter().any(|p_value| *p_value < LEVEL)
+}
+
+/// The design at each combination of the levels of `others`, with that combination in words.
+fn cases<'a>(design: &Design<'a>, others: &[&Design<'a>]) -> Vec<(String, Design<'a>)> {
+    let mut cases = vec![(Vec::new(), design.clone())];
+    for other in others {
+        let key = other.swept.map_or("", |(_, key)| key);
+        let split = |(names, own): &(Vec<String>, Design<'a>)| {
+            let at = |(level, variants): &(&str, Vec<&str>)| {
+                ([&names[..], &[format!("{key} = {level}")]].concat(), own.within(variants))
+            };
+            other.levels.iter().map(at).collect::<Vec<_>>()
+        };
+        cases = cases.iter().flat_map(split).collect();
+    }
+    let named = |(names, own): (Vec<String>, Design<'a>)| {
+        (names.join(", "), Design { name: format!("{} at {}", own.name, names.join(", ")), ..own })
+    };
+    cases.into_iter().map(named).collect()
 }
 
 /// It is ranked on the tables that have its baseline and another level.
 fn rank_factor(design: &Design<'_>, tables: &[Tried<'_>], criteria: &Criteria<'_>) -> Factor {
-    let named = design.levels.iter().find(|(level, _)| Some(*level) == design.baseline);
-    let against = named.or(design.levels.first()).map_or("", |(level, _)| level);
+    let against = design.against();
     let is_used = |(table, _): &&Tried<'_>| {
         let has = |variants: &[&str]| table.variants.iter().any(|variant| variants.contains(&&*variant.name));
         let present: Vec<_> = design.levels.iter().filter(|(_, variants)| has(variants)).collect();
@@ -153,7 +240,13 @@ fn rank_factor(design: &Design<'_>, tables: &[Tried<'_>], criteria: &Criteria<'_
         rank_levels(metric, &values_of(&design.levels, &used, metric), goal, against)
     };
     let metrics = criteria.metrics.iter().filter_map(by_metric).collect();
-    Factor { factor: design.name.clone(), against: against.to_owned(), metrics }
+    Factor {
+        factor: design.name.clone(),
+        against: against.to_owned(),
+        metrics,
+        depends_on: Vec::new(),
+        cases: Vec::new(),
+    }
 }
 
 /// The value on each recording, for each level whose variants have the score wherever another has.

@@ -1,10 +1,11 @@
 //! From a manifest and its stored trials to the tables of a run.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use serde::Serialize;
+use serde_json::Value;
 use skx_core::{Error, Goal, Ranking, Result, ResultTable, Results, TrialScores, unknown_name};
 
 use super::comparison::{VariantTrials, compare};
@@ -15,6 +16,9 @@ use crate::run::manifest::{Manifest, TableEntry, VariantEntry};
 use crate::run::store::Store;
 use crate::run::trial::Record;
 use crate::spec::dataset::Role;
+use crate::spec::generator::Generator;
+
+const CUT_SHORT: &str = "expansion stopped at expand.max_states, short of its depth";
 
 /// What a run gives.
 #[derive(Debug)]
@@ -25,7 +29,7 @@ pub struct Outcome {
     pub trials: Vec<TrialScores>,
     /// Different on every run.
     pub timings: Vec<Timing>,
-    /// The budgets that were reached.
+    /// The budgets that were reached, and the contractions that mislead.
     pub warnings: Vec<String>,
     /// The first error of each variant that failed on a data set.
     pub failures: Vec<Error>,
@@ -54,9 +58,10 @@ impl Manifest {
 
     pub(crate) fn outcome_from(&self, record: &dyn Fn(&str) -> Result<Record>) -> Result<Outcome> {
         let (entries, tuning) = self.after_tuning(record)?;
-        let (mut timings, mut cut_short, mut failures, mut trials) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut timings, mut failures, mut trials) = (Vec::new(), Vec::new(), Vec::new());
+        let mut warned: BTreeMap<&str, Vec<String>> = BTreeMap::new();
         for table in entries.iter() {
-            let mut variants = Vec::new();
+            let (mut variants, compares_graphs) = (Vec::new(), differ_in_graphs(&table.variants));
             for variant in &table.variants {
                 let cut = match table.cut_names() {
                     names if names.is_empty() => names,
@@ -64,18 +69,25 @@ impl Manifest {
                 };
                 let place = format!("{}{cut}, variant {}", table.dataset, variant.name);
                 let own = gather(table, variant, record, &mut timings)?;
-                if own.findings.iter().flatten().any(|findings| findings.reached_max_states) {
-                    cut_short.push(place.clone());
+                let all = || own.findings.iter().flatten();
+                // Where a budget is set to end it, that is no news.
+                let is_cut_short = all().any(|findings| findings.reached_max_states) && !has_no_depth(variant);
+                let faults = all()
+                    .filter(|_| compares_graphs && table.role == Role::Test)
+                    .flat_map(|findings| findings.contraction_faults.warnings());
+                for warning in faults.chain(is_cut_short.then_some(CUT_SHORT)).collect::<BTreeSet<_>>() {
+                    warned.entry(warning).or_default().push(place.clone());
                 }
                 failures.extend(own.findings.as_ref().err().map(|error| error.clone().within(&place)));
                 variants.push(own);
             }
             trials.push(variants);
         }
-        let others = if cut_short.len() > 1 { format!(", and {} more", cut_short.len() - 1) } else { String::new() };
-        let warning =
-            |first: &String| format!("expansion stopped at expand.max_states, short of its depth: {first}{others}");
-        let warnings = cut_short.first().map(warning).into_iter().collect();
+        let warning = |(warning, places): (&&str, &Vec<String>)| {
+            let others = if places.len() > 1 { format!(", and {} more", places.len() - 1) } else { String::new() };
+            format!("{warning}: {}{others}", places[0])
+        };
+        let warnings = warned.iter().map(warning).collect();
         let tables: Vec<_> =
             entries.par_iter().zip(&trials).map(|(table, variants)| self.tabulate(table, variants)).collect();
         let tried: Vec<Tried<'_>> = entries.iter().zip(trials.iter().map(Vec::as_slice)).collect();
@@ -95,7 +107,10 @@ impl Manifest {
     }
 
     /// The tables, of which those that test have only the winners of the sweeps, and a sentence on those.
-    fn after_tuning(&self, record: &dyn Fn(&str) -> Result<Record>) -> Result<(Cow<'_, [TableEntry]>, Option<String>)> {
+    pub(crate) fn after_tuning(
+        &self,
+        record: &dyn Fn(&str) -> Result<Record>,
+    ) -> Result<(Cow<'_, [TableEntry]>, Option<String>)> {
         let tuning: Vec<&TableEntry> = self.tables.iter().filter(|table| table.role == Role::Tune).collect();
         if tuning.is_empty() {
             return Ok((Cow::Borrowed(&self.tables), None));
@@ -175,6 +190,26 @@ impl Manifest {
             None => Ok(self.columns.clone()),
         }
     }
+}
+
+/// The phases of a variant that is a configuration.
+fn phases_of(variant: &VariantEntry) -> Option<&Vec<Value>> {
+    let Generator::Config(config) = &variant.generator else { return None };
+    config["phases"].as_array()
+}
+
+fn differ_in_graphs(variants: &[VariantEntry]) -> bool {
+    let contractions = |variant| {
+        Some(Vec::from_iter(phases_of(variant)?.iter().map(|phase| [&phase["ordering"], &phase["contract"]])))
+    };
+    let mut all = variants.iter().filter_map(contractions);
+    all.next().is_some_and(|first| all.any(|other| other != first))
+}
+
+/// Whether its depth is more than its states could reach, so that only `max_states` can end an expansion.
+fn has_no_depth(variant: &VariantEntry) -> bool {
+    let is_unbounded = |phase: &Value| phase["expand"]["depth"].as_u64() >= phase["expand"]["max_states"].as_u64();
+    phases_of(variant).is_some_and(|phases| phases.iter().all(is_unbounded))
 }
 
 fn score_names(tables: &[ResultTable]) -> Vec<String> {

@@ -9,62 +9,79 @@ use super::rank_tests::ranks;
 use super::ranking::{Tried, values_of};
 use crate::run::manifest::{TableEntry, VariantEntry};
 
-/// For each entry of `[[variants]]` that was tuned, its best variant, if any has the score on all the tuning data.
-pub(crate) struct Winners(BTreeMap<usize, Option<String>>);
+/// More winners than this are not named, since the rows of the tables name them.
+const MAX_NAMED: usize = 4;
 
-fn entry_of(variant: &VariantEntry) -> Option<usize> {
-    variant.levels.first().map(|level| level.entry)
+/// Variants of which one is picked: the entry of `[[variants]]` that they come from, and the values that they share.
+type Contest = (usize, Vec<String>);
+
+/// For each contest, its best variant, if any has the score on all the tuning data.
+pub(crate) struct Winners(BTreeMap<Contest, Option<String>>);
+
+fn contest_of(variant: &VariantEntry) -> Option<Contest> {
+    Some((variant.levels.first()?.entry, variant.reported.iter().map(|level| level.value.clone()).collect()))
 }
 
 impl Winners {
     /// The lowest mean rank over the recordings wins, so that no data set counts for more by its scale. A tie goes to
     /// the better mean, and then to the earlier variant.
     pub fn pick(tables: &[Tried<'_>], metric: &str, goal: Goal) -> Self {
-        let entries: BTreeSet<usize> =
-            tables.iter().flat_map(|(table, _)| &table.variants).filter_map(entry_of).collect();
-        Self(entries.into_iter().map(|entry| (entry, best(&losses(tables, entry, metric, goal)))).collect())
+        let contests: BTreeSet<Contest> =
+            tables.iter().flat_map(|(table, _)| &table.variants).filter_map(contest_of).collect();
+        Self(contests.into_iter().map(|own| (own.clone(), best(&losses(tables, &own, metric, goal)))).collect())
     }
 
     /// `table` without the variants that lost. One stays if a variant that stays is compared with it.
     pub fn narrow(&self, table: &TableEntry) -> TableEntry {
-        let winner_of = |variant: &VariantEntry| self.0.get(&entry_of(variant)?);
+        let winner_of = |variant: &VariantEntry| self.0.get(&contest_of(variant)?);
         let stays =
-            |variant: &&VariantEntry| winner_of(variant).is_none_or(|winner| winner.as_ref() == Some(&variant.name));
+            |variant: &VariantEntry| winner_of(variant).is_none_or(|winner| winner.as_ref() == Some(&variant.name));
+        let mut narrowed = table.clone();
+        for variant in &mut narrowed.variants {
+            // A baseline is tuned too, unless it is in the same contest.
+            let against = variant.against.as_ref();
+            let baseline = table.variants.iter().find(|other| against.is_some_and(|own| own.variant == other.name));
+            let rival = baseline.filter(|other| !other.reported.is_empty() && contest_of(other) != contest_of(variant));
+            if let (Some(against), Some(Some(winner))) = (&mut variant.against, rival.and_then(winner_of)) {
+                against.variant.clone_from(winner);
+            }
+        }
         let with_baseline = |variant: &VariantEntry| {
             [variant.name.clone()].into_iter().chain(variant.against.as_ref().map(|against| against.variant.clone()))
         };
-        let kept: BTreeSet<String> = table.variants.iter().filter(stays).flat_map(with_baseline).collect();
-        let mut table = table.clone();
-        table.variants.retain(|variant| kept.contains(&variant.name));
-        // What is left of a sweep cannot rank the levels of its keys.
-        table
-            .variants
-            .iter_mut()
-            .filter(|variant| winner_of(variant).is_some())
-            .for_each(|variant| variant.levels.clear());
-        table
+        let kept: BTreeSet<String> =
+            narrowed.variants.iter().filter(|own| stays(own)).flat_map(with_baseline).collect();
+        narrowed.variants.retain(|variant| kept.contains(&variant.name));
+        // What is left of a sweep cannot rank the keys that were tuned.
+        for variant in narrowed.variants.iter_mut().filter(|variant| winner_of(variant).is_some()) {
+            variant.levels = if stays(variant) { variant.reported.clone() } else { Vec::new() };
+        }
+        narrowed
     }
 
     pub fn describe(&self, tables: &[Tried<'_>], metric: &str) -> String {
         let mut datasets: Vec<&str> = tables.iter().map(|(table, _)| &*table.dataset).collect();
         datasets.dedup();
+        let opening = format!("Tuned on {} by {metric}", datasets.join(", "));
+        if self.0.len() > MAX_NAMED {
+            return format!(
+                "{opening}. The other data sets judge its {} winners, which their tables name.",
+                self.0.len()
+            );
+        }
         let name = |winner: &Option<String>| winner.clone().unwrap_or("none, for want of that score".to_owned());
-        let winners: Vec<String> = self.0.values().map(name).collect();
-        format!(
-            "Tuned on {} by {metric}; the winner is {}. Its figures there flatter it, so judge it by the other data sets.",
-            datasets.join(", "),
-            winners.join(" and ")
-        )
+        let winners = self.0.values().map(name).collect::<Vec<_>>().join(" and ");
+        format!("{opening}; the winner is {winners}. Its figures there flatter it, so judge it by the other data sets.")
     }
 }
 
-/// The loss on each recording, for each variant of `entry` that has the score wherever another has.
-fn losses(tables: &[Tried<'_>], entry: usize, metric: &str, goal: Goal) -> Vec<(String, Vec<f64>)> {
-    let is_swept = |variant: &&VariantEntry| entry_of(variant) == Some(entry);
+/// The loss on each recording, for each variant of a contest that has the score wherever another has.
+fn losses(tables: &[Tried<'_>], contest: &Contest, metric: &str, goal: Goal) -> Vec<(String, Vec<f64>)> {
+    let competes = |variant: &&VariantEntry| contest_of(variant).as_ref() == Some(contest);
     let used: Vec<Tried<'_>> =
-        tables.iter().copied().filter(|(table, _)| table.variants.iter().any(|own| is_swept(&own))).collect();
+        tables.iter().copied().filter(|(table, _)| table.variants.iter().any(|own| competes(&own))).collect();
     // An entry runs on a data set with all its variants or with none, so one table lists them.
-    let swept = used.iter().take(1).flat_map(|(table, _)| &table.variants).filter(is_swept);
+    let swept = used.iter().take(1).flat_map(|(table, _)| &table.variants).filter(competes);
     let levels: Vec<(&str, Vec<&str>)> = swept.map(|variant| (&*variant.name, vec![&*variant.name])).collect();
     let scored = values_of(&levels, &used, metric).into_iter().filter(|(_, values)| !values.is_empty());
     scored.map(|(name, values)| (name.to_owned(), values.into_iter().map(|value| goal.loss(value)).collect())).collect()

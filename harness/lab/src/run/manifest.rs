@@ -99,6 +99,8 @@ pub(crate) struct VariantEntry {
     pub against: Option<Baseline>,
     #[serde(default)]
     pub levels: Vec<Level>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reported: Vec<Level>,
     pub generator: Generator,
     /// Their keys, in the order of [`TableEntry::trials`].
     pub trials: Vec<String>,

@@ -76,15 +76,15 @@ impl Plan {
         request
             .folders
             .extend(experiment.document.folder.clone().into_iter().chain(data_folder.map(Path::to_path_buf)));
-        let (mut found, mut errors) = (Vec::new(), Vec::new());
+        let (mut found, mut errors, mut lacking) = (Vec::new(), Vec::new(), Vec::new());
         for dataset in &experiment.datasets {
             match load(dataset, &request, program, &mut plan.warnings) {
                 Ok(Ok(loaded)) => found.push(loaded),
-                Ok(Err(missing)) if dataset.role == Role::Tune => {
-                    let cause = format!("{} is missing, and no winner can be picked without it", missing.display());
-                    errors.push(Diagnostic::new(&dataset.place, format!("data set `{}`: {cause}", dataset.name)));
-                }
                 Ok(Err(missing)) => {
+                    if dataset.role == Role::Tune {
+                        let cause = format!("{} is missing, and no winner can be picked without it", missing.display());
+                        lacking.push(Diagnostic::new(&dataset.place, format!("data set `{}`: {cause}", dataset.name)));
+                    }
                     plan.manifest.lacks_some_scores |= dataset.task.is_self_contained() || dataset.metrics.is_some();
                     plan.skipped.push((dataset.name.clone(), missing));
                 }
@@ -92,6 +92,15 @@ impl Plan {
                     errors.push(Diagnostic::new(&dataset.place, format!("data set `{}`: {error}", dataset.name)))
                 }
             }
+        }
+        // Simulated data may stand in for missing real data, but must not pick the winners that real data reports.
+        let has = |role: Role, simulated: bool| {
+            found.iter().any(|own| (own.dataset.role, own.simulated) == (role, simulated))
+        };
+        if has(Role::Tune, false) {
+            found.retain(|own| own.dataset.role == Role::Test || !own.simulated);
+        } else if has(Role::Test, false) || !has(Role::Tune, true) {
+            errors.append(&mut lacking);
         }
         errors.extend(tuned_on_tests(&found));
         experiment.all_at_once(errors)?;
@@ -204,6 +213,7 @@ impl Plan {
                 name: variant.name.clone(),
                 against: variant.against.clone(),
                 levels: variant.levels.clone(),
+                reported: variant.reported.clone(),
                 generator: generator.clone(),
                 trials,
             });

@@ -14,6 +14,7 @@ use crate::run::plan::Plan;
 use crate::run::store::Store;
 use crate::run::trial::Record;
 use crate::run::worker::Work;
+use crate::spec::dataset::Role;
 use crate::spec::limits::Limits;
 
 /// A plan, and those of its trials that have ended.
@@ -68,7 +69,22 @@ impl<'a> Pending<'a> {
 
     /// How many different trials have ended, and how many are missing.
     pub fn counts(&self) -> (usize, usize) {
-        (self.records.len(), keys(self.plan).len() - self.records.len())
+        (self.records.len(), self.needed().iter().filter(|key| !self.records.contains_key(**key)).count())
+    }
+
+    /// The keys of all trials, less those of the variants that lost their tuning, once that is known.
+    fn needed(&self) -> HashSet<&'a str> {
+        let mut all = keys(self.plan);
+        if let Ok((tables, Some(_))) = self.plan.manifest.after_tuning(&|key| self.record(key)) {
+            let variants = tables.iter().flat_map(|table| &table.variants);
+            let shown: HashSet<&str> = variants.flat_map(|variant| &variant.trials).map(String::as_str).collect();
+            all.retain(|key| shown.contains(key));
+        }
+        all
+    }
+
+    fn record(&self, key: &str) -> Result<Record> {
+        self.records.get(key).cloned().ok_or_else(|| Error::input(key, "this trial has not run"))
     }
 
     /// The same for each variant in each table.
@@ -89,17 +105,35 @@ impl<'a> Pending<'a> {
         standing.collect()
     }
 
-    /// Runs the missing trials in order. Those after a variant's first failure are left out, since it gets no figures.
+    /// Runs the missing trials. Those of the tuning data come first, and decide which of the others are needed.
     pub fn run(&mut self, executor: &mut dyn Executor, progress: &dyn Progress) -> Result<()> {
+        let tuning = self.plan.manifest.tables.iter().filter(|table| table.role == Role::Tune);
+        let tuning: HashSet<&str> =
+            tuning.flat_map(|table| &table.variants).flat_map(|variant| &variant.trials).map(String::as_str).collect();
+        if !tuning.is_empty() {
+            self.run_some("tuning trials", &tuning, executor, progress)?;
+        }
+        self.run_some("trials", &self.needed(), executor, progress)
+    }
+
+    /// In order. Those after a variant's first failure are left out, since it gets no figures.
+    fn run_some(
+        &mut self,
+        name: &str,
+        keys: &HashSet<&str>,
+        executor: &mut dyn Executor,
+        progress: &dyn Progress,
+    ) -> Result<()> {
         let groups = &self.plan.groups;
         let jobs: Vec<_> = groups
             .iter()
             .enumerate()
             .flat_map(|(group, own)| own.jobs.iter().map(move |(key, job)| (group, key.as_str(), job)))
+            .filter(|(_, key, _)| keys.contains(key))
             .collect();
         let (mut running, mut retried, mut failed) = (HashSet::new(), HashSet::new(), vec![false; groups.len()]);
         let mut upcoming = jobs.iter().enumerate();
-        progress.begin("trials", self.counts().1 as u64);
+        progress.begin(name, keys.iter().filter(|key| !self.records.contains_key(**key)).count() as u64);
         loop {
             while running.len() < executor.capacity()
                 && let Some((id, &(group, key, job))) = upcoming.next()
@@ -133,9 +167,7 @@ impl<'a> Pending<'a> {
 
     /// The results, once no trial is missing.
     pub fn outcome(&self) -> Result<Outcome> {
-        self.plan.manifest.outcome_from(&|key| {
-            self.records.get(key).cloned().ok_or_else(|| Error::input(key, "this trial has not run"))
-        })
+        self.plan.manifest.outcome_from(&|key| self.record(key))
     }
 
     /// Removes from the store all trials that are not this plan's.

@@ -8,9 +8,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use skx_core::{
-    BuildOptions, Comparison, Config, Error, ExpansionStop, FigureData, Goal, Length, Mistake, Model, Origin,
-    Resampler, Result, ScopeGraph, Score, Seconds, Seed, Study, Trace, build_plugin, catching, score_all,
-    stage_numbers,
+    BuildOptions, Comparison, Config, ContractionFaults, Error, ExpansionStop, FigureData, Goal, Length, Mistake,
+    Model, Origin, Resampler, Result, ScopeGraph, Score, Seconds, Seed, Study, Trace, build_plugin, catching,
+    score_all, stage_numbers,
 };
 
 use crate::program::Program;
@@ -52,6 +52,8 @@ pub(crate) struct Findings {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub goals: BTreeMap<String, Goal>,
     pub reached_max_states: bool,
+    #[serde(default, skip_serializing_if = "ContractionFaults::is_empty")]
+    pub contraction_faults: ContractionFaults,
     #[serde(rename = "portrait")]
     pub figure_data: Option<FigureData>,
 }
@@ -115,9 +117,11 @@ impl Trial {
                     seed,
                 );
                 (options.keep_phases, options.prior, options.scenario) = (true, &cut.prior, cut.scenario.as_ref());
+                options.length = Length::Duration(Seconds(seconds));
                 let model = Model::build(vec![cut.prefix.clone()], Arc::new(config), options)?;
-                let sample = |index| Trace::collect(&model.sample(index, Length::Duration(Seconds(seconds)))?);
-                score(&indices.map(sample).collect::<Result<Vec<_>>>()?, model.graphs())
+                let sample = |index| Trace::collect(&model.sample(index, options.length)?);
+                let findings = score(&indices.map(sample).collect::<Result<Vec<_>>>()?, model.graphs())?;
+                Ok(Findings { contraction_faults: model.contraction_faults(), ..findings })
             }
         }
     }
@@ -155,6 +159,7 @@ impl Trial {
             scores,
             goals: if self.has_figure_data { goals } else { BTreeMap::new() },
             reached_max_states: phases.any(|phase| phase.expansion.stop == ExpansionStop::MaxStates),
+            contraction_faults: ContractionFaults::default(),
             figure_data: self.has_figure_data.then(|| (exchange.program.figure_data)(&comparison)),
         })
     }

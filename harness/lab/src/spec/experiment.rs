@@ -291,6 +291,9 @@ fn check_roles(reader: &mut SettingsReader, datasets: &[Dataset], variants: &[Va
     if !tuning.is_empty() && tuning.len() == datasets.len() {
         reader.refuse(&["datasets"], "every data set has role = \"tune\", so none is left to report the winner on");
     }
+    if tuning.is_empty() && !datasets.is_empty() && variants.iter().any(|variant| !variant.reported.is_empty()) {
+        reader.refuse(&["datasets"], "a variant has `tune`, and no data set has role = \"tune\"");
+    }
     if let Some(idle) = tuning.iter().find(|dataset| !is_swept_on(dataset)) {
         reader.refuse(&["datasets"], format!("`{}` has role = \"tune\", and no sweep runs on it", idle.name));
     }

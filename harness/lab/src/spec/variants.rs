@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use skx_core::layers::Leaf;
-use skx_core::{Baseline, Mistake, SettingsReader};
+use skx_core::{Baseline, Mistake, SettingsReader, unknown_name};
 
 use super::command::{ExternalCommand, Home, read_words, succeeds};
 use super::diagnostic::Diagnostic;
@@ -37,6 +37,8 @@ pub(crate) struct Variant {
     pub against: Option<Baseline>,
     /// What it has of each key that its entry sweeps.
     pub levels: Vec<Level>,
+    /// The same without what its entry's `tune` lists. Of the variants that agree in these, the tuning data picks one.
+    pub reported: Vec<Level>,
 }
 
 /// One value of a swept key.
@@ -121,6 +123,7 @@ pub(crate) fn read_group(
                 .refuse(&["baseline"], format!("the sweep does not have `{}` = {}", fixed.path.join("."), fixed.value));
         }
     }
+    let tuned = read_tuned(&mut reader, &sweep);
     let is_resampler = resampler.is_some() || sweep.iter().any(|axis| axis.path[0] == "resampler");
     if is_resampler && (config.is_some() || !set.is_empty()) {
         reader.refuse(&["resampler"], "a resampler has no configuration to start from or to set");
@@ -154,6 +157,8 @@ pub(crate) fn read_group(
         };
         let bare_name = join(point.iter().map(label).collect());
         let command = command.clone().map(|command| with_options(command, set.iter().chain(&point)));
+        let reported =
+            point.iter().filter_map(|own| without_tuned(own, tuned.as_ref()?)).map(|own| level(&own)).collect();
         let (name, levels) = (full_name(&point), point.iter().map(level).collect());
         let (swept_config, swept): (Vec<_>, _) = point.into_iter().partition(|setting| setting.path == ["config"]);
         Variant {
@@ -168,9 +173,34 @@ pub(crate) fn read_group(
             set: set.clone(),
             swept,
             levels,
+            reported,
         }
     };
     (points.into_iter().map(variant).collect(), reader.into_mistakes())
+}
+
+/// The paths in `tune`. Each is a swept key, or an option of some swept table.
+fn read_tuned(reader: &mut SettingsReader, sweep: &[Setting]) -> Option<Vec<Vec<String>>> {
+    let keys: Vec<String> = reader.value("tune")?;
+    let options = |axis: &Setting| {
+        let tables = axis.value.as_array().into_iter().flatten().filter_map(Value::as_object);
+        Vec::from_iter(tables.flat_map(Map::keys).map(|option| format!("{}.{option}", axis.path.join("."))))
+    };
+    let swept: Vec<String> =
+        sweep.iter().flat_map(|axis| [vec![axis.path.join(".")], options(axis)].concat()).collect();
+    for key in keys.iter().filter(|key| !swept.contains(key)) {
+        reader.refuse(&["tune"], unknown_name("swept key", key, &swept));
+    }
+    Some(keys.iter().map(|key| key.split('.').map(str::to_owned).collect()).collect())
+}
+
+/// `None` if all of it is tuned.
+fn without_tuned(setting: &Setting, tuned: &[Vec<String>]) -> Option<Setting> {
+    let mut value = setting.value.clone();
+    if let Some(table) = value.as_object_mut() {
+        table.retain(|option, _| !tuned.contains(&[&setting.path[..], std::slice::from_ref(option)].concat()));
+    }
+    (!tuned.contains(&setting.path)).then(|| setting.narrowed(&[], value))
 }
 
 /// A list of phases wins over the stages' own keys. If a sweep of one of those then makes the same generator twice,

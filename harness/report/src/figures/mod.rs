@@ -2,6 +2,7 @@
 
 mod blocks;
 mod costs;
+mod departures;
 mod distributions;
 mod load;
 mod log_axis;
@@ -10,6 +11,7 @@ mod pdf;
 mod ranks;
 mod samples;
 mod startups;
+mod sweeps;
 mod tails;
 mod time_axis;
 
@@ -23,6 +25,7 @@ use skx_core::{Error, Result};
 pub(crate) use self::blocks::blocks;
 pub use self::blocks::{Block, NodeBlocks};
 pub(crate) use self::costs::{Point, Scatter, costs};
+pub(crate) use self::departures::departures;
 pub(crate) use self::distributions::distributions;
 pub use self::load::LoadCurve;
 pub(crate) use self::load::load;
@@ -32,6 +35,7 @@ pub(crate) use self::samples::samples;
 pub use self::samples::{SamplesPanel, SamplesPlot};
 pub use self::startups::{StartupBar, StartupDensity};
 pub(crate) use self::startups::{density, timelines};
+pub(crate) use self::sweeps::{Line, Sweep, sweeps};
 pub(crate) use self::tails::{dated_tails, tails};
 use crate::table::{printable, shortened};
 

@@ -7,7 +7,7 @@ use skx_core::{Estimate, Factor, MetricRanking, ResultTable, Results, VariantRes
 use self::layout::{Cell, Column};
 pub(crate) use self::layout::{PAPER_SIGNATURE, PaperTable};
 use crate::experiment::{self, find};
-use crate::number::with_ends;
+use crate::number::{mean_and_ends, plain_number, with_ends};
 use crate::wording::{p_value, word, words_for_means, words_for_ranks};
 
 const T_TEST: &str = "paired t-test at 5%, with Holm's correction over the column";
@@ -20,10 +20,10 @@ fn mark_best(cells: &mut [Cell], losses: &[Option<f64>]) {
     cells.iter_mut().zip(losses).for_each(|(cell, loss)| cell.is_best = loss.is_some() && cell.value == best);
 }
 
-/// `0.412 [0.381, 0.450]` as the cell's value and its interval.
-fn split(text: &str) -> Cell {
-    let (value, interval) = text.split_once(' ').unwrap_or((text, ""));
-    Cell { interval: interval.to_owned(), ..Cell::plain(value) }
+/// The interval is left out if it is a point.
+fn with_interval(mean: f64, interval: (f64, f64)) -> Cell {
+    let (value, interval) = mean_and_ends(mean, interval);
+    Cell { interval, ..Cell::plain(&value) }
 }
 
 fn mark(results: &Results, estimate: &Estimate) -> Option<&'static str> {
@@ -49,9 +49,12 @@ fn baselines(rows: &[&VariantResult]) -> String {
 pub(crate) fn means(results: &Results, source: &ResultTable) -> PaperTable {
     let rows: Vec<&VariantResult> = source.rows.iter().collect();
     let column = |(index, metric): (usize, &str)| {
-        let spell = if index == 0 { with_ends } else { |mean, _| with_ends(mean, (mean, mean)) };
+        let figures = |estimate: &Estimate| match estimate.mean.filter(|_| !estimate.never) {
+            Some(mean) => with_interval(mean, estimate.interval.filter(|_| index == 0).unwrap_or((mean, mean))),
+            None => Cell::plain(&experiment::value(estimate, with_ends)),
+        };
         let cell = |row: &&VariantResult| match find(row, metric) {
-            Some(estimate) => Cell { mark: mark(results, estimate), ..split(&experiment::value(estimate, spell)) },
+            Some(estimate) => Cell { mark: mark(results, estimate), ..figures(estimate) },
             None => Cell::plain("failed"),
         };
         let mut cells: Vec<Cell> = rows.iter().map(cell).collect();
@@ -88,7 +91,7 @@ pub(crate) fn differences(results: &Results, source: &ResultTable) -> Option<Pap
     let column = |metric: &str| {
         let cell = |row: &&VariantResult| {
             let (estimate, difference) = find(row, metric).and_then(|own| Some((own, own.difference?)))?;
-            Some(Cell { mark: mark(results, estimate), ..split(&with_ends(difference.mean, difference.interval)) })
+            Some(Cell { mark: mark(results, estimate), ..with_interval(difference.mean, difference.interval) })
         };
         let cells = rows.iter().map(|row| cell(row).unwrap_or(Cell::plain("n/a"))).collect();
         Column { name: metric.to_owned(), cells, notes: Vec::new() }
@@ -111,25 +114,18 @@ pub(crate) fn ranking(results: &Results, title: String, factor: &Factor, main: &
         let mut cells = Vec::new();
         for level in &levels {
             let mark = level.and_then(|own| word(own.test?.verdict, words_for_ranks(goal)));
-            cells.push(Cell {
-                mark,
-                ..Cell::plain(&level.map_or("n/a".to_owned(), |own| format!("{:.1}", own.mean_rank)))
-            });
+            cells.push(Cell { mark, ..Cell::plain(&level.map_or("n/a".to_owned(), |own| plain_number(own.mean))) });
         }
-        mark_best(
-            &mut cells,
-            &levels.iter().map(|level| goal.and(*level).map(|own| own.mean_rank)).collect::<Vec<_>>(),
-        );
+        mark_best(&mut cells, &levels.iter().map(|level| Some(goal?.loss((*level)?.mean))).collect::<Vec<_>>());
         cells.push(Cell::plain(&p_value(ranking.friedman_p_value).replace("under ", "<")));
-        let notes = goal.is_none().then(|| format!("{} has no best value, and 1 is its lowest.", ranking.metric));
-        Column { name: ranking.metric.clone(), cells, notes: notes.into_iter().collect() }
+        Column { name: ranking.metric.clone(), cells, notes: Vec::new() }
     };
     PaperTable {
         title,
         corner: factor.factor.clone(),
         rows: main.levels.iter().map(|level| level.level.clone()).chain(["Friedman's p".to_owned()]).collect(),
         columns: results.columns.iter().filter_map(|name| factor.by(name)).map(column).collect(),
-        note: "Mean ranks, and 1 is the best.".to_owned(),
+        note: format!("Mean scores. The rows are in the order of their mean rank by {}.", main.metric),
         interval_note: String::new(),
         mark_note: format!(
             "than {} (Wilcoxon's signed-rank test at 5%, with Holm's correction over the column)",

@@ -1,5 +1,5 @@
 use skx_core::{
-    Autoscaler, Controller, Controllers, Decision, Origin, Reading, Result, ScaledWorkload, Seed, WalkStart,
+    Autoscaler, Controller, ControllerSeeds, Controllers, Decision, Origin, Reading, Result, ScaledWorkload, WalkStart,
 };
 
 use super::loaded::{Loaded, named_at_run_time};
@@ -20,8 +20,8 @@ impl Service for Box<dyn Controllers> {
         match call.method {
             "describe" => Answer::of(&self.describe(call.arguments()?)),
             "start" => {
-                let (workload, start, seed) = call.arguments()?;
-                let mut controller = self.start(workload, &start, seed);
+                let (workload, start, seeds) = call.arguments()?;
+                let mut controller = self.start(workload, &start, seeds);
                 Answer::borrowing(Some(Object::local(move |call| Answer::of(&controller.sync(call.arguments()?)))))
             }
             _ => Err(call.unknown()),
@@ -44,8 +44,8 @@ impl Controllers for RemoteControllers {
         self.0.insist("describe", &workload, &[], &[])
     }
 
-    fn start(&self, workload: usize, start: &WalkStart, seed: Seed) -> Box<dyn Controller + '_> {
-        Box::new(RemoteController(self.0.borrow("start", &(workload, start, seed))))
+    fn start(&self, workload: usize, start: &WalkStart, seeds: ControllerSeeds) -> Box<dyn Controller + '_> {
+        Box::new(RemoteController(self.0.borrow("start", &(workload, start, seeds))))
     }
 }
 

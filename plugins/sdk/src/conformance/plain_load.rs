@@ -67,7 +67,7 @@ impl Controllers for Plain {
         "rounding up".to_owned()
     }
 
-    fn start(&self, _: usize, _: &WalkStart, _: Seed) -> Box<dyn Controller> {
+    fn start(&self, _: usize, _: &WalkStart, _: ControllerSeeds) -> Box<dyn Controller> {
         Box::new(Self {})
     }
 }

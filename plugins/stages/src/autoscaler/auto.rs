@@ -1,6 +1,6 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::{Autoscaler, Controller, Controllers, Origin, Result, ScaledWorkload, Seed, WalkStart};
+use skx_core::{Autoscaler, Controller, ControllerSeeds, Controllers, Origin, Result, ScaledWorkload, WalkStart};
 
 use super::empirical::Empirical;
 use super::hpa::HorizontalPodAutoscaler;
@@ -44,7 +44,7 @@ impl Controllers for Chosen {
         self.of(workload).describe(workload)
     }
 
-    fn start(&self, workload: usize, start: &WalkStart, seed: Seed) -> Box<dyn Controller + '_> {
-        self.of(workload).start(workload, start, seed)
+    fn start(&self, workload: usize, start: &WalkStart, seeds: ControllerSeeds) -> Box<dyn Controller + '_> {
+        self.of(workload).start(workload, start, seeds)
     }
 }

@@ -21,11 +21,13 @@ const TILE: usize = 512;
 pub enum Paths {
     /// Their probabilities add, as in `exact`.
     Sum,
+    /// The same, but removed states take no time, as in `vanishing`.
+    Instant,
     /// The most probable one stays, as in `shortcut` when only a direct edge is a witness.
     Best,
 }
 
-/// Times are mean waits under [`Paths::Best`], and mean waits times probabilities under [`Paths::Sum`].
+/// Times are mean waits under [`Paths::Best`], and mean waits times probabilities under the others.
 #[derive(Clone)]
 struct Row {
     probabilities: Vec<f64>,
@@ -61,7 +63,7 @@ pub fn remove_in_order(graph: &mut WorkGraph, order: &[Node], paths: Paths) -> F
     for (row, &node) in rows.iter_mut().zip(&nodes) {
         for (edge, place) in graph.row(node).iter().filter_map(|edge| Some((edge, places[edge.target as usize]?))) {
             row.probabilities[place] = edge.probability;
-            row.times[place] = if paths == Paths::Sum { edge.probability * edge.mean_wait } else { edge.mean_wait };
+            row.times[place] = if paths != Paths::Best { edge.probability * edge.mean_wait } else { edge.mean_wait };
         }
     }
     let fill = count_fill(&rows, order.len(), paths);
@@ -76,7 +78,7 @@ pub fn remove_in_order(graph: &mut WorkGraph, order: &[Node], paths: Paths) -> F
                 return graph.edge(node, node);
             }
             let (probability, time) = (rows[place].probabilities[column], rows[place].times[column]);
-            let mean_wait = if paths == Paths::Sum { time / probability } else { time };
+            let mean_wait = if paths != Paths::Best { time / probability } else { time };
             (probability >= f64::MIN_POSITIVE).then_some(Edge { target, probability, mean_wait })
         };
         (node, kept.iter().filter_map(edge).collect())
@@ -132,8 +134,11 @@ fn eliminate(rows: &mut [Row], count: usize, paths: Paths) {
         for index in 0..block.len() {
             let (before, rest) = block.split_at_mut(index);
             update(&mut rest[..1], before, first, paths);
-            if paths == Paths::Sum {
+            if paths != Paths::Best {
                 leave_out_self_loop(&mut rest[0], first + index);
+            }
+            if paths == Paths::Instant {
+                rest[0].times.fill(0.0);
             }
         }
         later.par_chunks_mut(ROWS_A_TASK).for_each(|rows| update(rows, block, first, paths));
@@ -171,7 +176,7 @@ fn update(rows: &mut [Row], removed: &[Row], first: usize, paths: Paths) {
 
 #[inline(always)]
 fn reroute(row: &mut Row, detours: &[Detour<'_>], columns: std::ops::Range<usize>, paths: Paths) {
-    if paths == Paths::Sum { sum_paths(row, detours, columns) } else { best_paths(row, detours, columns) }
+    if paths != Paths::Best { sum_paths(row, detours, columns) } else { best_paths(row, detours, columns) }
 }
 
 #[inline(always)]

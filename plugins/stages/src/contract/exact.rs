@@ -29,11 +29,17 @@ impl Contractor for Exact {
 
 #[derive(Default)]
 pub(super) struct Elimination {
+    /// Whether a removed state takes no time.
+    is_instant: bool,
     sources: Vec<Node>,
     onward: Vec<Edge>,
 }
 
 impl Elimination {
+    pub fn instant() -> Self {
+        Self { is_instant: true, ..Self::default() }
+    }
+
     /// Calls `tidy` with each state as soon as its row has been rerouted.
     pub fn reroute(&mut self, graph: &mut WorkGraph, node: Node, mut tidy: impl FnMut(&mut WorkGraph, Node)) {
         let leaving: f64 = graph.exits(node).map(|edge| edge.probability).sum();
@@ -42,7 +48,7 @@ impl Elimination {
         self.onward.extend(graph.exits(node).map(|edge| Edge {
             target: edge.target,
             probability: edge.probability / leaving,
-            mean_wait: edge.mean_wait + looping,
+            mean_wait: if self.is_instant { 0.0 } else { edge.mean_wait + looping },
         }));
         graph.predecessors(node).clone_into(&mut self.sources);
         for &from in &self.sources {
@@ -60,6 +66,7 @@ impl Contraction for Elimination {
     }
 
     fn remove_many(&mut self, graph: &mut WorkGraph, order: &[Node]) -> Option<Fill> {
-        dense::pays_off(graph).then(|| dense::remove_in_order(graph, order, Paths::Sum))
+        let paths = if self.is_instant { Paths::Instant } else { Paths::Sum };
+        dense::pays_off(graph).then(|| dense::remove_in_order(graph, order, paths))
     }
 }

@@ -3,4 +3,6 @@
 mod dense;
 mod exact;
 mod pruned;
+mod same_way;
 mod shortcut;
+mod vanishing;

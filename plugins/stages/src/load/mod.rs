@@ -3,3 +3,5 @@
 mod none;
 mod shared;
 mod traffic;
+
+pub use self::shared::period_of_total;

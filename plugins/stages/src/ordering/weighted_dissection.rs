@@ -4,24 +4,24 @@ use skx_core::{
     Chain, Edge, FixedOrder, Node, OrderingHeuristic, RemovalQueue, Result, Seed, WeightedGraph, WorkGraph,
 };
 
-/// The length of the walks, as in `visit-probability`.
-const STEPS: usize = 64;
-
 /// Metric-dependent nested dissection: its separators, which are removed last, lie where walks go.
 ///
 /// Half of a state's weight is its share of the expected visits, so a bisection splits the traffic as well as the
 /// states. An edge is cheaper to cut the more it is travelled. States go by the height of their separator, as in
 /// `nested-dissection`, and among equals the least visited goes first.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct WeightedDissection {}
+#[serde(default, deny_unknown_fields)]
+pub struct WeightedDissection {
+    /// The length of the walks. By default it is the steps that a sample will take, up to 256.
+    steps: Option<u16>,
+}
 
 skx_core::register!(OrderingHeuristic, WeightedDissection);
 
 #[typetag::serde(name = "weighted-dissection")]
 impl OrderingHeuristic for WeightedDissection {
     fn start(&self, chain: &Chain, _graph: &WorkGraph, seed: Seed) -> Result<Box<dyn RemovalQueue>> {
-        let visits = chain.expected_arrivals(STEPS);
+        let visits = chain.visits(self.steps);
         let mean = (visits.iter().sum::<f64>() / chain.len() as f64).max(f64::MIN_POSITIVE);
         let traffic = |node: Node| visits[node as usize] / mean;
         let cost = |node: Node, edge: &Edge| 1.0 / (1.0 + traffic(node) * edge.probability);

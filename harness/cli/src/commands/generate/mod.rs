@@ -119,9 +119,10 @@ impl Generate {
         let mut options = BuildOptions::new(self.origin(), Seed(self.seed));
         (options.prior, options.scale, options.progress) = (&prior, self.scale, terminal);
         (options.scenario, options.date) = (asked.as_ref().map(|asked| &asked.scenario), self.start);
+        options.length = length;
         warn_about_large_graph(&traces, &config, terminal);
         let model = Model::build(traces, config, options)?;
-        warn_about_input(&model, terminal);
+        warn_about_input(&model, terminal)?;
         self.cluster.warn_about_removals(&model.observed().catalog, terminal);
         if length == Length::AsInput && model.observed().duration() == 0 {
             terminal.warn("the input lasts 0 s, and so will the output; pass --duration");

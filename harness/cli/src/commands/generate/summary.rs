@@ -86,13 +86,12 @@ fn phase(model: &Model, index: usize) -> String {
     let graphs = model.graphs();
     let sum = |figure: fn(&Phase) -> f64| graphs.iter().map(|graph| figure(&graph.phases()[index])).sum::<f64>();
     format!(
-        "Phase {}: {} expanded to {} states and contracted to {}; {} edges added, {:.1}% of the mass moved, event rate x{:.2}.\n",
+        "Phase {}: {} expanded to {} states and contracted to {}; {} edges added, {:.1}% of the mass moved.\n",
         index + 1,
         counted(graphs.len(), "graph"),
         sum(|phase| phase.expansion.states as f64),
         sum(|phase| phase.contraction.states as f64),
         sum(|phase| phase.contraction.edges_added as f64),
         100.0 * sum(|phase| phase.contraction.mass_moved) / graphs.len() as f64,
-        sum(|phase| phase.contraction.event_rate_ratio) / graphs.len() as f64,
     )
 }

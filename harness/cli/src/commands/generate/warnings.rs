@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use skx_core::calendar::{DAY, WEEK};
-use skx_core::{ExpansionStop, Length, Model, Phase, Trace, format_date};
+use skx_core::{ExpansionStop, Length, Model, Phase, Result, Trace, format_date};
 
 use crate::output::WrittenTrace;
 use crate::terminal::{Terminal, counted};
@@ -11,7 +11,7 @@ use crate::terminal::{Terminal, counted};
 /// An output that is more times as long as the input than this gets a warning. A day may stand for a week.
 const MAX_TIMES_LONGER: i64 = 10;
 
-pub fn warn_about_input(model: &Model, terminal: &Terminal) {
+pub fn warn_about_input(model: &Model, terminal: &Terminal) -> Result<()> {
     let observed = model.observed();
     if observed.traces.iter().all(|trace| trace.later_changes().is_empty()) {
         terminal.warn("nothing changes in the input, so there is no change to learn from");
@@ -22,6 +22,11 @@ pub fn warn_about_input(model: &Model, terminal: &Terminal) {
         terminal
             .warn(format!("expansion stopped at expand.max_states in {}, short of its depth", counted(count, "graph")));
     }
+    // A walk with a memory of its own needs no contraction, and its small graphs often have none.
+    if model.walks_by_edges()? {
+        model.contraction_faults().warnings().for_each(|warning| terminal.warn(warning));
+    }
+    Ok(())
 }
 
 /// Says what the input cannot know of the samples' date.

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::{Map, Value, json};
 use skx_core::{
-    Comparison, Cut, Error, Measure, Metric, PluginKind, Resampler, Result, ScoreValue, Seed, Trace, build_plugin,
-    catching, plugins, score_all,
+    Comparison, Cut, Departure, Error, Measure, Metric, PluginKind, Resampler, Result, ScoreValue, Seed, Trace,
+    build_plugin, catching, plugins, score_all,
 };
 use skx_report::{PAGE, Scored, Table, plain_number, score_page, wrapped};
 
@@ -123,11 +123,17 @@ impl Score {
             columns[0].1.iter().filter_map(|score| Some((score.name.clone(), json!(reason(score)?)))).collect();
         let baselines: Map<_, _> =
             columns[1..].iter().map(|(name, scores)| ((*name).to_owned(), values(scores))).collect();
+        let mut synthetic = Comparison::new(&real, &samples);
+        synthetic.prefix = prefix.as_ref();
+        let departures = skx_metrics::departures(&synthetic).unwrap_or_default();
+        let time = |own: &Departure| json!({ "workload": own.workload, "divergence": own.divergence.map_or(json!("never"), Value::from) });
         let data = json!({
+            "workloads": Vec::from_iter(departures.iter().map(time)),
             "simulated": real.is_simulated(), "samples": samples.len(), "seconds": real.duration(),
             "metrics": values(&columns[0].1), "undefined": reasons, "baselines": baselines, "warnings": warnings,
         });
-        let (table, summary) = (table(title, &columns), summary(&columns[0].1));
+        let (table, mut summary) = (table(title, &columns), summary(&columns[0].1));
+        summary.extend(worst_workload(&departures));
         if let Some(folder) = &folder {
             folder.write_page(&score_page(&summary, &table, &ensembles)?)?;
         }
@@ -158,6 +164,20 @@ fn summary(scores: &[skx_core::Score]) -> Vec<String> {
         (!parts.is_empty()).then(|| format!("In {}, {}.", measure.total_name(), parts.join("; ")))
     };
     Measure::ALL.into_iter().filter_map(sentence).collect()
+}
+
+/// `departures` has the worst first.
+fn worst_workload(departures: &[Departure]) -> Option<String> {
+    let (worst, diverged) = (departures.first()?, departures.iter().filter(|own| own.divergence.is_some()).count());
+    let (time, furthest) = (worst.divergence?, worst.beyond.iter().max_by(|a, b| a.abs().total_cmp(&b.abs()))?);
+    Some(format!(
+        "Real replicas leave their own band in {diverged} of the {} that change. The worst is {}, after {time:.0} s, and \
+         it gets {} {} it.",
+        counted(departures.len(), "workload"),
+        worst.workload,
+        counted(furthest.abs().ceil() as usize, "replica"),
+        if *furthest > 0.0 { "above" } else { "below" }
+    ))
 }
 
 fn number(scores: &[skx_core::Score], name: &str) -> Option<f64> {

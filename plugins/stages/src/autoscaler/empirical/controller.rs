@@ -1,63 +1,34 @@
 //! One workload in one sample: it draws when it next scales, and by how much.
 
-use skx_core::{Controller, Decision, Hpa, Reading, StepSeries, Stream, WalkStart};
+use skx_core::{Controller, Decision, Hpa, Reading, StepSeries, Stream};
 
 use super::hazards::Odds;
-use super::history::{History, next_tick};
+use super::history::History;
+use super::luck::Luck;
 use super::situation::{Memory, Situation, shortfall};
+use super::ticks::next_tick;
 
 /// How often to draw for a recorded step that keeps a workload within its band.
 const TRIES: usize = 8;
 
 pub struct EmpiricalController<'a> {
-    history: &'a History,
-    odds: &'a Odds,
-    hpa: &'a StepSeries<Option<Hpa>>,
+    pub history: &'a History,
+    pub odds: &'a Odds,
+    pub hpa: Option<&'a StepSeries<Option<Hpa>>>,
     /// From a scale-up to a scale-down, unless its HPA sets a window.
-    shortest_wait: i64,
-    memory: Memory,
-    /// The time of some sampling step.
-    phase: i64,
-    /// The earliest time for its next step.
-    first_step: i64,
-    /// The hazard that must still pass before its next step. It has been spent at `rate` a tick since `since`.
-    remaining: f64,
-    since: i64,
-    rate: f64,
-    /// The odds that gave that rate, and the last situation with its odds.
-    rated: [f64; 2],
-    seen: Option<(Situation, [f64; 2])>,
-    stream: Stream,
+    pub shortest_wait: i64,
+    pub memory: Memory,
+    /// The first tick at which it may still step.
+    pub first_tick: i64,
+    /// The last situation, with its odds.
+    pub seen: Option<(Situation, [f64; 2])>,
+    pub luck: Luck,
+    pub stream: Stream,
 }
 
-impl<'a> EmpiricalController<'a> {
-    pub fn new(
-        history: &'a History,
-        odds: &'a Odds,
-        hpa: &'a StepSeries<Option<Hpa>>,
-        shortest_wait: i64,
-        start: &WalkStart,
-        mut stream: Stream,
-    ) -> Self {
-        Self {
-            history,
-            odds,
-            hpa,
-            shortest_wait,
-            memory: history.memory_at(start),
-            phase: history.phases[start.trace],
-            first_step: start.time + 1,
-            remaining: stream.exponential(),
-            since: start.time,
-            rate: 0.0,
-            rated: [0.0; 2],
-            seen: None,
-            stream,
-        }
-    }
-
+impl EmpiricalController<'_> {
     fn earliest_scale_down(&self, time: i64) -> i64 {
-        let window = self.hpa.get(time).and_then(|hpa| hpa.as_ref()?.scale_down_window());
+        let window = self.hpa.and_then(|hpa| hpa.get(time)?.as_ref()?.scale_down_window());
         let (made, step) = self.memory.last_step;
         if step > 0 { made + window.unwrap_or(self.shortest_wait) } else { made }
     }
@@ -105,29 +76,22 @@ impl Controller for EmpiricalController<'_> {
     fn sync(&mut self, mut reading: Reading) -> Decision {
         let (tick, now) = (self.history.units.tick, reading.time);
         loop {
-            let time = next_tick(now.max(self.first_step), self.phase, tick);
-            self.remaining -= self.rate * (time - self.since) as f64 / tick as f64;
+            let time = next_tick(now.max(self.first_tick), self.first_tick, tick);
             let ([up, down], until) = self.odds_at(time, reading);
-            if std::mem::replace(&mut self.rated, [up, down]) != [up, down] {
-                self.rate = (up + down).ln_1p();
+            let [up, down] = [up, down].map(|odds| odds / (1.0 + up + down));
+            // It looks no further than its demand is likely to hold.
+            let (until, mut due) = (until.min(time + self.history.units.renewal), time);
+            while due < until && (up..1.0 - down).contains(&self.luck.at(due)) {
+                due += tick;
             }
-            self.since = time;
-            let quiet_ticks = if self.rate > 0.0 { (self.remaining / self.rate) as i64 } else { i64::MAX };
-            let due = time.saturating_add(quiet_ticks.saturating_mul(tick));
             if due > now {
-                let next_sync = Some(due.min(until)).filter(|next| *next < i64::MAX / 2);
-                return Decision {
-                    replicas: reading.replicas,
-                    next_sync: next_sync.map(|next| next_tick(next, self.phase, tick)),
-                };
+                return Decision { replicas: reading.replicas, next_sync: Some(due) };
             }
-            let is_down = self.stream.uniform() * (up + down) >= up;
-            let replicas = self.step(is_down, reading);
+            let replicas = self.step(self.luck.at(now) >= up, reading);
             if replicas != reading.replicas {
                 self.memory.last_step = (now, replicas - reading.replicas);
             }
-            (reading.replicas, self.first_step) = (replicas, now + 1);
-            (self.remaining, self.since) = (self.stream.exponential(), now + tick);
+            (reading.replicas, self.first_tick) = (replicas, now + tick);
         }
     }
 }

@@ -7,6 +7,7 @@ use skx_core::summary::{extremes, weighted_mean};
 use skx_core::{DemandRecord, Origin, ScaledWorkload, WalkStart};
 
 use super::situation::{Memory, Situation, Units, shortfall};
+use super::ticks::{Ticks, next_tick};
 
 /// A spread of less than this is rounding, and is no unit to measure a shortfall in.
 const MIN_SPREAD: f64 = 0.25;
@@ -34,12 +35,16 @@ pub struct History {
 
 impl History {
     /// A moment's weight halves `halvings` times from the end of its record back to the start.
-    pub fn of(workload: &ScaledWorkload, tick: i64, halvings: f64) -> Self {
-        let (units, explained) = units(&workload.records, tick);
+    pub fn of(workload: &ScaledWorkload, ticks: &Ticks, halvings: f64) -> Self {
+        let (units, explained) = units(workload, ticks.length);
         let (exposures, steps, phases, endings) = Default::default();
         let mut history = Self { units, exposures, steps, band: (0.0, 0.0), phases, endings };
         let mut exposures = BTreeMap::new();
-        workload.records.iter().for_each(|record| history.add(record, halvings, &mut exposures));
+        for (run, record) in workload.records.iter().enumerate() {
+            let last_change = record.replicas.points().last().map_or(record.end, |(time, _)| *time);
+            let phase = ticks.phases.as_ref().map_or(last_change, |phases| phases[run]);
+            history.add(record, phase, halvings, &mut exposures);
+        }
         history.exposures = exposures.into_values().collect();
         history.steps.iter_mut().for_each(|steps| steps.sort_by(|a, b| a.0.total_cmp(&b.0)));
         let slack = 1.0 / (explained + 0.25).clamp(0.5, 1.0);
@@ -49,10 +54,8 @@ impl History {
         history
     }
 
-    fn add(&mut self, record: &DemandRecord, halvings: f64, exposures: &mut BTreeMap<Situation, Exposure>) {
-        let (tick, points) = (self.units.tick, record.replicas.points());
-        let start = points.first().map_or(record.end, |(time, _)| *time).max(record.replicas.late_start());
-        let phase = points.last().map_or(record.end, |(time, _)| *time);
+    fn add(&mut self, record: &DemandRecord, phase: i64, halvings: f64, exposures: &mut BTreeMap<Situation, Exposure>) {
+        let (tick, start) = (self.units.tick, start_of(record));
         let (mut memory, mut replicas) = (Memory::new(start), record.replicas.at(start).unwrap_or(0));
         let mut time = next_tick(start + 1, phase, tick);
         while let Some(demand) = record.demand.at(time).filter(|_| time <= record.end) {
@@ -86,13 +89,14 @@ impl History {
     }
 }
 
-/// The first sampling step from `time` on.
-pub fn next_tick(time: i64, phase: i64, tick: i64) -> i64 {
-    if tick == 1 { time } else { time + (phase - time).rem_euclid(tick) }
+/// When the workload first ran.
+pub fn start_of(record: &DemandRecord) -> i64 {
+    record.replicas.points().first().map_or(record.end, |(time, _)| *time).max(record.replicas.late_start())
 }
 
 /// They come with the share of the variance of its replicas that its demand explains.
-fn units(records: &[DemandRecord], tick: i64) -> (Units, f64) {
+fn units(workload: &ScaledWorkload, tick: i64) -> (Units, f64) {
+    let records = &workload.records;
     // Its demand, its replicas, and for how long it had that demand.
     let mut stays = Vec::new();
     for record in records {
@@ -113,7 +117,7 @@ fn units(records: &[DemandRecord], tick: i64) -> (Units, f64) {
         has_days: records
             .iter()
             .any(|own| own.demand.points().first().is_some_and(|(start, _)| own.end - start >= 2 * DAY)),
-        fewest: i64::from(!records.iter().any(|record| record.replicas.sleeps())),
+        fewest: i64::from(!workload.sleeps()),
     };
     (units, 1.0 - unexplained / mean(&|_, own| (own as f64 - usual).powi(2)).max(f64::MIN_POSITIVE))
 }

@@ -6,9 +6,6 @@ use skx_core::{Controller, Decision, PolicyUnit, Reading, SelectPolicy, StepSeri
 
 use super::settings::{Direction, Settings};
 
-/// Keeps 3 x 1/3 from being rounded up to 2.
-const MARGIN: f64 = 1e-9;
-
 pub struct HpaController<'a> {
     known: &'a StepSeries<Option<Settings>>,
     learned: &'a Settings,
@@ -35,7 +32,7 @@ impl<'a> HpaController<'a> {
 
     fn recommend(&self, settings: &Settings, Reading { demand, replicas, .. }: Reading) -> i64 {
         let tolerated = 1.0 - settings.down.tolerance..=1.0 + settings.up.tolerance;
-        if tolerated.contains(&(demand / replicas as f64)) { replicas } else { (demand - MARGIN).ceil() as i64 }
+        if tolerated.contains(&(demand / replicas as f64)) { replicas } else { Reading::replicas_for(demand) }
     }
 
     fn remember(&mut self, settings: &Settings, time: i64, wanted: i64) {

@@ -32,7 +32,7 @@ type Move = Vec<Step>;
 
 /// By workload. What the input does not show is as in `defaults`.
 pub fn settings(workloads: &[ScaledWorkload], defaults: &Settings) -> Vec<Settings> {
-    let waits = ScaleDownWaits::new(workloads.iter().map(|own| own.records.iter().map(|record| &record.replicas)));
+    let waits = ScaleDownWaits::of_workloads(workloads);
     let [ups, downs] = [1, -1].map(|sign| workloads.iter().map(|own| moves(own, sign)).collect::<Vec<_>>());
     let [quickest_up, quickest_down] = [&ups, &downs].map(|all| all.iter().flat_map(|own| gaps(own)).min());
     let learn = |workload: usize| {

@@ -5,8 +5,8 @@ mod settings;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::{
-    Autoscaler, Controller, Controllers, Hpa, Origin, Result, ScaledWorkload, Seconds, Seed, Share, StepSeries,
-    WalkStart,
+    Autoscaler, Controller, ControllerSeeds, Controllers, Hpa, Origin, Result, ScaledWorkload, Seconds, Share,
+    StepSeries, WalkStart,
 };
 
 use self::controller::HpaController;
@@ -55,7 +55,7 @@ impl Autoscaler for HorizontalPodAutoscaler {
         let workload = |(own, learned): (&ScaledWorkload, Settings)| Workload {
             known: own.hpas.iter().map(of_trace).collect(),
             learned,
-            sleeps: own.records.iter().any(|record| record.replicas.sleeps()),
+            sleeps: own.sleeps(),
         };
         let workloads = workloads.iter().zip(learned::settings(workloads, &defaults)).map(workload).collect();
         Ok(Box::new(Hpas { sync_period: self.sync_period.0, workloads }))
@@ -80,7 +80,7 @@ impl Controllers for Hpas {
         if is_known { "the recorded HPA" } else { "an HPA with learned settings" }.to_owned()
     }
 
-    fn start(&self, workload: usize, start: &WalkStart, _: Seed) -> Box<dyn Controller + '_> {
+    fn start(&self, workload: usize, start: &WalkStart, _: ControllerSeeds) -> Box<dyn Controller + '_> {
         let Workload { known, learned, sleeps } = &self.workloads[workload];
         Box::new(HpaController::new(
             &known[start.trace],

@@ -3,26 +3,20 @@
 //! Reference: the nearest-neighbour bootstrap (Lall and Sharma, 1996, doi:10.1029/95WR02966).
 
 use skx_core::Stream;
+use skx_core::summary::extremes;
 
 use super::grid::steps_in_share;
 use super::series::{GridSeries, standard_deviation};
-use skx_core::summary::extremes;
 
 /// Each step looks through this many moments at most. A long input gives each sample a different draw of its own.
 const MAX_MOMENTS: usize = 1024;
 /// The shares of a run over which the past fades.
 const HORIZONS: [f64; 3] = [0.015, 0.06, 0.24];
-/// With several runs, the time since the start counts this many times as much as any other part of a situation.
-const TIME_WEIGHT: f64 = 2.0;
 /// The chance that the next step is the same moment's next, so that a moment lends about three steps. With single
 /// steps the load jitters and its swings shrink; with long stretches it would replay the recording.
 const GOES_ON: f64 = 0.7;
 /// A step also goes this share of the way to its moment's level, which keeps the walk from drifting out of the range.
 const PULL: f64 = 0.1;
-/// The walk may pass the recorded range by this share of it.
-const MARGIN: f64 = 0.05;
-/// Moments that weigh less than this share of the heaviest, such as those of a warm-up, do not set the scales.
-const TYPICAL_WEIGHT: f64 = 0.2;
 
 /// The level, and how far that is above its fading mean over each horizon.
 type Situation = [f64; 4];
@@ -96,15 +90,12 @@ impl Analogues {
             stream.shuffle(&mut moments);
             moments.truncate(MAX_MOMENTS);
         }
-        let least_weight = TYPICAL_WEIGHT * moments.iter().map(|moment| moment.weight).fold(0.0, f64::max);
         let scale = |value: &dyn Fn(&Moment) -> f64| {
-            let typical: Vec<f64> = moments.iter().filter(|moment| moment.weight > least_weight).map(value).collect();
-            1.0 / standard_deviation(&typical).max(1e-6)
+            1.0 / standard_deviation(&Vec::from_iter(moments.iter().map(value))).max(1e-6)
         };
         let scales = std::array::from_fn(|part| scale(&|moment| moment.situation[part]));
-        let time_scale = TIME_WEIGHT * scale(&|moment| moment.since_start);
-        let (low, high) = extremes(runs.iter().flat_map(|run| run.values.iter().copied()));
-        let bounds = (low - MARGIN * (high - low), high + MARGIN * (high - low));
+        let time_scale = scale(&|moment| moment.since_start);
+        let bounds = extremes(runs.iter().flat_map(|run| run.values.iter().copied()));
         Self { runs, moments, horizons, scales, time_scale, bounds, now, followed: None }
     }
 

@@ -18,10 +18,6 @@ const LEAST_DOUBT: f64 = 0.2;
 const DOUBT_BY_UNEVENNESS: f64 = 4.0;
 /// Under full doubt, a sample loses up to this share of the slope. Over 1, some samples turn back.
 const MAX_SLOPE_LOST: f64 = 1.6;
-/// Samples' slopes also scatter by this share of the standard deviation of the blocks' slopes.
-const SLOPE_SCATTER: f64 = 0.7;
-/// Runs share a course if the mean of the others leaves less than this share of each run's variance.
-const MAX_LEFT_BY_OTHERS: f64 = 0.7;
 
 /// The slow part of a load, by seconds since the start of a run.
 #[derive(Debug, Clone)]
@@ -67,7 +63,6 @@ impl Course {
             let share_of_load = unevenness * run.duration() / run.values[run.len() - 1].abs().max(1.0);
             doubt = (LEAST_DOUBT + DOUBT_BY_UNEVENNESS * share_of_load).min(1.0);
             slope_after *= 1.0 - MAX_SLOPE_LOST * doubt * stream.uniform();
-            slope_after += SLOPE_SCATTER * unevenness * stream.normal();
         }
         Self { recorded: GridSeries { first: 0, step: run.step, values: line }, slope_after, doubt }
     }
@@ -91,7 +86,7 @@ impl Course {
             left += standard_deviation(&run.minus(|time| others.at(time - run.first)).values).powi(2);
             all += standard_deviation(&run.values).powi(2);
         }
-        (left < MAX_LEFT_BY_OTHERS * all).then(|| Self { recorded: curve(None), slope_after: 0.0, doubt: 0.0 })
+        (left < all).then(|| Self { recorded: curve(None), slope_after: 0.0, doubt: 0.0 })
     }
 
     pub fn duration(&self) -> i64 {

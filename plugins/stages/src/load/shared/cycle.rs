@@ -1,11 +1,11 @@
 //! Cycles of a load: the day, the week, or a period that is found in the recording.
 
 use skx_core::Stream;
+use skx_core::calendar::{A_SATURDAY, DAY, HOUR, WEEK};
 use skx_core::summary::mean;
 
 use super::grid::warmed_up;
 use super::series::{GridSeries, interpolate};
-use skx_core::calendar::{A_SATURDAY, DAY, HOUR, WEEK};
 
 /// The hours after that at which Saturday begins somewhere.
 const WEEKEND_HOURS: [i64; 9] = [-12, -9, -6, -3, 3, 6, 9, 12, 0];
@@ -51,12 +51,6 @@ impl Profile {
 
     pub fn at(&self, time: i64) -> f64 {
         self.swings[self.point(time)]
-    }
-
-    /// The same profile, but from `since` on its turns take `factor` times as long.
-    pub fn slowed(self, since: i64, factor: f64) -> Self {
-        let into_turn = ((since - self.anchor) as f64).rem_euclid(self.period);
-        Self { period: self.period * factor, anchor: since - (into_turn * factor).round() as i64, ..self }
     }
 
     pub fn period(&self) -> f64 {

@@ -9,6 +9,7 @@ use super::model::Future;
 use super::path::{Level, Path};
 use super::recorded::RecordedLoad;
 use super::regression::{MAX_DELAY, Regression};
+use crate::scale_down::ScaleDownWaits;
 
 /// A demand is renewed this many times in each step of its load at most.
 const RENEWALS_A_STEP: i64 = 4;
@@ -33,12 +34,11 @@ impl Follower {
     }
 
     /// `level` gives a load at a time.
-    fn demand(&self, run: usize, time: i64, level: impl Fn(usize, i64) -> Level) -> f64 {
-        let replicas = match &self.fit {
+    fn replicas_at(&self, run: usize, time: i64, level: impl Fn(usize, i64) -> Level) -> f64 {
+        match &self.fit {
             Some((load, fit)) => fit.replicas(level(*load, time - fit.delay())),
             None => self.replicas[run].at(time).unwrap_or(0) as f64,
-        };
-        (replicas - DemandRecord::ROUNDING).max(0.0)
+        }
     }
 }
 
@@ -53,6 +53,10 @@ pub struct SharedLoads {
     /// For how many seconds a demand holds, and how far ahead its load is read.
     holds: i64,
     ahead: i64,
+    /// By follower, the scale-down window that its replicas have waited out, if an HPA will wait it out again.
+    windows: Vec<i64>,
+    /// The most steps by which any follower reads its load early or late.
+    reach: usize,
 }
 
 impl SharedLoads {
@@ -71,7 +75,22 @@ impl SharedLoads {
         let holds = (holds.clamp(grid.step / RENEWALS_A_STEP, grid.step) / grid.tick).max(1) * grid.tick;
         let ahead = (holds - grid.tick) / 2 + lag;
         let places = followers.iter().enumerate().map(|(place, follower)| (follower.workload, place)).collect();
-        Self { loads, followers, places, spans, step: grid.step, holds, ahead }
+        let waits = changes_load.then(|| ScaleDownWaits::of_runs(grid.runs));
+        let window = |own: &Follower| waits.as_ref().map_or(0, |waits| waits.of(own.workload.index()));
+        let windows: Vec<i64> = followers.iter().map(window).collect();
+        let reach = (MAX_DELAY + 2 + windows.iter().max().unwrap_or(&0) / grid.step) as usize;
+        Self { loads, followers, places, spans, step: grid.step, holds, ahead, windows, reach }
+    }
+
+    /// That of the follower at `place`, for the stretch from `since`. `level` gives a load at a time.
+    fn demand(&self, place: usize, run: usize, since: i64, level: impl Fn(usize, i64) -> Level) -> f64 {
+        let at = |later: i64| self.followers[place].replicas_at(run, since + self.ahead + later, &level);
+        let (mut replicas, window) = (at(0), self.windows[place]);
+        // Replicas fall a window after their demand did. A peak still counts, however short it is.
+        if window > 0 && replicas <= at(-self.holds) {
+            replicas = replicas.min(at(window));
+        }
+        (replicas - DemandRecord::ROUNDING).max(0.0)
     }
 }
 
@@ -89,11 +108,12 @@ impl Loads for SharedLoads {
     }
 
     fn recorded(&self, workload: ObjectId) -> Vec<DemandRecord> {
-        let follower = &self.followers[self.places[&workload]];
+        let place = self.places[&workload];
+        let follower = &self.followers[place];
         let record = |(run, &(first, end)): (usize, &(i64, i64))| {
             let level = |load: usize, time: i64| self.loads[load].paths[run].at(time);
             let times = (first..=if follower.fit.is_some() { end } else { first }).step_by(self.holds as usize);
-            let demand = times.map(|time| (time, follower.demand(run, time + self.ahead, level))).collect();
+            let demand = times.map(|time| (time, self.demand(place, run, time, level))).collect();
             DemandRecord { replicas: follower.replicas[run].clone(), demand, end }
         };
         self.spans.iter().enumerate().map(record).collect()
@@ -123,7 +143,7 @@ struct DrawnDemands<'a> {
 impl DrawnDemands<'_> {
     /// Draws the loads as far as any follower is ahead of `time`, and forgets what none is still behind.
     fn move_to(&mut self, time: i64) {
-        let (step, reach) = (self.fitted.step, MAX_DELAY as usize + 1);
+        let (step, reach) = (self.fitted.step, self.fitted.reach);
         while let Some(next) = self.paths.first().map(|(path, _)| path.load.last_time() + step)
             && next <= time + reach as i64 * step
         {
@@ -145,8 +165,8 @@ impl Demands for DrawnDemands<'_> {
         let SharedLoads { followers, spans, holds, ahead, .. } = self.fitted;
         let since = time - (time - spans[self.run].0).rem_euclid(*holds);
         self.move_to(since + ahead);
-        for (demand, follower) in demands.iter_mut().zip(followers) {
-            *demand = follower.demand(self.run, since + ahead, |load, time| self.paths[load].0.at(time));
+        for (place, demand) in demands.iter_mut().enumerate() {
+            *demand = self.fitted.demand(place, self.run, since, |load, time| self.paths[load].0.at(time));
         }
         if followers.iter().any(|follower| follower.fit.is_some()) { since + holds } else { i64::MAX }
     }

@@ -14,7 +14,7 @@ mod series;
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::{LoadModel, Loads, ObjectId, Observations, Result, Scenario, StepSeries};
+use skx_core::{LoadModel, Loads, ObjectId, Observations, Origin, Result, Scenario, StepSeries};
 
 use self::demands::{Follower, SharedLoads};
 use self::grid::Grid;
@@ -128,4 +128,15 @@ impl Shared {
         }
         (loads, followers)
     }
+}
+
+/// The seconds in the cycle of the total replicas, or in its shorter one if it has a day and a week.
+pub fn period_of_total(
+    runs: &[Run<'_>],
+    scales: &TimeScales,
+    workloads: impl Iterator<Item = ObjectId>,
+) -> Option<i64> {
+    let grid = Grid::new(runs, scales, Origin::FirstState);
+    let total = totals(&grid, &Vec::from_iter(workloads.map(|workload| (workload, 1.0))));
+    Periods::find(&total, &grid.weights()).likely().next().map(|period| period.round() as i64)
 }

@@ -2,6 +2,8 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use skx_core::calendar::{DAY, WEEK};
+use skx_core::summary::extremes;
 use skx_core::{Origin, Seconds, Seed, Stream, WalkStart};
 
 use super::analogues::Analogues;
@@ -9,11 +11,7 @@ use super::course::{BLOCKS, Course, trend_probability};
 use super::cycle::Profile;
 use super::periods::Periods;
 use super::series::{GridSeries, standard_deviation};
-use skx_core::calendar::{DAY, WEEK};
-use skx_core::summary::extremes;
 
-/// Over a whole recording, a period that is no day or week is known to about this share of a turn.
-const PERIOD_ERROR: f64 = 0.1;
 /// A sample's level drifts by this share of the standard deviation of the means of the recording's blocks. Less
 /// makes the band too narrow, and more makes the samples' own swings too large.
 const DRIFT: f64 = 0.65;
@@ -21,11 +19,6 @@ const DRIFT: f64 = 0.65;
 const DRIFT_MEMORY: f64 = 0.5;
 /// Without a trend, a load may pass its recorded peak by this share of its range.
 const HEADROOM: f64 = 0.1;
-
-/// A period that is no day or week is beyond doubt if it foretells this share of the swings.
-const SURE_GAIN: f64 = 0.6;
-/// So is a trend with this probability.
-const SURE_TREND: f64 = 0.8;
 
 /// A part of the load model.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -58,12 +51,9 @@ impl Decomposition {
         Self { recorded, weights, periods, parts: parts.to_vec() }
     }
 
-    /// Whether it has a daily, a weekly or a strong other cycle, probably has a trend, or is known from several runs.
+    /// Whether it probably has a cycle or a trend, or is known from several runs.
     pub fn is_foretold(&self) -> bool {
-        !self.periods.calendar.is_empty()
-            || self.periods.gain() > SURE_GAIN
-            || self.recorded.len() > 1
-            || trend_probability(&self.recorded[0]) > SURE_TREND
+        self.periods.likely().next().is_some() || self.recorded.len() > 1 || trend_probability(&self.recorded[0]) > 0.5
     }
 
     pub fn describe(&self) -> String {
@@ -99,7 +89,7 @@ impl Decomposition {
         let (own, mut stream) = (&self.recorded[start.trace], sample.derive("load", index).stream());
         let from = if start.origin == Origin::LastState { own.len() - 1 } else { 0 };
         let mut left = self.recorded.clone();
-        let cycles = self.take_cycles(&mut left, own.time(from), &mut stream);
+        let cycles = self.take_cycles(&mut left, &mut stream);
         // All loads share these draws. Trends that end in one and go on in another would cancel out in the total.
         let course = self.take_course(&mut left, &mut sample.derive("trend", 0).stream());
 
@@ -135,17 +125,13 @@ impl Decomposition {
         }
     }
 
-    /// Takes the cycles out of `runs`. Each comes as it was fitted, and as it is drawn for a walk from `since`.
-    fn take_cycles(&self, runs: &mut [GridSeries], since: i64, stream: &mut Stream) -> Vec<(Profile, Profile)> {
+    /// Takes the cycles out of `runs`. Each comes as it was fitted, and as it is drawn for one sample.
+    fn take_cycles(&self, runs: &mut [GridSeries], stream: &mut Stream) -> Vec<(Profile, Profile)> {
         let mut cycles = Vec::new();
         for cycle in self.periods.calendar.iter().chain(self.periods.draw_rival(stream)) {
             let fitted = cycle.profile(&self.weights);
             runs.iter_mut().for_each(|run| *run = run.minus(|time| fitted.at(time)));
-            let mut drawn = if self.is_unsure() { cycle.draw_profile(&self.weights, stream) } else { fitted.clone() };
-            if self.is_unsure() && cycle.period % DAY as f64 != 0.0 {
-                let turns = runs[0].duration() / cycle.period;
-                drawn = drawn.slowed(since, (PERIOD_ERROR / turns * stream.normal()).exp());
-            }
+            let drawn = if self.is_unsure() { cycle.draw_profile(&self.weights, stream) } else { fitted.clone() };
             cycles.push((fitted, drawn));
         }
         cycles

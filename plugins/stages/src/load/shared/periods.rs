@@ -1,20 +1,19 @@
 //! Which cycles a load has.
 
 use skx_core::Stream;
+use skx_core::calendar::{DAY, WEEK};
+use skx_core::summary::extremes;
 
 use super::cycle::Cycle;
 use super::grid::MAX_STEPS;
 use super::series::GridSeries;
-use skx_core::calendar::{DAY, WEEK};
-use skx_core::summary::extremes;
 
 /// A day or a week needs this many turns in all, so that half of one can be checked against another.
 const MIN_CALENDAR_TURNS: f64 = 1.5;
 /// A run that is this near to a whole period counts as one.
 const NEARLY_ONE_TURN: f64 = 0.95;
-/// Days and weeks are so common that foretelling this share of the swings is enough. Another period needs more.
-const MIN_CALENDAR_GAIN: f64 = 0.05;
-const MIN_RIVAL_GAIN: f64 = 0.2;
+/// The share of the swings that a cycle must foretell.
+const MIN_GAIN: f64 = 0.05;
 /// One weekend may be two quiet days by chance, so it must foretell most of what the daily cycle leaves.
 const MIN_WEEKEND_GAIN: f64 = 0.5;
 /// Other periods are tried from this many steps, up to one that fits this many times into the run.
@@ -56,7 +55,7 @@ impl Periods {
         let [only] = runs else { return periods };
         if periods.calendar.is_empty() && only.len() <= MAX_RIVAL_STEPS {
             periods.rivals = rival_cycles(only);
-            if let Some(day) = one_day(only).filter(|_| periods.gain() < MIN_RIVAL_GAIN) {
+            if let Some(day) = one_day(only).filter(|_| periods.likely().next().is_none()) {
                 periods = Self { calendar: vec![day], rivals: Vec::new() };
             }
         }
@@ -90,7 +89,7 @@ fn calendar_cycles(runs: &[GridSeries], weights: &[Vec<f64>]) -> Vec<Cycle> {
         let turns = || runs.iter().map(|run| run.duration() / period as f64);
         let repeats = turns().sum::<f64>() >= MIN_CALENDAR_TURNS && turns().any(|turns| turns >= NEARLY_ONE_TURN);
         let (cycle, min_gain) = if repeats && period >= 2 * runs[0].step {
-            (Cycle::fit(&left, period as f64), MIN_CALENDAR_GAIN)
+            (Cycle::fit(&left, period as f64), MIN_GAIN)
         } else if period == WEEK && !cycles.is_empty() {
             (Cycle::working_week(&left), MIN_WEEKEND_GAIN)
         } else {
@@ -112,7 +111,7 @@ fn rival_cycles(run: &GridSeries) -> Vec<(Cycle, f64)> {
     while period * MIN_RIVAL_TURNS <= duration {
         let (cycle, spacing) =
             (Cycle::fit(std::slice::from_ref(run), period), (RIVAL_SLIP * period / duration).max(finest));
-        if cycle.gain > MIN_RIVAL_GAIN {
+        if cycle.gain > MIN_GAIN {
             let points = POINTS_A_TURN * (duration / period - 1.0).min(MAX_COUNTED_TURNS);
             let likelihood = (1.0 - cycle.gain.min(MAX_GAIN)).powf(-points / 2.0);
             rivals.push((cycle, likelihood * spacing));

@@ -1,10 +1,11 @@
 //! How one workload follows a load: the replicas that the load implies for it.
 
 use skx_core::ObjectId;
+use skx_core::summary::weighted_mean;
 
 use super::grid::Grid;
 use super::path::{Level, Path};
-use skx_core::summary::weighted_mean;
+use crate::runs::fewest_replicas;
 
 /// The steps by which a workload may be behind its load, or ahead of it.
 const DELAYS: [i64; 15] = [0, 1, -1, 2, -2, 4, -4, 6, -6, 8, -8, 12, -12, MAX_DELAY, -MAX_DELAY];
@@ -51,7 +52,7 @@ impl Regression {
         let (line, unexplained) = Line::fit(&points, best);
         let usual = weighted_mean(points.iter().map(|point| (point.replicas, point.weight)));
         let variance = weighted_mean(points.iter().map(|point| ((point.replicas - usual).powi(2), point.weight)));
-        let fewest = f64::from(!grid.runs.iter().any(|run| run.of(workload).sleeps()));
+        let fewest = fewest_replicas(grid.runs, workload) as f64;
         Self { line, fewest, explained: if variance > 1e-9 { 1.0 - unexplained / variance } else { 0.0 } }
     }
 

@@ -14,6 +14,7 @@ mod walking;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use skx_core::calendar::DAY;
 use skx_core::{NonNegative, Observations, Origin, Result, Scope, Seed, Share, Statistics, StatsExtractor};
 
 use self::eras::{Eras, era_of};
@@ -27,6 +28,7 @@ use self::rules::Rules;
 use self::split::{Growth, Training};
 use super::frequency::Frequency;
 use crate::budget::Budget;
+use crate::load::period_of_total;
 use crate::request_history::RequestHistory;
 use crate::runs::Run;
 use crate::time_scales::TimeScales;
@@ -120,7 +122,10 @@ impl Contextual {
     fn learn(&self, observed: &Observations) -> Result<Learned> {
         let runs = if self.whole_runs { Run::all(observed) } else { Run::inputs(observed) };
         let time = TimeScales::of_runs(&runs);
-        let scales = Scales { time, cycle: time.cycle(observed) };
+        // Workloads may each keep their hours, although their total is flat.
+        let workloads = observed.catalog.workloads().map(|(workload, _)| workload);
+        let cycle = period_of_total(&runs, &time, workloads).or((time.duration >= 2 * DAY).then_some(DAY));
+        let scales = Scales { time, cycle: cycle.filter(|cycle| *cycle >= 2 * time.tick) };
         let budget = self.budget.then(|| Budget::find(&runs, observed.catalog.workloads().count())).flatten();
 
         let (mut examples, starts) = replay_runs(observed, &runs, &scales);

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use skx_core::{Hpa, Observations, StepSeries};
 
-use crate::runs::{Run, retirement};
+use crate::runs::{Run, fewest_replicas, retirement};
 use crate::scale_down::ScaleDownWaits;
 
 /// The rules of one workload.
@@ -36,7 +36,7 @@ impl Rules {
                 recorded_changes: runs.iter().filter(|run| !run.is_prior).map(last_change).collect(),
                 hpas: hpas.iter().map(|all| all.get(&workload).cloned().unwrap_or_default()).collect(),
                 shortest_wait: waits.of(workload.index()),
-                fewest: i64::from(!runs.iter().any(|run| run.of(workload).sleeps())),
+                fewest: fewest_replicas(runs, workload),
                 retires_after: (0..observed.traces.len()).map(|run| retirement(runs, run, workload)).collect(),
             }
         };
