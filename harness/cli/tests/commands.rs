@@ -143,7 +143,7 @@ fn each_simulated_application_and_profile_scales_and_is_called_simulated() {
 fn every_plugin_describes_itself_and_its_options() {
     let sandbox = Sandbox::new();
     let plugins = sandbox.json("plugin list");
-    assert_eq!(plugins.as_array().unwrap().iter().filter(|plugin| plugin["kind"] == "ordering").count(), 7);
+    assert_eq!(plugins.as_array().unwrap().iter().filter(|plugin| plugin["kind"] == "ordering").count(), 9);
     for plugin in plugins.as_array().unwrap() {
         assert!(
             plugin["summary"] != ""

@@ -110,7 +110,8 @@ fn without_recorded_data_the_shipped_experiment_runs_the_rest() {
     crate::ranking::assert_fits_one_screen(&output.stdout);
     let rows = sandbox.csv("runs/nd-vs-metric/results.csv");
     assert!(rows.iter().all(|row| row["simulated"] == "true"));
-    assert_eq!(rows.iter().filter(|row| row["metric"] == "edges_added").count(), 1 + 7 * 2 * 2);
+    let tested = rows.iter().filter(|row| row["metric"] == "edges_added" && row["dataset"] == "dsb-simulated");
+    assert_eq!(tested.count(), 2 * (1 + 3 * 8));
 }
 
 #[test]

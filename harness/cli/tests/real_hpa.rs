@@ -75,11 +75,13 @@ fn simulated(hpa: &Value, demands: &[f64]) -> Vec<i64> {
     let (_, hpa) = Hpa::of(&ObjectKey::of(hpa).unwrap(), hpa).unwrap();
     let (min, max, hpas) = (hpa.min, hpa.max, vec![[(0, Some(hpa))].into_iter().collect()]);
     let options = json!({ "type": "hpa", "sync_period": PERIOD, "downscale_stabilization": SECONDS[1] });
-    let workload = ScaledWorkload { records: vec![DemandRecord::default()], hpas, changes_load: true };
+    let workload = ScaledWorkload { records: vec![DemandRecord::default()], hpas, changes_load: true, load: None };
     let fitted = build_plugin::<dyn Autoscaler>(&options).unwrap().fit(&[workload], Origin::FirstState).unwrap();
     let start = WalkStart { trace: 0, origin: Origin::FirstState, time: 0, end: 1000, lead_in: 0 };
-    let (mut controller, mut last) =
-        (fitted.start(0, &start, Seed(1)), Decision { replicas: OPENING, next_sync: Some(0) });
+    let (mut controller, mut last) = (
+        fitted.start(0, &start, ControllerSeeds { own: Seed(1), of_load: Seed(1) }),
+        Decision { replicas: OPENING, next_sync: Some(0) },
+    );
     let mut replicas = vec![OPENING];
     for (sync, &demand) in demands.iter().enumerate() {
         let time = sync as i64 * PERIOD;

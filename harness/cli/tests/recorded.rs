@@ -12,7 +12,7 @@ use crate::support::{Sandbox, duration, events, run_python};
 pub const HUNDRED_TRACES: &str = "generate data/simkube/dsb-scaling.sktrace --samples 100 --duration 1h --seed 1";
 
 /// The tables in `results/` are those of the shipped experiments. METIS draws from the C library's random numbers,
-/// so they hold for glibc. Three experiments spend nearly all their time on Alibaba, more than CI has, so their other
+/// so they hold for glibc. Two experiments spend nearly all their time on Alibaba, more than CI has, so their other
 /// rows stand for them unless `SKX_ALL_TABLES` is set.
 #[test]
 #[ignore = "needs recorded data"]
@@ -23,9 +23,7 @@ fn the_published_tables_have_not_moved() {
     for file in experiments.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file()) {
         let name = file.file_stem().unwrap().to_str().unwrap();
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("results").join(name);
-        if ["ablation", "contraction-strength", "scheduling-fidelity"].contains(&name)
-            && std::env::var_os("SKX_ALL_TABLES").is_none()
-        {
+        if ["ablation", "scheduling-fidelity"].contains(&name) && std::env::var_os("SKX_ALL_TABLES").is_none() {
             let partial = Sandbox::new();
             std::fs::create_dir(partial.path("no-data")).unwrap();
             for set in ["flink-hpa", "dsb-social", "boutique-hpa", "simkube"] {
@@ -46,9 +44,8 @@ fn the_published_tables_have_not_moved() {
         if name == "nd-vs-metric" {
             crate::paper::assert_fits_an_article(&sandbox, name);
         }
-        let warnings = output.stderr;
-        // The budget of states is what that experiment is about.
-        assert_eq!(warnings.lines().count(), usize::from(name == "multi-phase"), "{warnings}");
+        // Those that sweep contraction have variants that it harms.
+        assert!(output.stderr.lines().all(|line| line.contains("cannot move")), "{}", output.stderr);
         insta::with_settings!({ snapshot_path => folder, prepend_module_to_snapshot => false, omit_expression => true }, {
             insta::assert_binary_snapshot!("table.md", sandbox.read(&format!("{name}/table.md")).into_bytes());
             insta::assert_binary_snapshot!("results.csv", sandbox.read(&format!("{name}/results.csv")).into_bytes());
@@ -213,7 +210,7 @@ fn the_microservice_runs_import_as_in_the_reference_implementation() {
 #[test]
 #[ignore = "needs recorded data and the reference implementation"]
 fn the_default_generator_meets_its_targets_by_the_outside_check() {
-    for (set, targets) in [("alibaba", [0.1, 1.0, 0.05]), ("flink", [0.155, 0.7, 0.05])] {
+    for (set, targets) in [("alibaba", [0.1, 1.0, 0.05]), ("flink", [0.15, 0.7, 0.05])] {
         let output =
             Command::new("python3").args(["-m", "check_realism", set, env!("CARGO_BIN_EXE_skx")]).output().unwrap();
         let line = String::from_utf8(output.stdout).unwrap();
@@ -229,7 +226,7 @@ fn the_default_generator_meets_its_targets_by_the_outside_check() {
 fn the_microservice_runs_move_as_one_by_the_outside_benchmark() {
     let sets = [
         ("dsb", "echo", [0.135, 0.27, 0.11, 0.16, 0.15, 0.12]),
-        ("boutique", "copied", [0.155, 0.76, 0.145, 0.66, 0.15, 0.05]),
+        ("boutique", "copied", [0.155, 0.76, 0.12, 0.66, 0.15, 0.05]),
     ];
     for (set, copying, targets) in sets {
         // One seed's scores vary by about as much as their distance from the targets.
@@ -245,6 +242,25 @@ fn the_microservice_runs_move_as_one_by_the_outside_benchmark() {
             };
             assert!(skx_core::summary::mean(lines.iter().map(score)) <= target, "{set}, {metric}: {lines:#?}");
         }
+    }
+}
+
+#[test]
+#[ignore = "needs recorded data"]
+fn the_default_s_events_are_about_as_composite_as_the_real_runs_and_go_one_way() {
+    let sandbox = Sandbox::with_data();
+    let source = "{ type = 'import', format = 'hpa-log', files = ['dsb-social/*.zip'], min_workloads = 25 }";
+    let data = format!("[[datasets]]\nname = 'runs'\nprior = 'others'\nsource = {source}");
+    sandbox.write(
+        "e.toml",
+        format!("cuts = [0.4]\nseeds = 2\nmetrics = ['composite']\n{data}\n[[variants]]\nname = 'default'"),
+    );
+    sandbox.ok("run e.toml --out out");
+    let rows = sandbox.csv("out/results.csv");
+    let mean = |metric: &str| rows.iter().find(|row| row["metric"] == metric).unwrap()["mean"].parse::<f64>().unwrap();
+    for (score, margin) in [("composite_share", 0.1), ("composite_one_way", 0.05)] {
+        let (made, real) = (mean(score), mean(&format!("{score}_real")));
+        assert!((made - real).abs() < margin, "{score}: {made} against {real}");
     }
 }
 

@@ -125,7 +125,7 @@ fn a_report_needs_only_the_manifest_and_the_store() {
         files.map(|file| (file.clone(), std::fs::read(file).unwrap())).collect::<BTreeMap<_, _>>()
     };
     let saved = read_all();
-    assert_eq!(saved.len(), 14);
+    assert_eq!(saved.len(), 16);
     saved.keys().filter(|file| !file.ends_with("manifest.json")).for_each(|file| std::fs::remove_file(file).unwrap());
     let manifest: Value = serde_json::from_str(&sandbox.read("out/manifest.json")).unwrap();
     assert_eq!(manifest["experiment"]["text"], sandbox.read("lab/small.toml"));

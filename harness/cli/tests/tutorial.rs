@@ -8,7 +8,7 @@ fn shell(sandbox: &Sandbox, script: &str) -> Output {
     let path = format!("{}:{}", sandbox.path("bin").display(), std::env::var("PATH").unwrap());
     let mut command = sandbox.program("sh");
     // Optimising would be most of this test's time.
-    command.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0").env_remove("CARGO_TARGET_DIR");
+    command.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0").env_remove("CARGO_TARGET_DIR").env_remove("CI");
     Output::of(command.args(["-ec", script]).env("PATH", path)).succeeded()
 }
 
@@ -39,12 +39,19 @@ fn the_tutorial_leads_from_an_empty_folder_to_a_table() {
     };
     assert!(tables.len() == 2 && row(&tables[0]) != row(&tables[1]));
     assert!(
-        tables[1].contains("1 passed") && tables[1].contains("Ran 16 trials and took 112 from the store"),
+        tables[1].contains("1 passed") && tables[1].contains("Ran 16 trials and took 144 from the store"),
         "{}",
         tables[1]
     );
     let table = sandbox.read("empty/my-order/runs/experiment/table.md");
     assert!(table.contains("| my-order | 0.") && table.contains("| nested-dissection | 0."));
+
+    // `cargo test` has saved the table, and now holds the plugin to it.
+    assert_eq!(sandbox.read("empty/my-order/snapshot/table.md"), table);
+    let source = sandbox.read("empty/my-order/src/lib.rs");
+    sandbox.write("empty/my-order/src/lib.rs", source.replace("if self.reversed", "if !self.reversed"));
+    let moved = shell(&sandbox, "cd empty/my-order; ! cargo test --release");
+    assert!(moved.stdout.contains("the_table_has_not_moved ... FAILED"), "{}", moved.stdout);
 
     // The built-in weighted dissection uses nothing that a library lacks.
     let source = include_str!("../../../plugins/stages/src/ordering/weighted_dissection.rs");

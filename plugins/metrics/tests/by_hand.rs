@@ -50,6 +50,20 @@ fn shape_and_composite() {
 }
 
 #[test]
+fn composite_sees_direction_and_partners() {
+    let joint = |[a, b, c]: [u32; 3]| {
+        trace(&[("a", &[(0, 5), (100, a), (200, 1)]), ("b", &[(0, 5), (100, b)]), ("c", &[(0, 5), (100, c)])])
+    };
+    let of = |made: [u32; 3]| scores(&joint([6, 6, 5]), &[joint(made)], None);
+    // One of the two events is composite.
+    assert_scores(&of([7, 9, 5]), &[("composite", 0.0), ("composite_partners", 0.0), ("composite_one_way", 1.0)]);
+    assert_scores(&of([6, 4, 5]), &[("composite", 0.5), ("composite_one_way", 0.0), ("composite_one_way_real", 1.0)]);
+    assert_scores(&of([4, 4, 5]), &[("composite", 0.5), ("composite_one_way", 1.0)]);
+    assert_scores(&of([6, 5, 6]), &[("composite", 0.25), ("composite_partners", 1.0)]);
+    assert_scores(&of([6, 6, 6]), &[("composite", 0.5), ("composite_partners", 2.0 / 3.0)]);
+}
+
+#[test]
 fn forecast_is_one_for_holding_and_zero_for_knowing() {
     let (real, held) = (trace(&[("a", &[(0, 1), (1, 3)])]), trace(&[("a", &[(0, 1)])]));
     assert_scores(&scores(&real, &[held.clone(), held.clone()], None), &[("forecast", 1.0)]);
@@ -65,6 +79,27 @@ fn divergence_needs_three_points_in_a_row() {
     assert_eq!(value(&brief, "divergence"), ScoreValue::Never(1000.0));
     let lasting = scores(&trace(&[("a", &[(0, 4), (100, 9), (140, 4), (490, 7)])]), &samples, None);
     assert_scores(&lasting, &[("divergence", 500.0), ("band_width", 4.0)]);
+}
+
+#[test]
+fn workloads_that_swap_sizes_diverge_though_their_total_never_does() {
+    let real = trace(&[
+        ("a", &[(0, 2), (290, 3)]),
+        ("b", &[(0, 9), (290, 8), (490, 1)]),
+        ("c", &[(0, 1), (490, 8)]),
+        ("d", &[(0, 1), (900, 2)]),
+    ]);
+    let held = trace(&[("a", &[(0, 2)]), ("b", &[(0, 9)]), ("c", &[(0, 1)]), ("d", &[(0, 1), (900, 2)])]);
+    let samples = [held.clone(), held];
+    let found = scores(&real, &samples, None);
+    assert_eq!(value(&found, "divergence"), ScoreValue::Never(1000.0));
+    assert_scores(&found, &[("workload_divergence", 300.0), ("workloads_diverged", 3.0)]);
+    let departures = skx_metrics::departures(&Comparison::new(&real, &samples)).unwrap();
+    let ends = departures.iter().map(|own| (own.workload.rsplit('/').next().unwrap(), own.divergence, own.beyond[49]));
+    assert_eq!(
+        Vec::from_iter(ends),
+        [("b", Some(300.0), -8.0), ("c", Some(500.0), 7.0), ("a", Some(300.0), 1.0), ("d", None, 0.0)]
+    );
 }
 
 #[test]

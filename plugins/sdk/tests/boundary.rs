@@ -158,7 +158,7 @@ impl Controllers for Broken {
         String::new()
     }
 
-    fn start(&self, _: usize, _: &WalkStart, _: Seed) -> Box<dyn Controller> {
+    fn start(&self, _: usize, _: &WalkStart, _: ControllerSeeds) -> Box<dyn Controller> {
         Box::new(Self {})
     }
 }

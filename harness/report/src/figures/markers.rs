@@ -4,8 +4,8 @@ use plotters::prelude::*;
 
 use super::{Area, BLUE, Backend, Drawn, GREEN, INK, VERMILION};
 
-/// The rest of Okabe and Ito's, and a brown in place of their yellow, which is lost on white.
-const COLOURS: [RGBColor; 7] = [
+/// The rest of Okabe and Ito's, a brown in place of their yellow, which is lost on white, a violet and a grey.
+const COLOURS: [RGBColor; 9] = [
     BLUE,
     VERMILION,
     GREEN,
@@ -13,8 +13,10 @@ const COLOURS: [RGBColor; 7] = [
     RGBColor(230, 159, 0),
     RGBColor(86, 180, 233),
     RGBColor(110, 70, 30),
+    RGBColor(100, 60, 180),
+    RGBColor(110, 110, 110),
 ];
-/// One more than the colours, so that no pair repeats within 56 orders.
+/// One fewer than the colours, so that no pair repeats within 72 orders.
 const SHAPES: [&[(i32, i32)]; 8] = [
     &[(-4, -4), (4, -4), (4, 4), (-4, 4)],
     &[(0, -6), (5, 4), (-5, 4)],

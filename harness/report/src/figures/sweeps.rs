@@ -3,14 +3,15 @@
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use skx_core::Result;
+use skx_core::summary::sorted;
 
-use super::log_axis::LogAxis;
 use super::markers::{draw_marker, marker_colour};
-use super::{Area, Backend, Drawn, Figure, around, axes, canvas, font, panel};
+use super::{Area, Backend, Drawn, Figure, around, axes, canvas, font, panel, tick};
 use crate::table::shortened;
 
 const PANEL: (u32, u32) = (300, 230);
 const COLUMNS: usize = 4;
+const LABEL_WIDTH: i32 = 26;
 const KEY_LINE: u32 = 16;
 
 /// One swept number.
@@ -69,23 +70,26 @@ fn draw_key<B: Backend>(area: &Area<B>, sweep: &Sweep) -> Drawn {
 
 fn draw<B: Backend>(area: &Area<B>, sweep: &Sweep, score: usize, name: &str) -> Drawn {
     let all = || sweep.lines.iter().flat_map(|line| &line.points);
-    let log_axis = LogAxis::over(all().map(|(number, _)| *number).filter(|number| *number > 0.0), true)
-        .filter(|_| all().all(|(number, _)| *number >= 1.0));
-    let x = |number: f64| log_axis.map_or(number, |axis| axis.position(number));
-    let mut chart = panel(
-        area,
-        name,
-        around(all().map(|(number, _)| x(*number))),
-        around(all().filter_map(|(_, means)| means[score])),
-    )?;
-    axes(&mut chart, &sweep.key, "", if log_axis.is_some() { 0 } else { 5 })?;
-    log_axis.map_or(Ok(()), |axis| axis.draw_ticks(area, &chart))?;
+    let numbers = sorted(all().map(|(number, _)| *number));
+    // Counts are mostly swept by doubling, and shares by adding.
+    let x = |number: f64| if numbers[0] >= 1.0 { number.ln() } else { number };
+    let heights = around(all().filter_map(|(_, means)| means[score]));
+    let mut chart = panel(area, name, around(numbers.iter().copied().map(x)), heights.clone())?;
+    axes(&mut chart, &sweep.key, "", 0)?;
+    let ((left, top), mut last_label) = (area.get_base_pixel(), i32::MIN);
+    for number in &numbers {
+        let (x, y) = chart.backend_coord(&(x(*number), heights.start));
+        if x >= last_label + LABEL_WIDTH {
+            area.draw_text(&tick(number), &font(14).pos(Pos::new(HPos::Center, VPos::Top)), (x - left, y - top + 8))?;
+            last_label = x;
+        }
+    }
     for (index, line) in sweep.lines.iter().enumerate() {
         let points: Vec<(f64, f64)> =
             line.points.iter().filter_map(|(number, means)| Some((x(*number), means[score]?))).collect();
         chart.draw_series(LineSeries::new(points.iter().copied(), marker_colour(Some(index))))?;
         for point in &points {
-            let ((x, y), (left, top)) = (chart.backend_coord(point), area.get_base_pixel());
+            let (x, y) = chart.backend_coord(point);
             draw_marker(area, (x - left, y - top), Some(index))?;
         }
     }

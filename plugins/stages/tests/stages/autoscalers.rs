@@ -7,10 +7,30 @@ const START: WalkStart = WalkStart { trace: 0, origin: Origin::FirstState, time:
 
 /// The replicas that a plugin makes of the record's own demand. It is called only when it asks, or the demand changes.
 fn follow(name: &str, record: &DemandRecord, hpa: Option<Hpa>, seed: u64) -> StepSeries<i64> {
+    follow_all(name, std::slice::from_ref(record), hpa, seed).remove(0)
+}
+
+/// The same for the followers of one load.
+fn follow_all(name: &str, records: &[DemandRecord], hpa: Option<Hpa>, seed: u64) -> Vec<StepSeries<i64>> {
     let hpas = vec![hpa.map(|hpa| (0, Some(hpa))).into_iter().collect()];
-    let workload = ScaledWorkload { records: vec![record.clone()], hpas, changes_load: false };
-    let fitted = build_plugin::<dyn Autoscaler>(&json!(name)).unwrap().fit(&[workload], Origin::FirstState).unwrap();
-    let (mut controller, mut made) = (fitted.start(0, &START, Seed(seed)), StepSeries::default());
+    let workload = |record: &DemandRecord| ScaledWorkload {
+        records: vec![record.clone()],
+        hpas: hpas.clone(),
+        changes_load: false,
+        load: Some(0),
+    };
+    let workloads = Vec::from_iter(records.iter().map(workload));
+    let fitted = build_plugin::<dyn Autoscaler>(&json!(name)).unwrap().fit(&workloads, Origin::FirstState).unwrap();
+    let seeds = |place: usize| ControllerSeeds { own: Seed(seed).derive("own", place), of_load: Seed(seed) };
+    records
+        .iter()
+        .enumerate()
+        .map(|(place, record)| drive(&mut *fitted.start(place, &START, seeds(place)), record))
+        .collect()
+}
+
+fn drive(controller: &mut dyn Controller, record: &DemandRecord) -> StepSeries<i64> {
+    let mut made = StepSeries::default();
     let (mut time, mut replicas) = (0, record.replicas.at(0).unwrap());
     while time <= record.end {
         let decision =
@@ -70,4 +90,37 @@ fn the_empirical_autoscaler_recovers_a_known_law() {
         let found = summary::mean(minutes.map(|time| f64::from(made.at(time) != made.at(time - 1))));
         assert!((found - chance).abs() < 0.02, "{found} of the minutes in which it needed {needed}");
     }
+}
+
+/// Four workloads are polled every 13 or 14 seconds. Each steps at a fifth of the polls at which it is off its demand, and
+/// at some polls one coin decides for all.
+#[test]
+fn followers_step_in_the_same_second_as_often_as_they_did() {
+    let joined = |all: &[StepSeries<i64>]| {
+        let times: Vec<i64> = all.iter().flat_map(|own| own.steps()).map(|(time, _)| time).collect();
+        1.0 - std::collections::BTreeSet::from_iter(&times).len() as f64 / times.len() as f64
+    };
+    let mut found = Vec::new();
+    for one_coin in [0.0, 0.7] {
+        let mut stream = Seed(1).stream();
+        let demand: StepSeries<f64> = (0..400).map(|turn| (600 * turn, 2.5 + stream.below(5) as f64)).collect();
+        let (end, mut recorded) = (600 * 400, vec![StepSeries::from_iter([(0, 4)]); 4]);
+        for time in (1..).map(|poll| poll * 27 / 2).take_while(|time| *time <= end) {
+            let common = (stream.uniform() < one_coin).then(|| stream.uniform());
+            for own in &mut recorded {
+                let replicas = own.at(time).unwrap();
+                let way = (demand.at(time).unwrap().ceil() as i64 - replicas).signum();
+                own.push(time, replicas + if common.unwrap_or_else(|| stream.uniform()) < 0.2 { way } else { 0 });
+            }
+        }
+        let records = Vec::from_iter(recorded.iter().map(|own| DemandRecord {
+            replicas: own.clone(),
+            demand: demand.clone(),
+            end,
+        }));
+        let [real, made] = [joined(&recorded), joined(&follow_all("empirical", &records, None, 2))];
+        assert!((real - made).abs() < 0.04, "{made} against {real}");
+        found.push(made);
+    }
+    assert!(found[1] > found[0] + 0.25, "{found:?}");
 }

@@ -52,6 +52,21 @@ fn exact_matches_a_dense_solve() {
 }
 
 #[test]
+fn vanishing_matches_a_dense_solve_in_which_removed_states_take_no_time() {
+    for (seed, chain, removals) in cases() {
+        let result = run(&chain, json!("random"), json!("vanishing"), removals, seed);
+        let row = |node: Node| {
+            let kept = if result.survivors.contains(&node) { 1.0 } else { 1e-300 };
+            chain.row(node).iter().map(|edge| (edge.target, edge.probability, kept * edge.mean_wait)).collect()
+        };
+        let instant = chain_of(chain.starts(), &Vec::from_iter(chain.nodes().map(row)));
+        let (found, expected) = (matrices(&result.chain), complement(&instant, &indices(&result.survivors)));
+        assert_close(&found.0, &expected.0, seed);
+        assert_close(&found.1, &expected.1, seed);
+    }
+}
+
+#[test]
 fn exact_does_not_depend_on_the_order() {
     for seed in 0..30 {
         let chain = random_chain(seed, 90, 3..7, &[0, 1, 2, 3, 4, 5, 6, 7]);
@@ -147,8 +162,6 @@ fn shortcut_sums_times_and_spreads_orphaned_mass() {
     let expected = chain_of(&[0], &[vec![(1, 0.3, 30.0), (2, 0.4, 7.0)], vec![], vec![]]);
     assert_close(&matrices(&result.chain).1, &matrices(&expected).1, "times");
     assert!((result.report.mass_moved - 0.3 / 3.0).abs() < 1e-12);
-    let (rate_before, rate_after) = (1.6 / (8.8 + 0.6 * 25.0), 0.7 / (0.3 * 30.0 + 0.4 * 7.0));
-    assert!((result.report.event_rate_ratio - rate_after / rate_before).abs() < 1e-12);
 }
 
 #[test]

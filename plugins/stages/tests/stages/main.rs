@@ -8,6 +8,7 @@ mod context;
 mod contraction;
 mod expansion;
 mod load;
+mod meaning;
 mod rules;
 mod support;
 mod walking;
