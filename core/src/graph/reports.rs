@@ -40,13 +40,11 @@ pub struct ContractionReport {
     pub peak_edges: usize,
     /// The share of a surviving row that was lost and then spread over its other edges, averaged over the rows.
     pub mass_moved: f64,
-    /// Whether a start that had an exit is left with none.
-    pub strands_a_start: bool,
 }
 
 impl ContractionReport {
     pub(crate) fn unchanged(chain: &Chain) -> Self {
         let (states, edges) = (chain.len(), chain.edge_count());
-        Self { states, edges, edges_added: 0, peak_edges: edges, mass_moved: 0.0, strands_a_start: false }
+        Self { states, edges, edges_added: 0, peak_edges: edges, mass_moved: 0.0 }
     }
 }

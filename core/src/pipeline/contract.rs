@@ -132,13 +132,11 @@ pub(super) fn remove_states(
     }
     let survivors: Vec<Node> = graph.remaining().collect();
     let (contracted, mass_moved) = freeze(&graph, &survivors, chain).map_err(contractor_fault)?;
-    let mut starts = chain.starts().iter().zip(contracted.starts());
     let report = ContractionReport {
         states: contracted.len(),
         edges: contracted.edge_count(),
         edges_added: report.edges_added + graph.edges_added(),
         mass_moved,
-        strands_a_start: starts.any(|(before, after)| chain.has_exit(*before) && !contracted.has_exit(*after)),
         ..report
     };
     Ok(Contracted { chain: contracted, survivors, separators, report })

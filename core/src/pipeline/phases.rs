@@ -9,12 +9,14 @@ use super::expand::Explorer;
 use super::stages::Stages;
 use super::{BuildOptions, Length};
 use crate::error::Result;
-use crate::graph::{Chain, ContractionReport, Phase, PhaseGraphs, ScopeGraph};
+use crate::graph::{Chain, ContractionReport, Node, Phase, PhaseGraphs, ScopeGraph};
 use crate::model::{Observations, Scope};
 use crate::settings::Config;
 
 /// To remove less than this share of the states is next to nothing.
 const NEXT_TO_NOTHING: f64 = 0.02;
+/// A walk cannot move if it is expected to stay at its start for this many times the length of the input.
+const STRANDED_FOR: f64 = 10.0;
 
 pub(super) fn build_graph(
     observed: &Arc<Observations>,
@@ -94,7 +96,7 @@ impl ContractionFaults {
         let contracts = config.phases.iter().any(|plan| plan.contract.removals(usize::MAX) > 0);
         Self {
             removed_next_to_nothing: contracts && ((states - kept) as f64) < NEXT_TO_NOTHING * states as f64,
-            cannot_move: phases().any(|phase| phase.contraction.strands_a_start),
+            cannot_move: graphs.iter().any(is_stranded),
         }
     }
 
@@ -112,4 +114,16 @@ impl ContractionFaults {
             .filter(|(has, _)| *has)
             .map(|(_, text)| text)
     }
+}
+
+/// Whether its input moved, and contraction has left a start from which a walk cannot.
+fn is_stranded(graph: &ScopeGraph) -> bool {
+    let stays = |start: &Node| {
+        let row = graph.chain().row(*start);
+        let leaves: f64 = row.iter().filter(|edge| edge.target != *start).map(|edge| edge.probability).sum();
+        row.iter().map(|edge| edge.probability * edge.mean_wait).sum::<f64>() / leaves
+    };
+    graph.scope().paths.iter().any(|path| !path.steps.is_empty())
+        && graph.phases().iter().any(|phase| phase.contraction.states < phase.expansion.states)
+        && graph.chain().starts().iter().any(|start| stays(start) > STRANDED_FOR * graph.observed().duration() as f64)
 }

@@ -19,6 +19,9 @@ pub struct Results {
     /// Which variants won their sweeps, and on what data, if any data set was for tuning.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tuning: Option<String>,
+    /// What is wrong with the contraction of some variants.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cautions: Vec<String>,
     /// The metrics that tables show.
     pub columns: Vec<String>,
     /// Two scores that a figure sets against each other: across, and up.

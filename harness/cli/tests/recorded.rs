@@ -44,8 +44,8 @@ fn the_published_tables_have_not_moved() {
         if name == "nd-vs-metric" {
             crate::paper::assert_fits_an_article(&sandbox, name);
         }
-        // Those that sweep contraction have variants that it harms.
-        assert!(output.stderr.lines().all(|line| line.contains("cannot move")), "{}", output.stderr);
+        // Some variants are there to show what contraction harms.
+        assert!(output.stderr.lines().all(|line| line.starts_with("warning: contraction")), "{}", output.stderr);
         insta::with_settings!({ snapshot_path => folder, prepend_module_to_snapshot => false, omit_expression => true }, {
             insta::assert_binary_snapshot!("table.md", sandbox.read(&format!("{name}/table.md")).into_bytes());
             insta::assert_binary_snapshot!("results.csv", sandbox.read(&format!("{name}/results.csv")).into_bytes());

@@ -129,11 +129,12 @@ fn tune_picks_some_keys_for_each_value_of_the_others_and_the_losers_do_not_run()
     let variants = "sweep.one = [1, 3]\nsweep.two = [2, 4, 9]\ntune = ['two']\nbaseline.one = 1";
     let sandbox = with_sums(variants, &[("early", "tune", 5), ("late", "test", 12)]);
     let results = sandbox.json("run e.toml --out out");
-    assert_eq!(names(&results["tables"][1])[1..], ["one=1/two=4", "one=3/two=2"]);
-    assert_eq!(results["tables"][1]["rows"][2]["against"]["variant"], "one=1/two=4");
-    // The first variant stays, as the experiment's baseline.
-    assert_eq!(results["trials"]["ran"], 6 * 8 + 3 * 8);
-    assert_eq!(results["ranking"]["factors"][0]["factor"], "one");
+    assert_eq!(names(&results["tables"][1]), ["one=1/two=4", "one=3/two=2"]);
+    assert_eq!(results["tables"][1]["rows"][1]["against"]["variant"], "one=1/two=4");
+    assert_eq!(results["trials"]["ran"], 6 * 8 + 2 * 8);
+    let factors = results["ranking"]["factors"].as_array().unwrap().iter();
+    let against = factors.map(|own| [&own["factor"], &own["against"]].map(|name| name.as_str().unwrap()));
+    assert_eq!(Vec::from_iter(against), [["one", "1"], ["variant", "one=1/two=4"]]);
     assert_eq!(sandbox.json("run e.toml --out out")["trials"]["ran"], 0);
 
     with_sums(variants, &[("late", "test", 12)]).fails("run e.toml", 2, &["no data set has role = \"tune\""]);
@@ -178,6 +179,7 @@ fn a_contraction_that_removes_next_to_nothing_or_strands_the_walk_is_named() {
         warnings.contains("keep more states: real at 50%, variant fraction=1") && !warnings.contains("more:"),
         "{warnings}"
     );
+    assert!(sandbox.read("runs/e/table.md").contains("cannot move"));
     let generate = |fraction: f64| {
         sandbox.ok(&format!("generate lab/real.json --config paper --set contract.fraction={fraction} --out made"))
     };

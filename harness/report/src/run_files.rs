@@ -136,6 +136,7 @@ fn markdown(results: &Results) -> String {
         parts.push(markdown_text(&paragraph.heading) + "\n");
         parts.push(paragraph.points.iter().map(|point| format!("- {}\n", markdown_text(point))).collect());
     }
+    parts.extend(results.cautions.iter().map(|caution| markdown_text(caution) + "\n"));
     parts.extend(with_legends(results).iter().map(Table::to_markdown));
     parts.push(format!("{LEGEND}\n"));
     let means = results.tables.iter().map(|table| experiment::means(results, table, with_ends));
@@ -176,6 +177,7 @@ pub fn run_page(results: &Results, build: &str) -> Result<Vec<ReportFile>> {
             p { strong { (printable(&paragraph.heading)) } }
             ul.answer { @for point in &paragraph.points { li { (printable(point)) } } }
         }
+        @for caution in &results.cautions { p { (printable(caution)) } }
         @for (_, table, diagram) in &factors {
             h2 { (printable(&table.title)) }
             @if let Some(diagram) = diagram { (diagram.to_html(true)) }

@@ -64,6 +64,11 @@ impl Graph {
         (options.keep_phases, options.progress) = (true, terminal);
         warn_about_large_graph(&traces, &config, terminal);
         let model = Model::build(traces, config, options)?;
+        model
+            .contraction_faults()
+            .warnings()
+            .filter(|_| model.walks_by_edges() == Ok(true))
+            .for_each(|warning| terminal.warn(warning));
         let graph = self.pick(model.graphs()).map_err(|error| error.within(self.trace.display()))?;
 
         let name = self.trace.file_name().unwrap_or_default().display();

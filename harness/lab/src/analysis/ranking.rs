@@ -112,7 +112,10 @@ fn rank(tables: &[Tried<'_>], criteria: &Criteria<'_>) -> Option<Ranking> {
         let others: Vec<&Design<'_>> = of_entry
             .iter()
             .copied()
-            .filter(|other| other.name != design.name && interacts(design, other, tables, criteria))
+            .filter(|other| {
+                other.name != design.name
+                    && (interacts(design, other, tables, criteria) || interacts(other, design, tables, criteria))
+            })
             .collect();
         factor.depends_on = others.iter().filter_map(|other| Some(other.swept?.1.to_owned())).collect();
         // The cases of an entry's first factor show those of its others too.

@@ -88,6 +88,8 @@ impl Manifest {
             format!("{warning}: {}{others}", places[0])
         };
         let warnings = warned.iter().map(warning).collect();
+        let caution = |(warning, places): (&&str, &Vec<String>)| format!("Warning: {warning}: {}.", places.join("; "));
+        let cautions = warned.iter().filter(|(warning, _)| **warning != CUT_SHORT).map(caution).collect();
         let tables: Vec<_> =
             entries.par_iter().zip(&trials).map(|(table, variants)| self.tabulate(table, variants)).collect();
         let tried: Vec<Tried<'_>> = entries.iter().zip(trials.iter().map(Vec::as_slice)).collect();
@@ -98,7 +100,18 @@ impl Manifest {
         let (ranking, dataset_rankings) = self.rank(&tests, &columns, &score_names(&tables), &goals);
         let (name, description, plot) = (self.experiment.name.clone(), self.description.clone(), self.plot.clone());
         Ok(Outcome {
-            results: Results { name, description, tuning, columns, plot, tables, goals, ranking, dataset_rankings },
+            results: Results {
+                name,
+                description,
+                tuning,
+                cautions,
+                columns,
+                plot,
+                tables,
+                goals,
+                ranking,
+                dataset_rankings,
+            },
             trials: tried.iter().flat_map(trial_scores).collect(),
             timings,
             warnings,
@@ -139,9 +152,11 @@ impl Manifest {
         scores: &[String],
         goals: &BTreeMap<String, Goal>,
     ) -> (Option<Ranking>, Vec<Ranking>) {
-        let variants = || self.tables.iter().flat_map(|table| &table.variants);
+        let variants = || tried.iter().flat_map(|(table, _)| &table.variants);
         let uncompared = variants().find(|variant| variant.against.is_none()).map(|variant| &variant.name);
-        match self.baseline.as_ref().or(uncompared) {
+        // A baseline that lost its tuning has given way to the winner, which is compared with no other.
+        let named = self.baseline.as_ref().filter(|name| variants().any(|variant| variant.name == **name));
+        match named.or(uncompared).or(self.baseline.as_ref()) {
             Some(baseline) if variants().any(|variant| variant.against.is_some()) => {
                 let others = scores.iter().filter(|score| !columns.contains(score));
                 let metrics: Vec<String> = columns.iter().chain(others).cloned().collect();

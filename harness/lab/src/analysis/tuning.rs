@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use skx_core::Goal;
 use skx_core::summary::mean;
+use skx_core::{Baseline, Goal};
 
 use super::rank_tests::ranks;
 use super::ranking::{Tried, values_of};
@@ -38,12 +38,12 @@ impl Winners {
             |variant: &VariantEntry| winner_of(variant).is_none_or(|winner| winner.as_ref() == Some(&variant.name));
         let mut narrowed = table.clone();
         for variant in &mut narrowed.variants {
-            // A baseline is tuned too, unless it is in the same contest.
+            // Under `tune`, a baseline is tuned too.
             let against = variant.against.as_ref();
             let baseline = table.variants.iter().find(|other| against.is_some_and(|own| own.variant == other.name));
-            let rival = baseline.filter(|other| !other.reported.is_empty() && contest_of(other) != contest_of(variant));
-            if let (Some(against), Some(Some(winner))) = (&mut variant.against, rival.and_then(winner_of)) {
-                against.variant.clone_from(winner);
+            if let Some(Some(winner)) = baseline.filter(|other| !other.reported.is_empty()).and_then(winner_of) {
+                let tuned = |against: Baseline| Baseline { variant: winner.clone(), ..against };
+                variant.against = variant.against.take().filter(|_| *winner != variant.name).map(tuned);
             }
         }
         let with_baseline = |variant: &VariantEntry| {
@@ -71,7 +71,11 @@ impl Winners {
         }
         let name = |winner: &Option<String>| winner.clone().unwrap_or("none, for want of that score".to_owned());
         let winners = self.0.values().map(name).collect::<Vec<_>>().join(" and ");
-        format!("{opening}; the winner is {winners}. Its figures there flatter it, so judge it by the other data sets.")
+        let [is, its, it] =
+            if self.0.len() == 1 { ["winner is", "Its", "it"] } else { ["winners are", "Their", "them"] };
+        format!(
+            "{opening}; the {is} {winners}. {its} figures there flatter {it}, so judge {it} by the other data sets."
+        )
     }
 }
 
