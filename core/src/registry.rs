@@ -123,6 +123,10 @@ impl PluginInfo {
         let schema = schemars::schema_for!(P).to_value();
         let mut defaults = options_of(default);
         let name = defaults.remove("type").as_ref().and_then(Value::as_str).unwrap_or_default().to_owned();
+        // A plugin may leave an option out of its settings while that is unset.
+        for (key, property) in schema["properties"].as_object().into_iter().flatten() {
+            defaults.entry(key).or_insert_with(|| property["default"].clone());
+        }
         let mut details = paragraphs(&schema);
         let summary = if details.is_empty() { String::new() } else { details.remove(0) };
         let options = defaults.into_iter().map(|(name, default)| {

@@ -91,6 +91,15 @@ impl StepSeries<i64> {
         self.points.windows(2).map(|pair| pair[1].0 - pair[0].0)
     }
 
+    /// How many times it stays at `value`, and the share of the time until `end` that those make.
+    pub fn stays_at(&self, value: i64, end: i64) -> (usize, f64) {
+        let ends = self.points.iter().skip(1).map(|(time, _)| *time).chain([end]);
+        let stays =
+            self.points.iter().zip(ends).filter(|((_, own), _)| *own == value).map(|((since, _), end)| end - since);
+        let duration = self.points.first().map_or(0, |(start, _)| end - start).max(1);
+        (stays.clone().count(), stays.sum::<i64>() as f64 / duration as f64)
+    }
+
     /// The highest value less the lowest.
     pub fn range(&self) -> i64 {
         self.values().max().unwrap_or(0) - self.values().min().unwrap_or(0)

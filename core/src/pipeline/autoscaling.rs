@@ -1,7 +1,7 @@
 //! The replicas of one sample: each workload's demand, times the scenario's factor, goes to its autoscaler.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 
 use super::Model;
 use super::followers::WorkloadPlan;
@@ -11,8 +11,8 @@ use crate::model::Origin;
 use crate::random::Seed;
 use crate::scenario::{FactorCurve, WorkloadRule};
 use crate::step_series::StepSeries;
-use crate::trace::{Catalog, Change, Hpa, ObjectId, Spec};
-use crate::traits::{Controller, ControllerSeeds, Demands, Reading, WalkStart};
+use crate::trace::{Catalog, Change, Ending, Gauge, Hpa, Measure, ObjectId, Spec};
+use crate::traits::{Controller, ControllerSeeds, Demands, Measurement, Reading, WalkStart};
 
 const NEVER: i64 = i64::MAX;
 
@@ -30,6 +30,26 @@ pub(super) struct Autoscaling<'a> {
     /// When each is next due. An entry is void if the workload has since planned otherwise.
     timers: BinaryHeap<Reverse<(i64, usize)>>,
     woken: Vec<usize>,
+    /// See [`Demands::under_load`].
+    doubt: f64,
+}
+
+/// The demands of one moment.
+#[derive(Clone, Copy)]
+struct Present<'a> {
+    time: i64,
+    /// Whether no autoscaler acts yet.
+    is_fixed: bool,
+    demands: &'a [f64],
+    drawn: &'a dyn Demands,
+    doubt: f64,
+}
+
+/// Spreads the samples evenly over a bell curve, from its middle: the second and third lie at its quartiles, and so on.
+fn doubt_of(sample: usize) -> f64 {
+    let share = f64::from((sample as u32 + 1).reverse_bits()) / 2f64.powi(32);
+    // The logistic distribution with a variance of 1.
+    (share / (1.0 - share)).ln() * 3f64.sqrt() / std::f64::consts::PI
 }
 
 struct Workload<'a> {
@@ -54,29 +74,48 @@ struct Workload<'a> {
     shown: Option<Spec>,
     is_running: bool,
     due: i64,
-    was_capped: bool,
+    /// Its recorded target over the scenario's, or over that of this sample's input trace.
+    by_target: f64,
+    /// The time at which the sample opens.
+    opens: i64,
+    /// The seconds for which it has wanted more than its maximum, and since when it has if it still does.
+    capped: (i64, Option<i64>),
+    /// Kept only where it is measured or a scenario changes it, since it grows with the length of the sample.
+    demand: Option<StepSeries<f64>>,
 }
 
 impl<'a> Autoscaling<'a> {
     /// The walk begins at `start`, and the sample at `opening`.
-    pub fn new(model: &'a Model, factors: &'a Factors<'a>, [start, opening]: [&WalkStart; 2], seed: Seed) -> Self {
+    pub fn new(
+        model: &'a Model,
+        factors: &'a Factors<'a>,
+        [start, opening]: [&WalkStart; 2],
+        sample: usize,
+        seed: Seed,
+    ) -> Self {
         let (followers, mut stream) = (&model.followers, seed.stream());
         let start = WalkStart { lead_in: opening.time - start.time, ..*start };
         let is_at_origin = start.time == start.origin.time(&model.observed.traces[start.trace]);
-        let doubt = stream.uniform();
+        let chance = stream.uniform();
         let (mut workloads, mut places) = (Vec::new(), vec![None; model.scaling.catalog.objects().len()]);
         for (object, original) in model.scaling.copies(&model.observed) {
             let (plan, rule, factor) =
                 (&followers.plans[original.index()], model.what_if.rule(original), factors.of(original));
-            let follower = plan.follower.filter(|_| doubt < plan.probability);
-            let has_demand = follower.is_some() || model.what_if.multiplies(original);
+            let follower = plan.follower.filter(|_| chance < plan.probability);
+            let has_demand = follower.is_some() || plan.is_changed;
             if !has_demand && !rule.is_set() {
                 continue;
             }
             let is_held = rule.hold == Some(true);
             let controller = plan.controller.filter(|_| has_demand && !is_held);
             // Only a continuation opens as the recording ended. Any other trace opens at the scenario's load.
-            let is_as_recorded = is_at_origin && factor.at(start.time) == 1.0 && !plan.follows_traffic;
+            let own_target = plan.targets[start.trace];
+            let stated_at = plan.measurement.map(|own| own.target).or(own_target);
+            let by_target =
+                stated_at.zip(rule.target.or(own_target)).map_or(1.0, |(stated_at, asked)| stated_at / asked);
+            let is_retargeted = stated_at.is_some() && rule.target.is_some_and(|asked| Some(asked) != own_target);
+            let is_as_recorded =
+                is_at_origin && factor.at(start.time) == 1.0 && !plan.follows_traffic && !is_retargeted;
             let keeps_opening = opening.origin == Origin::LastState || is_as_recorded || controller.is_none();
             let own = seed.derive("workload", object.index());
             let seeds = ControllerSeeds { own, of_load: plan.load.map_or(own, |load| seed.derive("followers", load)) };
@@ -97,7 +136,11 @@ impl<'a> Autoscaling<'a> {
                 shown: None,
                 is_running: false,
                 due: NEVER,
-                was_capped: false,
+                by_target,
+                opens: opening.time,
+                capped: (0, None),
+                demand: (controller.is_some() && (plan.is_changed || plan.measurement.is_some()))
+                    .then(StepSeries::default),
             });
         }
         Self {
@@ -110,6 +153,7 @@ impl<'a> Autoscaling<'a> {
             places,
             timers: BinaryHeap::new(),
             woken: Vec::new(),
+            doubt: doubt_of(sample),
         }
     }
 
@@ -143,9 +187,10 @@ impl<'a> Autoscaling<'a> {
         }
         self.woken.sort_unstable();
         self.woken.dedup();
+        let present = Present { time, is_fixed, demands: &self.demands, drawn: &*self.drawn, doubt: self.doubt };
         for place in self.woken.drain(..) {
             let workload = &mut self.workloads[place];
-            changes.extend(workload.update(time, is_fixed, &self.demands));
+            changes.extend(workload.update(present));
             if workload.due <= time {
                 return Err(Error::plugin(self.model.config.autoscaler.typetag_name(), "its next sync must be later"));
             }
@@ -167,9 +212,16 @@ impl<'a> Autoscaling<'a> {
         Ok(())
     }
 
-    /// The input's workloads that wanted more than their recorded HPA allows.
-    pub fn capped(&self) -> Vec<ObjectId> {
-        self.workloads.iter().filter(|workload| workload.was_capped).map(|workload| workload.original).collect()
+    /// What it knows of a sample that lasts until `end`.
+    pub fn finish(self, end: i64) -> Ending {
+        let (mut at_autoscaler_max, mut gauges) = (BTreeMap::new(), BTreeMap::new());
+        for workload in self.workloads {
+            if let seconds @ 1.. = workload.seconds_capped(end) {
+                at_autoscaler_max.entry(workload.original).or_insert(seconds);
+            }
+            gauges.extend(workload.demand.map(|demand| (workload.object, Gauge { demand, ..Gauge::default() })));
+        }
+        Ending { end, at_autoscaler_max, gauges, ..Ending::default() }
     }
 }
 
@@ -179,13 +231,17 @@ impl Workload<'_> {
     }
 
     /// Lets it act, and gives its change if it made one.
-    fn update(&mut self, time: i64, is_fixed: bool, demands: &[f64]) -> Option<Change> {
+    fn update(&mut self, present: Present<'_>) -> Option<Change> {
+        let time = present.time;
         self.due = NEVER;
         if time > self.held_after {
             return None;
         }
         let replicas = self.walked.as_ref().map(|walked| walked.replicas.into());
-        let replicas = replicas.map(|walked| self.scale(time, is_fixed, walked, demands));
+        let replicas = replicas.map(|walked| self.scale(present, walked));
+        if replicas.is_none() {
+            self.note(time, 0.0, false);
+        }
         self.is_running &= replicas.is_some();
         if let Some((walked, replicas)) = self.walked.as_ref().zip(replicas) {
             let is_shown = |shown: &Spec| {
@@ -201,21 +257,47 @@ impl Workload<'_> {
         Some(Change { time, object: self.object, to: self.shown.clone() })
     }
 
+    fn demand(&self, Present { time, demands, drawn, doubt, .. }: Present<'_>, walked: i64) -> f64 {
+        let mut demand = self.follower.map_or((walked as f64 - self.spare).max(0.0), |follower| demands[follower]);
+        let factor = self.factor.at(time);
+        if factor != 1.0 {
+            demand = drawn.under_load(self.follower, demand, factor, doubt);
+        }
+        // Pods that ask for more CPU than those that were measured need to be fewer.
+        if let (Some(Measurement { cpu: measured @ 1.., .. }), Some(spec)) = (self.plan.measurement, &self.walked)
+            && let cpu @ 1.. = spec.measure(Measure::Cpu)
+        {
+            demand *= measured as f64 / cpu as f64;
+        }
+        demand * self.by_target
+    }
+
+    /// What happens before the sample opens counts as its opening.
+    fn note(&mut self, time: i64, demand: f64, is_capped: bool) {
+        let time = time.max(self.opens);
+        if let Some(kept) = &mut self.demand {
+            kept.push(time, (100.0 * demand).round() / 100.0);
+        }
+        self.capped = (self.seconds_capped(time), is_capped.then_some(time));
+    }
+
+    fn seconds_capped(&self, until: i64) -> i64 {
+        self.capped.0 + self.capped.1.map_or(0, |since| until - since)
+    }
+
     /// Its replicas, given those of the chain, which for a follower only say whether it has started.
-    fn scale(&mut self, time: i64, is_fixed: bool, walked: i64, demands: &[f64]) -> u32 {
+    fn scale(&mut self, present: Present<'_>, walked: i64) -> u32 {
+        let Present { time, is_fixed, .. } = present;
         let hpa = self.hpa.get(time).and_then(Option::as_ref);
         let (min, max) = self.rule.bounds(hpa.map_or((1, i32::MAX.into()), |hpa| (hpa.min.max(1), hpa.max)));
         // A bound of the scenario also keeps it from sleeping.
         let asleep = self.rule.min.map_or(0, i64::from);
         let bounded = |replicas: i64| if replicas <= 0 { asleep } else { replicas.clamp(min, max) };
-        let demand = match self.follower {
-            Some(follower) => demands[follower],
-            None => (walked as f64 - self.spare).max(0.0),
-        };
-        let demand = demand * self.factor.at(time);
+        let demand = self.demand(present, walked);
         let wanted = || Reading::replicas_for(demand);
-        self.was_capped |=
-            demand > max as f64 && wanted() > max && self.rule.max.is_none() && self.controller.is_some();
+        let has_started = walked > 0 || self.is_running;
+        let is_capped = demand > max as f64 && wanted() > max && self.controller.is_some();
+        self.note(time, if has_started { demand } else { 0.0 }, has_started && is_capped);
 
         let next_hpa = self.hpa.after(time).first().map_or(NEVER, |(since, _)| *since);
         self.due = if is_fixed { time + 1 } else { self.factor.next_change(time).unwrap_or(NEVER).min(next_hpa) };

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use super::censoring::{check_loosened_bounds, sits_at_a_bound};
 use super::what_if::WhatIf;
 use crate::error::{Error, Result, catching};
 use crate::model::Observations;
 use crate::settings::Config;
 use crate::step_series::StepSeries;
 use crate::trace::{Hpa, Measure, ObjectId, Trace};
-use crate::traits::{Controllers, DemandRecord, Load, Loads, ScaledWorkload};
+use crate::traits::{Controllers, DemandRecord, Load, Loads, Measurement, ScaledWorkload};
 
 /// What is the same for one workload in all samples.
 #[derive(Default)]
@@ -22,12 +23,20 @@ pub(super) struct WorkloadPlan {
     /// Its place among the workloads of the autoscaler.
     pub controller: Option<usize>,
     pub follows_traffic: bool,
+    /// Whether it scaled in the input, or its measured demand can say when it would.
     pub has_scaled: bool,
+    pub measurement: Option<Measurement>,
+    /// Whether it sat at a bound of its HPA, where nothing shows its demand.
+    pub is_censored: bool,
+    /// Whether a scenario changes its load, or its HPA.
+    pub is_changed: bool,
     /// Whether it went to 0 replicas once it had started.
     pub sleeps: bool,
     /// By input trace: its HPA, and its replicas where walks begin, or its first ones if it has had none by then.
     pub hpas: Vec<StepSeries<Option<Hpa>>>,
     pub replicas: Vec<i64>,
+    /// By input trace, its HPA's target where walks begin.
+    pub targets: Vec<Option<f64>>,
 }
 
 impl WorkloadPlan {
@@ -79,7 +88,8 @@ impl Followers {
             if records.len() < input.traces.len() {
                 return Err(fault("it must have a follower's record for each input trace"));
             }
-            plan.has_scaled = records.iter().any(|record| record.replicas.has_scaled());
+            plan.measurement = records[0].measurement;
+            plan.has_scaled = plan.measurement.is_some() || records.iter().any(|record| record.replicas.has_scaled());
             plan.sleeps = records.iter().any(|record| record.replicas.sleeps());
             plan.hpas = hpas.iter_mut().map(|all| all.remove(&workload).unwrap_or_default()).collect();
             let from_origin = |(trace, replicas): (&Trace, &StepSeries<i64>)| {
@@ -87,10 +97,33 @@ impl Followers {
                 replicas.at(time).unwrap_or(0)
             };
             plan.replicas = own().map(from_origin).collect();
-            let changes_load = what_if.multiplies(workload) || plan.follows_traffic;
+            let target = |(trace, hpas): (&Trace, &StepSeries<Option<Hpa>>)| {
+                let later = hpas.after(input.origin.time(trace)).iter().map(|(_, hpa)| hpa);
+                hpas.get(input.origin.time(trace)).into_iter().chain(later).find_map(|hpa| hpa.as_ref()?.target())
+            };
+            plan.targets = input.traces.iter().zip(&plan.hpas).map(target).collect();
+            let rule = what_if.rule(workload);
+            let has_new_target = rule.target.is_some() && plan.targets.iter().any(Option::is_some);
+            let changes_load = what_if.multiplies(workload)
+                || plan.follows_traffic
+                || has_new_target
+                || rule.scale_down_window.is_some();
+            plan.is_changed = changes_load || (plan.measurement.is_some() && rule.is_set());
+            if plan.has_scaled && plan.measurement.is_none() {
+                plan.is_censored = records.iter().zip(&plan.hpas).any(|(record, hpas)| sits_at_a_bound(record, hpas));
+                if !changes_load {
+                    check_loosened_bounds(input.catalog.key(workload), &records[0], rule)?;
+                }
+            }
             if plan.has_scaled && (plan.follower.is_some() || changes_load) {
                 plan.controller = Some(scaled.len());
-                scaled.push(ScaledWorkload { records, hpas: plan.hpas.clone(), changes_load, load: plan.load });
+                scaled.push(ScaledWorkload {
+                    records,
+                    hpas: plan.hpas.clone(),
+                    changes_load: plan.is_changed,
+                    scale_down_window: rule.scale_down_window,
+                    load: plan.load,
+                });
             }
         }
         Ok(Self { controllers: config.autoscaler.fit(&scaled, input.origin)?, loads, listed, plans })

@@ -4,6 +4,7 @@ mod arrivals;
 mod autoscaling;
 mod candidates;
 mod ceilings;
+mod censoring;
 mod contract;
 mod expand;
 mod followers;
@@ -197,6 +198,19 @@ impl Model {
     pub fn workloads_apart_from_traffic(&self) -> Vec<ObjectId> {
         let has_traffic = self.what_if.scenario().traffic.is_some();
         self.free_workloads(|plan| has_traffic && plan.has_scaled && !plan.follows_traffic)
+    }
+
+    /// The workloads whose load or HPA the scenario changes, and which sat at a bound with no utilization to show how far
+    /// beyond it their demand went.
+    pub fn censored_workloads(&self) -> Vec<ObjectId> {
+        self.free_workloads(|plan| plan.is_changed && plan.is_censored)
+    }
+
+    /// The workloads that the scenario gives a `target`, and that have none of their own to change.
+    pub fn workloads_without_target(&self) -> Vec<ObjectId> {
+        let mut all = self.free_workloads(|plan| plan.targets.iter().all(Option::is_none));
+        all.retain(|workload| self.what_if.rule(*workload).target.is_some());
+        all
     }
 
     /// Among those that the scenario does not hold.

@@ -84,7 +84,8 @@ fn horizon(observed: &Observations, scope: &Scope, length: Length) -> usize {
 /// What makes a contraction's result mislead.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ContractionFaults {
-    removed_next_to_nothing: bool,
+    /// It was asked for, and left the graphs much as they were.
+    pub removed_next_to_nothing: bool,
     cannot_move: bool,
 }
 

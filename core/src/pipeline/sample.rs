@@ -38,6 +38,7 @@ pub enum Length {
 /// One synthetic trace of a [`Model`].
 pub struct Sample<'a> {
     model: &'a Model,
+    index: usize,
     /// Where the trace opens, and where its walk begins, which is earlier if it has a lead-in.
     start: WalkStart,
     walk_start: WalkStart,
@@ -90,7 +91,7 @@ impl<'a> Sample<'a> {
         if start.time > at_origin.time {
             background.skip(at_origin.time, start.time, &catalog);
         }
-        Ok(Self { model, start, walk_start, seed, max_events, catalog, background, factors, threads: 1 })
+        Ok(Self { model, index, start, walk_start, seed, max_events, catalog, background, factors, threads: 1 })
     }
 
     /// Lets its walk use this many threads, which pays where there are fewer samples than cores. The trace is the same.
@@ -118,8 +119,13 @@ impl EventSource for Sample<'_> {
     fn stream(&self, sink: &mut EventSink<'_>) -> Result<Ending> {
         catching(|| {
             let Self { model, start, walk_start, background, .. } = self;
-            let autoscaling =
-                Autoscaling::new(model, &self.factors, [walk_start, start], self.seed.derive("autoscaling", 0));
+            let autoscaling = Autoscaling::new(
+                model,
+                &self.factors,
+                [walk_start, start],
+                self.index,
+                self.seed.derive("autoscaling", 0),
+            );
             let limits = self.max_events.map(|events| (events, MAX_SILENCE * model.observed.duration()));
             let mut timeline = Timeline::new(sink, &background.later, autoscaling, (walk_start.time, *start), limits);
             let mut cursors: Vec<_> =

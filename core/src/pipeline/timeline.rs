@@ -121,12 +121,7 @@ impl<'a, 'b> Timeline<'a, 'b> {
         self.advance(i64::MAX)?;
         // With nothing left to happen, a trace that counts events ends just after its last.
         let ran_dry = self.limits.is_some() && self.end == self.opening.end;
-        Ok(Ending {
-            end: if ran_dry { self.last_event + 1 } else { self.end },
-            events: self.events,
-            peak_replicas: self.peak,
-            at_autoscaler_max: self.autoscaling.capped(),
-            ..Ending::default()
-        })
+        let end = if ran_dry { self.last_event + 1 } else { self.end };
+        Ok(Ending { events: self.events, peak_replicas: self.peak, ..self.autoscaling.finish(end) })
     }
 }

@@ -84,6 +84,8 @@ impl Scenario {
         let mut all = WorkloadRule::new(NamePattern::any());
         for rule in self.workloads.iter().filter(|rule| self.matches(&rule.pattern, object)) {
             (all.hold, all.min, all.max) = (rule.hold.or(all.hold), rule.min.or(all.min), rule.max.or(all.max));
+            (all.target, all.scale_down_window) =
+                (rule.target.or(all.target), rule.scale_down_window.or(all.scale_down_window));
         }
         all
     }

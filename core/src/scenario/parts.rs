@@ -52,16 +52,25 @@ pub struct WorkloadRule {
     pub min: Option<u32>,
     /// The most replicas, in place of an autoscaler's.
     pub max: Option<u32>,
+    /// The utilization of CPU to aim at, in percent, in place of an autoscaler's.
+    pub target: Option<f64>,
+    /// The seconds of the stabilization window for a scale-down.
+    pub scale_down_window: Option<i64>,
 }
 
 impl WorkloadRule {
     /// A rule that changes nothing yet.
     pub fn new(pattern: NamePattern) -> Self {
-        Self { pattern, hold: None, min: None, max: None }
+        Self { pattern, hold: None, min: None, max: None, target: None, scale_down_window: None }
     }
 
     pub(crate) fn is_set(&self) -> bool {
-        self.hold == Some(true) || self.min.or(self.max).is_some()
+        self.hold == Some(true) || self.min.or(self.max).is_some() || self.retunes()
+    }
+
+    /// Whether it changes how an autoscaler decides, and not only its bounds.
+    pub fn retunes(&self) -> bool {
+        self.target.is_some() || self.scale_down_window.is_some()
     }
 
     /// The fewest and the most replicas, given an autoscaler's. Where they clash, the rule wins.

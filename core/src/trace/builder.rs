@@ -9,7 +9,7 @@ use super::catalog::Catalog;
 use super::ids::ObjectId;
 use super::manifest::Manifest;
 use super::object::ObjectKey;
-use super::{Change, Lifecycle, Lifecycles, Spec, Trace, check_size};
+use super::{Change, Gauge, Gauges, Lifecycle, Lifecycles, Spec, Trace, check_size};
 
 fn check_time(time: i64) -> Result<(), String> {
     if time.unsigned_abs() > Trace::MAX_TIME as u64 {
@@ -29,6 +29,7 @@ pub struct TraceBuilder {
     /// What the current second has done to each object, and whether it deleted the object on the way.
     pending: BTreeMap<ObjectId, (Option<Spec>, bool)>,
     lifecycles: Lifecycles,
+    gauges: Gauges,
 }
 
 impl TraceBuilder {
@@ -89,6 +90,16 @@ impl TraceBuilder {
         Ok(())
     }
 
+    /// Sets what else is known of a workload. What lies outside the trace is left out.
+    pub fn set_gauge(&mut self, workload: ObjectId, gauge: Gauge) -> Result<(), String> {
+        let key = self.catalog.key(workload);
+        if !key.is_workload() || !gauge.is_valid() {
+            return Err(format!("{key} is no workload, or its utilization or demand is negative or out of order"));
+        }
+        self.gauges.insert(workload, gauge);
+        Ok(())
+    }
+
     /// Copies a change of another trace, at the current time.
     pub(super) fn copy(&mut self, from: &Catalog, object: ObjectId, to: Option<&Spec>) {
         let key = from.key(object);
@@ -130,8 +141,16 @@ impl TraceBuilder {
         let (start, end) = self.span.ok_or("the trace has no events")?;
         self.settle(end);
         check_size(self.catalog.objects().len(), self.changes.len())?;
-        let mut trace =
-            Trace { catalog: Arc::new(self.catalog), start, end, changes: self.changes, lifecycles: self.lifecycles };
+        let gauges = self.gauges.into_iter().map(|(workload, gauge)| (workload, gauge.window(start, end)));
+        let gauges = gauges.filter(|(_, gauge)| *gauge != Gauge::default()).collect();
+        let mut trace = Trace {
+            catalog: Arc::new(self.catalog),
+            start,
+            end,
+            changes: self.changes,
+            lifecycles: self.lifecycles,
+            gauges,
+        };
         trace.clip_lifecycles();
         Ok(trace)
     }

@@ -116,6 +116,25 @@ impl Hpa {
         target.is_workload().then_some((target, hpa))
     }
 
+    /// One that has these bounds and Kubernetes' defaults, and may aim at a utilization of CPU, in percent.
+    pub fn new(min: i64, max: i64, target: Option<i64>) -> Self {
+        Self {
+            min,
+            max,
+            behavior: None,
+            metrics: target.map(|percent| cpu_metric(percent.into())).into_iter().collect(),
+        }
+    }
+
+    /// The utilization of CPU that it aims at, in percent.
+    pub fn target(&self) -> Option<f64> {
+        let sources = self.metrics.iter().flat_map(|metric| [&metric["resource"], &metric["containerResource"]]);
+        let mut targets = sources
+            .filter(|source| source["name"] == "cpu")
+            .filter_map(|source| source["target"]["averageUtilization"].as_f64());
+        targets.find(|percent| *percent > 0.0)
+    }
+
     /// Its stabilization window for a scale-down, if it sets one.
     pub fn scale_down_window(&self) -> Option<i64> {
         Some(self.behavior.as_ref()?.scale_down.as_ref()?.stabilization_window_seconds?.into())
@@ -150,12 +169,16 @@ fn parsed(text: &Value) -> Value {
     text.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
 }
 
+fn cpu_metric(percent: Value) -> Value {
+    let cpu = json!({ "name": "cpu", "target": { "type": "Utilization", "averageUtilization": percent } });
+    json!({ "type": "Resource", "resource": cpu })
+}
+
 fn spec_as_v2(object: &Value) -> Value {
     let mut spec = object["spec"].as_object().cloned().unwrap_or_default();
     spec.entry("behavior").or_insert_with(|| parsed(&object["metadata"]["annotations"][V1_BEHAVIOR]));
     if let Some(percent) = spec.remove("targetCPUUtilizationPercentage") {
-        let cpu = json!({ "name": "cpu", "target": { "type": "Utilization", "averageUtilization": percent } });
-        spec.insert("metrics".to_owned(), json!([{ "type": "Resource", "resource": cpu }]));
+        spec.insert("metrics".to_owned(), json!([cpu_metric(percent)]));
     }
     spec.into()
 }

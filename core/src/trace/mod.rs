@@ -4,6 +4,7 @@ mod builder;
 mod catalog;
 mod change;
 mod cut;
+mod gauge;
 mod hpa;
 mod ids;
 mod manifest;
@@ -27,6 +28,7 @@ pub use self::builder::TraceBuilder;
 pub use self::catalog::Catalog;
 pub use self::change::{Change, ContainerRequests, Lifecycle, Lifecycles, Spec};
 pub use self::cut::Cut;
+pub use self::gauge::{Gauge, Gauges};
 pub use self::hpa::{Behavior, Hpa, PolicyUnit, ScalingPolicy, ScalingRules, SelectPolicy};
 pub use self::ids::{ManifestId, ObjectId};
 pub use self::manifest::Manifest;
@@ -60,14 +62,16 @@ pub struct Ending {
     pub end: i64,
     /// The pods that ran.
     pub lifecycles: Lifecycles,
+    /// What else is known of its workloads.
+    pub gauges: Gauges,
     /// Change events after the opening.
     pub events: u64,
     /// Scopes that ended in a state with no exit.
     pub held_scopes: usize,
     /// The input's workloads that stayed long at the most replicas that their graph has, above all that they had.
     pub at_ceiling: Vec<ObjectId>,
-    /// The input's workloads that wanted more replicas than their recorded HPA allows.
-    pub at_autoscaler_max: Vec<ObjectId>,
+    /// The input's workloads that wanted more replicas than their HPA allows, each with the seconds for which it did.
+    pub at_autoscaler_max: BTreeMap<ObjectId, i64>,
     /// In a sample: the most replicas that all workloads had at once.
     pub peak_replicas: i64,
 }
@@ -80,6 +84,7 @@ pub struct Trace {
     end: i64,
     changes: Vec<Change>,
     lifecycles: Lifecycles,
+    gauges: Gauges,
 }
 
 impl Trace {
@@ -103,7 +108,14 @@ impl Trace {
             check_size(0, changes.len()).map_err(Error::Limit)
         })?;
         let (catalog, end) = (source.catalog().clone(), ending.end);
-        Ok(Self { catalog, start: start.unwrap_or(end), end, changes, lifecycles: ending.lifecycles })
+        Ok(Self {
+            catalog,
+            start: start.unwrap_or(end),
+            end,
+            changes,
+            lifecycles: ending.lifecycles,
+            gauges: ending.gauges,
+        })
     }
 
     /// What the ids in the changes stand for.
@@ -192,7 +204,7 @@ impl Trace {
                 changes.push(Change { to, ..*change });
             }
         }
-        Self { catalog: self.catalog.clone(), changes, lifecycles: Lifecycles::new(), ..*self }
+        Self { catalog: self.catalog.clone(), changes, lifecycles: Lifecycles::new(), gauges: Gauges::new(), ..*self }
     }
 
     /// Whether any object has [`Trace::SIMULATED_ANNOTATION`].
@@ -219,6 +231,11 @@ impl Trace {
     /// The pods that ran.
     pub fn lifecycles(&self) -> &Lifecycles {
         &self.lifecycles
+    }
+
+    /// Its workloads' utilization if it is a recording, or their demand if it is a sample.
+    pub fn gauges(&self) -> &Gauges {
+        &self.gauges
     }
 
     /// The objects that exist after all changes up to `time`, as changes at that time.
@@ -260,6 +277,12 @@ impl EventSource for Trace {
             sink(event[0].time, event)?;
             events += 1;
         }
-        Ok(Ending { end: self.end, lifecycles: self.lifecycles.clone(), events, ..Ending::default() })
+        Ok(Ending {
+            end: self.end,
+            lifecycles: self.lifecycles.clone(),
+            gauges: self.gauges.clone(),
+            events,
+            ..Ending::default()
+        })
     }
 }

@@ -37,6 +37,7 @@ impl<S: EventSource> EventSource for Shifted<S> {
             pod.start += self.seconds;
             pod.end = pod.end.map(|end| end + self.seconds);
         }
+        ending.gauges.values_mut().for_each(|gauge| *gauge = gauge.later(self.seconds));
         Ok(ending)
     }
 }

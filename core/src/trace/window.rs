@@ -35,6 +35,7 @@ impl Trace {
             builder.apply(object)?;
         }
         builder.advance(self.end)?;
+        self.copy_gauges(&mut builder, self.start, self.end)?;
         let mut edited = builder.finish()?;
         let renumbered = self
             .lifecycles
@@ -42,6 +43,15 @@ impl Trace {
             .filter_map(|(owner, lists)| Some((edited.catalog.find(self.catalog.key(*owner))?, lists.clone())));
         edited.lifecycles = renumbered.collect();
         Ok(edited)
+    }
+
+    fn copy_gauges(&self, builder: &mut TraceBuilder, start: i64, end: i64) -> Result<(), String> {
+        for (workload, gauge) in &self.gauges {
+            if let Some(workload) = builder.catalog().find(self.catalog.key(*workload)) {
+                builder.set_gauge(workload, gauge.window(start, end))?;
+            }
+        }
+        Ok(())
     }
 
     /// Whether it opens empty, and all its objects then come in one second and stay as they are.
@@ -81,6 +91,7 @@ impl Trace {
             builder.copy(&self.catalog, change.object, change.to.as_ref());
         }
         builder.advance(end).map_err(Error::Input)?;
+        self.copy_gauges(&mut builder, start, end).map_err(Error::Input)?;
         for (owner, lists) in &self.lifecycles {
             let Some(owner) = builder.catalog().find(self.catalog.key(*owner)) else { continue };
             for (hash, pod) in lists.iter().flat_map(|(hash, pods)| pods.iter().map(move |pod| (*hash, pod))) {

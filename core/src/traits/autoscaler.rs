@@ -9,8 +9,8 @@ use crate::traits::{DemandRecord, WalkStart};
 
 /// Turns each workload's demand into replicas.
 ///
-/// It scales the workloads that follow a [load](crate::LoadModel), and any other whose load a scenario changes. A
-/// workload that never scaled in the input is not given to it.
+/// It scales the workloads that follow a [load](crate::LoadModel), and any other whose load or settings a scenario
+/// changes. A workload that never scaled in the input is given to it only if its demand was measured.
 #[typetag::serde(tag = "type")]
 pub trait Autoscaler: Send + Sync {
     /// Learns once, for all samples, which will begin at `origin`.
@@ -18,14 +18,16 @@ pub trait Autoscaler: Send + Sync {
 }
 
 /// What is known of a workload that an [`Autoscaler`] is to scale.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct ScaledWorkload {
     /// One for each input trace, in their order, and then any for other runs.
     pub records: Vec<DemandRecord>,
     /// By input trace, its HorizontalPodAutoscaler. Empty if the trace has none.
     pub hpas: Vec<StepSeries<Option<Hpa>>>,
-    /// Whether a scenario takes its demand away from the recorded one.
+    /// Whether a scenario takes its demand or its settings away from the recorded ones.
     pub changes_load: bool,
+    /// The scenario's stabilization window for a scale-down, in seconds.
+    pub scale_down_window: Option<i64>,
     /// Its load's place in [`Loads::list`](crate::Loads::list), if it follows one.
     pub load: Option<usize>,
 }

@@ -39,6 +39,13 @@ pub trait Demands {
     /// Writes each follower's demand from `time` on, in the order of [`Loads::list`], and gives the later time until
     /// which those hold. The first call is at the start of the walk, and each other at the time that the last one gave.
     fn advance(&mut self, time: i64, demands: &mut [f64]) -> i64;
+
+    /// What a `demand` becomes under `factor` times the load. `follower` is its place among the demands, if it has one.
+    /// `doubt` is for a model that is unsure of that: it is 0 in the first sample, and spread over all samples as a
+    /// standard normal number is.
+    fn under_load(&self, _follower: Option<usize>, demand: f64, factor: f64, _doubt: f64) -> f64 {
+        demand * factor
+    }
 }
 
 /// One load.
@@ -64,6 +71,17 @@ pub struct DemandRecord {
     pub demand: StepSeries<f64>,
     /// When the run ended.
     pub end: i64,
+    /// `None` if the demand is inferred from the replicas.
+    pub measurement: Option<Measurement>,
+}
+
+/// How a demand was worked out from utilization.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Measurement {
+    /// The demand is in pods that run at this percent of a request of so many millicores, which is 0 if unknown.
+    pub target: f64,
+    /// See `target`.
+    pub cpu: i64,
 }
 
 impl DemandRecord {
@@ -73,6 +91,6 @@ impl DemandRecord {
     /// The record of a workload whose replicas are all that is known of its demand.
     pub fn of_replicas(replicas: StepSeries<i64>, end: i64) -> Self {
         let demand = replicas.points().iter().map(|&(time, count)| (time, (count as f64 - Self::ROUNDING).max(0.0)));
-        Self { demand: demand.collect(), replicas, end }
+        Self { demand: demand.collect(), replicas, end, measurement: None }
     }
 }

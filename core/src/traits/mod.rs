@@ -21,7 +21,7 @@ pub use self::arrival_model::{ArrivalModel, Arrivals};
 pub use self::autoscaler::{Autoscaler, Controller, ControllerSeeds, Controllers, Decision, Reading, ScaledWorkload};
 pub use self::clock::{Clock, SteadyClock};
 pub use self::contractor::{Contraction, Contractor, Fill};
-pub use self::load_model::{DemandRecord, Demands, Load, LoadModel, Loads};
+pub use self::load_model::{DemandRecord, Demands, Load, LoadModel, Loads, Measurement};
 pub use self::metric::{Comparison, Goal, Metric, Score, ScoreValue, score_all};
 pub use self::ordering::{FixedOrder, OrderingHeuristic, RemovalQueue};
 pub use self::placement::{Placement, PlacementTask, Placer, place_checked};

@@ -4,6 +4,7 @@ mod commands;
 mod data_sets;
 mod output;
 mod program;
+mod prometheus;
 mod report_folder;
 mod status;
 mod terminal;

@@ -16,7 +16,7 @@ pub const PROGRAM: Program = Program {
         clusters: embedded!("configs/nodes": "alibaba-2025", "google-2011", "gpu", "small"),
         scenarios: embedded!("configs/scenarios": "black-friday", "growth", "outage", "spike"),
         experiments: embedded!("experiments":
-            "ablation", "mean-usage", "multi-phase", "nd-vs-metric", "placement", "realism",
+            "ablation", "autoscalers", "mean-usage", "multi-phase", "nd-vs-metric", "placement", "realism",
             "scheduling-fidelity", "what-if"),
         scripts: &[("rivals/var.py", include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/experiments/rivals/var.py")))],
     },

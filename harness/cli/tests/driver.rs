@@ -60,7 +60,7 @@ fn assert_all_run(simulator: &mut Simulator, files: &[PathBuf]) {
 #[ignore = "needs recorded data, Kubernetes and sk-driver"]
 fn the_default_generator_s_output_runs_also_when_scaled_and_anonymized() {
     in_own_network("driver::the_default_generator_s_output_runs_also_when_scaled_and_anonymized", || {
-        let (recorded, kinds) = (Sandbox::with_data(), with_every_kind());
+        let (recorded, kinds) = (crate::utilization::with_recording(Sandbox::with_data()), with_every_kind());
         recorded.write("jobs.csv", "start,duration,pods,gpu\n0,400,3,1\n60,30,1,2\n100,900,10,0\n");
         recorded.ok("import jobs jobs.csv --out jobs.sktrace");
         let inputs = [
@@ -73,7 +73,10 @@ fn the_default_generator_s_output_runs_also_when_scaled_and_anonymized() {
             (&kinds, "kinds.json --duration 15m --scale 2"),
             (&kinds, "kinds.json --duration 15m --anonymize"),
         ];
-        assert_all_run(&mut start(), &inputs.map(|(sandbox, arguments)| generate(sandbox, arguments)));
+        let mut files = inputs.map(|(sandbox, arguments)| generate(sandbox, arguments)).to_vec();
+        // It has utilization, under a key that SimKube does not know.
+        files.push(recorded.path("in.sktrace"));
+        assert_all_run(&mut start(), &files);
     });
 }
 

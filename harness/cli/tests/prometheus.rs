@@ -2,7 +2,7 @@
 #![cfg(unix)]
 
 use std::fmt::Write;
-use std::net::TcpListener;
+use std::net::{SocketAddr, TcpListener};
 use std::process::Stdio;
 
 use serde_json::json;
@@ -71,21 +71,28 @@ fn scrapes() -> String {
     text + "# EOF\n"
 }
 
-#[test]
-#[ignore = "needs Prometheus"]
-fn every_step_of_a_query_gives_the_true_figures() {
-    let sandbox = Sandbox::new();
-    sandbox.write("scrapes.txt", scrapes());
+/// Starts a Prometheus that has these scrapes.
+pub fn serve(sandbox: &Sandbox, scrapes: &str, options: &str) -> (Background, SocketAddr) {
+    sandbox.write("scrapes.txt", scrapes);
     sandbox.write("prometheus.yml", "");
     Output::of(sandbox.program("promtool").args("tsdb create-blocks-from openmetrics scrapes.txt blocks".split(' ')))
         .succeeded();
     let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let line = format!(
-        "--config.file prometheus.yml --storage.tsdb.path blocks --storage.tsdb.retention.time 100y --web.listen-address {address}"
+        "--config.file prometheus.yml --storage.tsdb.path blocks --storage.tsdb.retention.time 100y --web.listen-address {address} {options}"
     );
-    let _server = Background::start(sandbox.program("prometheus").args(line.split(' ')).stderr(Stdio::null()));
+    let server = Background::start(sandbox.program("prometheus").args(line.split_whitespace()).stderr(Stdio::null()));
     let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
     wait_until(|| agent.get(format!("http://{address}/-/ready")).call().is_ok());
+    (server, address)
+}
+
+#[test]
+#[ignore = "needs Prometheus"]
+fn every_step_of_a_query_gives_the_true_figures() {
+    let sandbox = Sandbox::new();
+    let (_server, address) = serve(&sandbox, &scrapes(), "");
+    let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
     let save = |file: &str, query: &str, step: i64| {
         let range = [("start", START + 60), ("end", START + HOUR), ("step", step)]
             .map(|(name, value)| (name, value.to_string()));
@@ -116,4 +123,25 @@ fn every_step_of_a_query_gives_the_true_figures() {
         );
         assert_order_decides_nothing(&sandbox, "advise", "cpu.json");
     }
+}
+
+#[test]
+fn saved_replies_give_sidecars_live_pods_rollouts_absences_and_hpas() {
+    let sandbox = Sandbox::new().with_cases("prometheus");
+    let column = |case: &str, workload: &str, column: &str| {
+        sandbox.ok(&format!("import prometheus {case}.json --out {case}.sktrace"));
+        let rows = sandbox.export(&format!("{case}.sktrace")).into_iter().filter(|row| row["workload"] == workload);
+        let mut cells = Vec::from_iter(rows.map(|row| row[column].clone()));
+        cells.dedup();
+        cells.join(" ")
+    };
+    assert_eq!(column("native-sidecar", "web", "cpu"), "1");
+    assert_eq!(column("evicted", "web", "cpu"), "2");
+    assert_eq!(column("rollout-pods", "web", "replicas"), "6");
+    assert_eq!(column("absent-overnight", "preview", "replicas"), "6 0 6");
+    assert_eq!(column("hpa-bounds", "web", "max_replicas"), "8");
+    let shown = sandbox.json("generate hpa-bounds.sktrace --load 4 --out out");
+    assert_eq!([&shown["scenario"]["peak"], &shown["scenario"]["at_max_replicas"]], [&json!(8.0), &json!(["n/web"])]);
+    sandbox.fails("import prometheus error-with-data.json --out x.sktrace", 2, &["query timed out"]);
+    sandbox.fails("import prometheus partial.json --out x.sktrace", 2, &["partial"]);
 }

@@ -75,7 +75,13 @@ fn simulated(hpa: &Value, demands: &[f64]) -> Vec<i64> {
     let (_, hpa) = Hpa::of(&ObjectKey::of(hpa).unwrap(), hpa).unwrap();
     let (min, max, hpas) = (hpa.min, hpa.max, vec![[(0, Some(hpa))].into_iter().collect()]);
     let options = json!({ "type": "hpa", "sync_period": PERIOD, "downscale_stabilization": SECONDS[1] });
-    let workload = ScaledWorkload { records: vec![DemandRecord::default()], hpas, changes_load: true, load: None };
+    let workload = ScaledWorkload {
+        scale_down_window: None,
+        records: vec![DemandRecord::default()],
+        hpas,
+        changes_load: true,
+        load: None,
+    };
     let fitted = build_plugin::<dyn Autoscaler>(&options).unwrap().fit(&[workload], Origin::FirstState).unwrap();
     let start = WalkStart { trace: 0, origin: Origin::FirstState, time: 0, end: 1000, lead_in: 0 };
     let (mut controller, mut last) = (

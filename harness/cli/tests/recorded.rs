@@ -113,6 +113,9 @@ fn the_published_scenarios_are_within_15_percent_and_the_p95_holds_nine_times_in
             .map(|row| (row[0], row[3].parse::<f64>().unwrap()))
     };
     let ratios: Vec<_> = means(include_str!("../../../results/what-if/results.snap.csv"), &["level", "peak"]).collect();
+    // The others ask about a load or a target that was never recorded, and the manual reports them as they fall.
+    let ratios: Vec<_> =
+        ratios.into_iter().filter(|(set, _)| !set.starts_with("quiet") && !set.starts_with("flink")).collect();
     assert!(ratios.len() == 20 && ratios.iter().all(|(_, ratio)| (ratio - 1.0).abs() < 0.15), "{ratios:?}");
 
     // Recordings times cuts.

@@ -86,6 +86,12 @@ impl Simulation {
                 "a simulation makes its own requests, and takes no scenario with a `traffic`".into(),
             ));
         }
+        if scenario.workloads.iter().any(skx_core::WorkloadRule::retunes) {
+            return Err(Error::Input(
+                "a simulation has its own autoscalers, and takes no `target` or `scale_down_window` from a scenario"
+                    .into(),
+            ));
+        }
         if let Some(mistake) = scenario.mistakes(&self.workloads()?).first() {
             return Err(Error::input(format!("the scenario's `{}`", mistake.path.join(".")), &mistake.cause));
         }

@@ -7,11 +7,26 @@ use skx_core::{Lifecycle, Notes, Resource};
 use crate::input::Input;
 use crate::runs::Runs;
 use crate::table::{Dialect, Labels, Layout, Row, TimeColumn, Times, is_no_value};
-use crate::timeline::{Fact, Kind, MAIN_CONTAINER, Timeline};
+use crate::timeline::{Fact, Kind, MAIN_CONTAINER, Timeline, UNCHANGED};
 
-pub const COLUMNS: [&str; 9] = ["time", "workload", "namespace", "run", "kind", "replicas", "cpu", "memory", "gpu"];
+pub const COLUMNS: [&str; 13] = [
+    "time",
+    "workload",
+    "namespace",
+    "run",
+    "kind",
+    "utilization",
+    "min_replicas",
+    "max_replicas",
+    "target",
+    "replicas",
+    "cpu",
+    "memory",
+    "gpu",
+];
 const RUN: usize = 3;
-const FIRST_VALUE: usize = 5;
+const UTILIZATION: usize = 5;
+const FIRST_VALUE: usize = 9;
 
 /// How the rows are read.
 #[derive(Clone, Copy)]
@@ -20,6 +35,8 @@ pub struct Options<'a> {
     /// Whether the column `run` says which recording a row belongs to.
     pub has_runs: bool,
     pub zero_is_missing: bool,
+    /// Whether a utilization of 1 is the whole request.
+    pub utilization_is_share: bool,
 }
 
 /// With no column of workloads, the file is the one called `stem`.
@@ -33,7 +50,7 @@ pub fn read(
     let mut ignored = options.dialect.ignored.to_vec();
     // In a wide table these may be the names of workloads.
     if !options.dialect.wide.is_empty() {
-        ignored.extend(["workload", "kind"].iter().chain(&COLUMNS[FIRST_VALUE..]).map(|name| name.to_string()));
+        ignored.extend(["workload", "kind"].iter().chain(&COLUMNS[UTILIZATION..]).map(|name| name.to_string()));
     }
     let dialect = Dialect { ignored: &ignored, ..options.dialect };
     let (table, mut layout) = Layout::open(input, dialect, COLUMNS, FIRST_VALUE, notes)?;
@@ -66,7 +83,8 @@ pub fn read(
             ));
         }
         if layout.wide.is_empty() {
-            workloads.push((None, facts_of(row, &layout, suffixes, notes)?));
+            let of_hpa = hpa_facts(row, &layout, options.utilization_is_share, notes)?;
+            workloads.push((None, [facts_of(row, &layout, suffixes, notes)?, of_hpa].concat()));
         }
         workloads.retain(|(_, own)| {
             let is_missing = options.zero_is_missing && own.contains(&Fact::Replicas(0));
@@ -194,7 +212,7 @@ struct Rows {
 
 fn facts_of(
     row: &Row<'_>,
-    layout: &Layout<'_, 9>,
+    layout: &Layout<'_, 13>,
     suffixes: [&str; 3],
     notes: &mut Notes,
 ) -> Result<Vec<Fact>, String> {
@@ -214,12 +232,33 @@ fn facts_of(
     Ok(facts)
 }
 
-fn fact_in(
+fn hpa_facts(row: &Row<'_>, layout: &Layout<'_, 13>, is_share: bool, notes: &mut Notes) -> Result<Vec<Fact>, String> {
+    let percent = |text: &str, of_one: f64| {
+        let number = layout.number(text.trim_end_matches('%').trim())?;
+        let percent = if text.ends_with('%') { number } else { number * of_one };
+        if (0.0..1e6).contains(&percent) { Ok(percent) } else { Err(format!("`{text}` is no percent")) }
+    };
+    let mut cell = |column: usize, read: &dyn Fn(&str) -> Result<f64, String>| match layout.columns[column] {
+        Some(column) if row.text(column) != "<unknown>" => fact_in(row, column, notes, read),
+        _ => Ok(None),
+    };
+    let utilization = cell(UTILIZATION, &|text| percent(text, if is_share { 100.0 } else { 1.0 }))?;
+    let count = |text: &str| layout.replicas(text).map(f64::from);
+    let target = |text: &str| match percent(text, 1.0)? {
+        percent @ 1.0.. => Ok(percent.round()),
+        _ => Err(format!("`{text}` is no target; give a percent, such as 70")),
+    };
+    let settings = [cell(UTILIZATION + 1, &count)?, cell(UTILIZATION + 2, &count)?, cell(UTILIZATION + 3, &target)?];
+    let hpa = (settings != [None; 3]).then(|| Fact::Hpa(settings.map(|own| own.map_or(UNCHANGED, |own| own as i32))));
+    Ok(utilization.map(Fact::utilization).into_iter().chain(hpa).collect())
+}
+
+fn fact_in<T>(
     row: &Row<'_>,
     column: usize,
     notes: &mut Notes,
-    read: impl FnOnce(&str) -> Result<Fact, String>,
-) -> Result<Option<Fact>, String> {
+    read: impl FnOnce(&str) -> Result<T, String>,
+) -> Result<Option<T>, String> {
     if is_no_value(&row.text(column)) {
         notes.count("cells such as NaN or n/a leave their value as it was", || row.place());
         return Ok(None);

@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
-use skx_core::{Change, Error, Measure, ObjectId, Resource, Result, Seconds, Spec, Trace, no_formula};
+use skx_core::{Change, Error, Hpa, Measure, ObjectId, Resource, Result, Seconds, Spec, StepSeries, Trace, no_formula};
 
-/// The first line of an export.
+/// How the first line of an export begins.
 pub const EXPORT_HEADER: &str = "trace,time,namespace,workload,kind,replicas,cpu,memory,gpu";
+/// The rest of it. These cells are empty where a trace does not have them.
+const LATER_COLUMNS: [&str; 5] = ["utilization", "target", "min_replicas", "max_replicas", "demand"];
 /// A table with a value at every step has this many rows for one trace at most: about 7 GB.
 const MAX_ROWS: i64 = 100_000_000;
 
@@ -85,6 +87,8 @@ fn add_runs(trace: &Trace, history: &[&Change], counts: &mut Vec<PodCount>) {
 pub struct Export<W: Write> {
     writer: csv::Writer<W>,
     step: Option<Seconds>,
+    /// Those of the trace that is being written.
+    hpas: BTreeMap<ObjectId, StepSeries<Option<Hpa>>>,
     /// The rows so far.
     pub rows: u64,
     /// The kinds that make pods, and have no rows.
@@ -95,19 +99,21 @@ impl<W: Write> Export<W> {
     /// Writes the header. With a `step` each workload has a row at every step, and without one a row at each change.
     pub fn new(out: W, step: Option<Seconds>) -> Result<Self> {
         let mut writer = csv::Writer::from_writer(out);
-        writer.write_record(EXPORT_HEADER.split(',')).map_err(failed)?;
-        Ok(Self { writer, step, rows: 0, left_out: BTreeSet::new() })
+        writer.write_record(EXPORT_HEADER.split(',').chain(LATER_COLUMNS)).map_err(failed)?;
+        Ok(Self { writer, step, hpas: BTreeMap::new(), rows: 0, left_out: BTreeSet::new() })
     }
 
     /// Writes the rows of one trace, which have `name` in the column `trace`.
     pub fn add(&mut self, name: &str, trace: &Trace) -> Result<()> {
         let (catalog, counts) = (trace.catalog(), pod_counts(trace));
+        self.hpas = trace.hpas();
         let others = catalog.objects().filter(|(_, key)| !key.is_workload() && !key.is_job_or_pod());
         self.left_out
             .extend(others.filter(|(_, key)| !catalog.template_paths(key).is_empty()).map(|(_, key)| key.kind.clone()));
         match self.step {
             Some(step) => self.add_steps(name, trace, &counts, step)?,
             None => {
+                let counts = self.with_readings(trace, counts);
                 // The table must show when the trace starts and ends, even if nothing changes then.
                 let first = counts.first().filter(|first| first.time > trace.start());
                 let first = first.map(|first| PodCount { time: trace.start(), replicas: 0, ..*first });
@@ -117,6 +123,22 @@ impl<W: Write> Export<W> {
             }
         }
         self.writer.flush().map_err(failed)
+    }
+
+    /// Repeats a workload's row wherever only its utilization, its demand or its HPA changes.
+    fn with_readings(&self, trace: &Trace, mut counts: Vec<PodCount>) -> Vec<PodCount> {
+        let mut by_object: BTreeMap<ObjectId, StepSeries<PodCount>> = BTreeMap::new();
+        counts.iter().for_each(|count| by_object.entry(count.object).or_default().push(count.time, *count));
+        for (object, rows) in &by_object {
+            let gauge = trace.gauges().get(object).into_iter().flat_map(|own| [&own.utilization, &own.demand]);
+            let hpas = self.hpas.get(object).into_iter().flat_map(StepSeries::points).map(|(time, _)| *time);
+            let times: BTreeSet<i64> = gauge.flat_map(StepSeries::points).map(|(time, _)| *time).chain(hpas).collect();
+            let repeated =
+                |time: i64| rows.get(time).filter(|row| row.time < time).map(|row| PodCount { time, ..*row });
+            counts.extend(times.into_iter().filter_map(repeated));
+        }
+        counts.sort_by_key(|count| count.time);
+        counts
     }
 
     fn add_steps(&mut self, name: &str, trace: &Trace, counts: &[PodCount], step: Seconds) -> Result<()> {
@@ -161,7 +183,17 @@ impl<W: Write> Export<W> {
             memory.map(|bytes| bytes.to_string()).unwrap_or_default(),
             whole_units(gpu).unwrap_or_default(),
         ];
-        self.writer.write_record(cells).map_err(failed)
+        let hpa = self.hpas.get(&count.object).and_then(|hpas| hpas.get(count.time)?.as_ref());
+        let gauge = trace.gauges().get(&count.object);
+        let later = [
+            gauge.and_then(|own| own.utilization.get(count.time).copied()),
+            hpa.and_then(Hpa::target),
+            hpa.map(|hpa| hpa.min as f64),
+            hpa.map(|hpa| hpa.max).filter(|max| *max < i32::MAX.into()).map(|max| max as f64),
+            gauge.and_then(|own| own.demand.get(count.time).copied()),
+        ];
+        let later = later.map(|value| value.map(|value| value.to_string()).unwrap_or_default());
+        self.writer.write_record(cells.iter().chain(&later)).map_err(failed)
     }
 }
 

@@ -4,12 +4,15 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::{Error, Notes, Recordings, Requests, Resource, Result, Source, SourceRequest, Trace, unknown_name};
+use skx_core::{
+    Error, Notes, Recordings, Requests, Resource, Result, Seconds, Source, SourceRequest, Trace, unknown_name,
+};
 
 use crate::input::{each_file, is_zip};
 use crate::paths::{files_in, locate};
 use crate::runs::{Runs, free_name};
 use crate::table::{DateOrder, DecimalMark, Dialect, Remedy, TimeUnit, name_from_file};
+use crate::timeline::UNCHANGED;
 use crate::{alibaba, changes_csv, hpa_log, jobs, prometheus};
 
 /// A format that can be imported.
@@ -66,20 +69,30 @@ pub struct Import {
     pub each: Option<Each>,
     /// Leaves out the recordings that have fewer workloads.
     pub min_workloads: usize,
-    /// What each pod requests where the files have no request at all, such as `{ cpu = "1", memory = "1Gi" }`.
+    /// What each pod requests where the files have no request at all, such as `{ cpu = "1", memory = "1Gi" }`. It
+    /// also takes `target`, `min_replicas` and `max_replicas`, for workloads that have a utilization.
     pub assume: BTreeMap<String, String>,
     /// For `csv` and `jobs`: the header of each column that has another name, such as `replicas = "taskmanager"`.
     pub columns: BTreeMap<String, String>,
     /// For `csv`: the headers of columns that each hold one workload's replicas, or `["*"]` for all but the time.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("default" = []))]
     pub workload_columns: Vec<String>,
     /// For `csv` and `jobs`: columns to leave out, such as a `cpu` that holds usage and not requests.
     pub ignore: Vec<String>,
     /// For `jobs`: which of `cpu`, `memory` and `gpu` are for all of a Job's pods together, and not for each.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("default" = []))]
     pub whole_job: Vec<String>,
     /// For `csv`: whether a row with 0 replicas is a missing sample, and is skipped.
     pub zero_is_missing: bool,
+    /// For `csv`: whether a utilization of 1 is the whole request, and not one percent of it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(extend("default" = false))]
+    pub utilization_is_share: bool,
+    /// Keeps only the stretch between these two times after each recording's start, such as `["2h", "4h"]`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stretch: Option<[Seconds; 2]>,
     /// For `csv` and `jobs`: `point` or `comma`, where a number such as 1,234 leaves it open.
     pub decimal: Option<DecimalMark>,
     /// For `csv` and `jobs`: `dmy` or `mdy`, where the dates leave it open.
@@ -123,7 +136,7 @@ impl Import {
     /// Reads the files, as streams, into one recording or many.
     pub fn read_recordings(&self) -> Result<ImportedRecordings> {
         self.check_options().map_err(Error::Input)?;
-        let assumed = self.assumed_requests().map_err(|cause| Error::input("the requests to assume", cause))?;
+        let (assumed, hpa) = self.assumed().map_err(|cause| Error::input("the requests to assume", cause))?;
         let is_wanted = |file: &Path| self.format != Format::HpaLog || hpa_log::is_log(file) || is_zip(file);
         let files = files_in(&self.files, is_wanted)?;
         let (mut traces, mut notes) = (IndexMap::<String, Trace>::new(), Notes::default());
@@ -137,8 +150,17 @@ impl Import {
                 if assumed != Requests::NONE {
                     timeline.assume_requests(assumed, &mut notes);
                 }
+                if hpa != [UNCHANGED; 3] {
+                    timeline.assume_hpa(hpa);
+                }
                 let name = free_name(if run.is_empty() { &group } else { &run }, |name| traces.contains_key(name));
-                let trace = timeline.finish(&mut notes).map_err(failed)?;
+                let mut trace = timeline.finish(&mut notes).map_err(failed)?;
+                if let Some([from, to]) = self.stretch {
+                    if from.0 >= to.0.min(trace.duration()) {
+                        return Err(failed(format!("the `stretch` from {from} to {to} has nothing of `{name}`")));
+                    }
+                    trace = trace.window(trace.start() + from.0, trace.end().min(trace.start() + to.0))?;
+                }
                 if trace.catalog().workloads().count() >= self.min_workloads {
                     traces.insert(name, trace);
                 } else {
@@ -152,13 +174,19 @@ impl Import {
         Ok(ImportedRecordings { traces: traces.into_iter().collect(), files, notes: notes.into_lines() })
     }
 
-    fn assumed_requests(&self) -> Result<Requests, String> {
-        let mut requests = Requests::NONE;
+    /// The requests, and the settings of an HPA.
+    fn assumed(&self) -> Result<(Requests, [i32; 3]), String> {
+        let (mut requests, mut hpa) = (Requests::NONE, [UNCHANGED; 3]);
         for (name, amount) in &self.assume {
+            if let Some(part) = ["min_replicas", "max_replicas", "target"].iter().position(|known| known == name) {
+                let number = amount.trim_end_matches('%').parse().ok().filter(|number| *number >= i32::from(part > 0));
+                hpa[part] = number.ok_or(format!("`{amount}` is no whole number for `{name}`"))?;
+                continue;
+            }
             let resource = resource_named(name)?;
             requests[resource] = resource.parse(amount)?;
         }
-        Ok(requests)
+        Ok((requests, hpa))
     }
 
     fn dialect(&self) -> Dialect<'_> {
@@ -191,6 +219,7 @@ impl Import {
             }
             Format::Csv => return Ok(()),
             _ if !self.workload_columns.is_empty() => "only the csv format can have a column for each workload",
+            _ if self.utilization_is_share => "only the csv format can have a utilization as a share",
             _ if self.zero_is_missing => "only the csv format has samples that may be missing",
             _ if !self.dialect().is_plain() && self.format != Format::Jobs => {
                 "only the csv and jobs formats take options for columns, numbers and times"
@@ -251,6 +280,7 @@ impl Import {
             dialect: self.dialect(),
             has_runs: self.each == Some(Each::Run),
             zero_is_missing: self.zero_is_missing,
+            utilization_is_share: self.utilization_is_share,
         };
         let mut stems = HashSet::new();
         each_file(files, |name, input| {

@@ -53,6 +53,7 @@ pub use self::jq::serve_jq;
 pub use self::kubectl::read_objects;
 pub use self::nodes::read_nodes;
 pub use self::paths::locate;
+pub use self::prometheus::{Query, queries};
 pub use self::table::{ALL_COLUMNS, DateOrder, DecimalMark, TimeUnit};
 pub use self::traffic::TrafficColumn;
 pub use self::usage::{UsageFiles, UsageReading};

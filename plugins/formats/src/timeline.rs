@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
-use skx_core::{ABSENT, Lifecycle, Notes, ObjectId, Requests, Resource, Spec, Trace, TraceBuilder};
+use skx_core::{
+    ABSENT, Gauge, Hpa, Lifecycle, Notes, ObjectId, Requests, Resource, Spec, StepSeries, Trace, TraceBuilder,
+};
 
 use crate::names::kubernetes_names;
 use crate::table::is_night_of_clock_change;
@@ -17,6 +19,8 @@ pub enum Kind {
     /// With this many pods.
     Job(u32),
     Pod,
+    DaemonSet,
+    CronJob,
 }
 
 /// What becomes true of an object. Those of one moment take effect in this order, so the highest value counts.
@@ -28,6 +32,18 @@ pub enum Fact {
     /// Of the container with this number.
     Request(usize, Resource, i64),
     Deleted,
+    /// Of its HPA: the fewest replicas, the most, and the target in percent. [`UNCHANGED`] leaves one as it was.
+    Hpa([i32; 3]),
+    /// In hundredths of a percent.
+    Utilization(u32),
+}
+
+pub const UNCHANGED: i32 = -1;
+
+impl Fact {
+    pub fn utilization(percent: f64) -> Self {
+        Self::Utilization((100.0 * percent).round() as u32)
+    }
 }
 
 struct Dated {
@@ -48,6 +64,12 @@ struct Object {
     exists: bool,
     /// The last application, whose manifest serves until the set of requests changes.
     applied: Option<(ObjectId, Spec)>,
+    /// As in [`Fact::Hpa`], and as it was last applied.
+    hpa: [i32; 3],
+    applied_hpa: [i32; 3],
+    utilization: StepSeries<f64>,
+    /// Of a CronJob.
+    schedule: String,
 }
 
 #[derive(Default)]
@@ -78,7 +100,7 @@ impl Timeline {
         })
     }
 
-    /// Any fact but a deletion also makes the object exist.
+    /// Replicas and requests also make the object exist.
     pub fn add(&mut self, time: i64, object: usize, fact: Fact) {
         self.add_within_second(time, 0, object, fact);
     }
@@ -110,6 +132,16 @@ impl Timeline {
             self.objects[object].requests[0] = requests;
             notes.count("objects have no request, and get the assumed ones", || self.objects[object].name.clone());
         }
+    }
+
+    pub fn set_schedule(&mut self, cron_job: usize, schedule: &str) {
+        schedule.clone_into(&mut self.objects[cron_job].schedule);
+    }
+
+    /// Gives each workload that has a utilization these settings of an HPA, where it has none of its own.
+    pub fn assume_hpa(&mut self, settings: [i32; 3]) {
+        let measured = self.facts.iter().filter(|dated| matches!(dated.fact, Fact::Utilization(_)));
+        measured.for_each(|dated| self.objects[dated.object].hpa = settings);
     }
 
     pub fn add_pod(&mut self, owner: usize, lifecycle: Lifecycle) {
@@ -144,8 +176,9 @@ impl Timeline {
             if let Some(what) = contradiction(facts) {
                 notes.count(what, || format!("{} at {time}", object.name));
             }
-            facts.iter().for_each(|dated| object.take(dated.fact));
+            facts.iter().for_each(|dated| object.take(time, dated.fact));
             object.apply(&mut builder)?;
+            object.apply_hpa(&mut builder).map_err(|cause| format!("{} at {time}: {cause}", object.name))?;
         }
         builder.advance(end)?;
         for (owner, lifecycle) in self.pods {
@@ -153,6 +186,19 @@ impl Timeline {
                 .applied
                 .iter()
                 .try_for_each(|(owner, _)| builder.add_lifecycle(*owner, 0, lifecycle))?;
+        }
+        for Object { applied, utilization, hpa: [.., target], name, .. } in self.objects {
+            if let Some((workload, _)) = applied.filter(|_| !utilization.points().is_empty()) {
+                if target == UNCHANGED {
+                    notes
+                        .count("workloads have a utilization and no target, so it does not show their demand", || name);
+                } else if utilization.values().all(|percent| percent <= 1.0)
+                    && utilization.values().any(|percent| percent > 0.0)
+                {
+                    notes.count("workloads never have a utilization over 1; it is read as a percent", || name);
+                }
+                builder.set_gauge(workload, Gauge { utilization, ..Gauge::default() })?;
+            }
         }
         builder.finish()
     }
@@ -167,7 +213,7 @@ fn contradiction(facts: &[Dated]) -> Option<&'static str> {
             Fact::Request(container, resource, amount) => {
                 *seen.entry(Some((container, resource))).or_insert(amount) != amount
             }
-            Fact::Exists | Fact::Deleted => false,
+            _ => false,
         })
     };
     if facts.len() == 1 || !has_two_values(facts) {
@@ -197,12 +243,25 @@ impl Object {
             requests: Vec::new(),
             exists: false,
             applied: None,
+            hpa: [UNCHANGED; 3],
+            applied_hpa: [UNCHANGED; 3],
+            utilization: StepSeries::default(),
+            schedule: String::new(),
         }
     }
 
-    fn take(&mut self, fact: Fact) {
-        self.exists = fact != Fact::Deleted;
+    fn take(&mut self, time: i64, fact: Fact) {
+        if !matches!(fact, Fact::Hpa(_) | Fact::Utilization(_)) {
+            self.exists = fact != Fact::Deleted;
+        }
         match fact {
+            Fact::Hpa(settings) => {
+                self.hpa =
+                    std::array::from_fn(
+                        |part| if settings[part] == UNCHANGED { self.hpa[part] } else { settings[part] },
+                    )
+            }
+            Fact::Utilization(hundredths) => self.utilization.push(time, f64::from(hundredths) / 100.0),
             Fact::Replicas(replicas) => self.replicas = replicas,
             Fact::Request(container, resource, amount) => self.requests[container][resource] = amount,
             Fact::Exists | Fact::Deleted => {}
@@ -216,13 +275,32 @@ impl Object {
             Some((object, spec))
                 if self.requests.iter().zip(&spec.requests).all(|(new, old)| unset(new) == unset(old)) =>
             {
-                spec.replicas = self.replicas;
+                if matches!(self.kind, Kind::Deployment | Kind::StatefulSet) {
+                    spec.replicas = self.replicas;
+                }
                 spec.requests.iter_mut().zip(&self.requests).for_each(|(old, new)| *old = *new);
                 builder.set(*object, Some(spec.clone()));
             }
             _ if self.exists => self.applied = Some(builder.apply(self.manifest())?),
             _ => {}
         }
+        Ok(())
+    }
+
+    /// No format here shows an HPA's `behavior`, so it gets Kubernetes' defaults.
+    fn apply_hpa(&mut self, builder: &mut TraceBuilder) -> Result<(), String> {
+        let Some((workload, _)) = self.applied.as_ref().filter(|_| self.exists && self.hpa != self.applied_hpa) else {
+            return Ok(());
+        };
+        let [min, max, target] = self.hpa.map(|own| (own != UNCHANGED).then_some(i64::from(own)));
+        let hpa = Hpa::new(min.unwrap_or(1), max.unwrap_or(i32::MAX.into()), target);
+        if hpa.min > hpa.max {
+            return Err(format!("its HPA's minimum of {} replicas is above its maximum of {}", hpa.min, hpa.max));
+        }
+        let key = builder.catalog().key(*workload);
+        let name = format!("{}-{}-hpa", key.name, key.kind.to_lowercase());
+        builder.apply(hpa.to_config_map(&name, key))?;
+        self.applied_hpa = self.hpa;
         Ok(())
     }
 
@@ -242,7 +320,7 @@ impl Object {
             containers.push(container((MAIN_CONTAINER, &Requests::NONE)));
         }
         let run_once = json!({ "containers": containers, "restartPolicy": "Never" });
-        let labels = json!({ if self.kind == Kind::StatefulSet { "set" } else { "app" }: self.name });
+        let labels = json!({ (match self.kind { Kind::StatefulSet => "set", Kind::DaemonSet => "daemon", _ => "app" }): self.name });
         let template = json!({ "metadata": { "labels": labels }, "spec": { "containers": containers } });
         let scaled = json!({ "replicas": self.replicas, "selector": { "matchLabels": labels }, "template": template });
         let (api_version, kind, spec) = match self.kind {
@@ -254,6 +332,14 @@ impl Object {
                 json!({ "parallelism": pods, "completions": pods, "template": { "spec": run_once } }),
             ),
             Kind::Pod => ("v1", "Pod", run_once),
+            Kind::DaemonSet => {
+                ("apps/v1", "DaemonSet", json!({ "selector": { "matchLabels": labels }, "template": template }))
+            }
+            Kind::CronJob => (
+                "batch/v1",
+                "CronJob",
+                json!({ "schedule": self.schedule, "jobTemplate": { "spec": { "template": { "spec": run_once } } } }),
+            ),
         };
         json!({ "apiVersion": api_version, "kind": kind, "metadata": { "name": self.name, "namespace": self.namespace }, "spec": spec })
     }

@@ -33,6 +33,7 @@ mod invented;
 mod level;
 mod likelihood;
 mod peak;
+mod provisioning;
 mod reach;
 mod shape;
 mod total;

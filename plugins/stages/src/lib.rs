@@ -23,6 +23,7 @@ mod autoscaler;
 mod budget;
 mod contract;
 mod load;
+mod measured;
 mod ordering;
 mod request_history;
 mod resample;
@@ -32,3 +33,5 @@ mod stats;
 mod time_scales;
 mod walk;
 mod witness;
+
+pub use self::measured::{Reproduction, reproductions};

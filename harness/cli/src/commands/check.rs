@@ -2,9 +2,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use serde_json::json;
 use skx_core::Result;
+use skx_core::summary::mean;
 use skx_lab::Trust;
 use skx_report::{PAGE, Table, check_page, plain_number, wrapped};
+use skx_stages::Reproduction;
 
 use super::arguments::{ConfigArguments, trace_files};
 use super::inputs::read_trace;
@@ -76,7 +79,10 @@ impl Check {
         let recordings = trace_files(&self.traces)?.iter().map(named).collect::<Result<Vec<_>>>()?;
         let found = skx_lab::Check::run(&recordings, &skx_lab::Check::CUTS, &config, &PROGRAM, terminal)?;
 
-        let (verdict, table) = (verdict(&found, recordings.len()), table(&found));
+        let (mut verdict, table) = (verdict(&found, recordings.len()), table(&found));
+        let rules = skx_stages::reproductions(recordings.into_iter().map(|(_, trace)| trace).collect())?;
+        let on_rules = on_rules(&rules);
+        verdict.extend((!on_rules.is_empty()).then(|| ("For scenarios:".to_owned(), &on_rules[..])));
         if let Some(folder) = &folder {
             let names: Vec<_> =
                 found.held_back.iter().map(|part| format!("{} at {}", part.recording, part.cut)).collect();
@@ -85,7 +91,9 @@ impl Check {
                 names.iter().zip(figures).filter_map(|(name, data)| Some((name.as_str(), data.as_ref()?))).collect();
             folder.write_page(&check_page(&verdict, &table, &parts)?)?;
         }
-        terminal.show(&found, || {
+        let mut data = json!(found);
+        data["hpa_rule"] = json!(rules);
+        terminal.show(&data, || {
             let list = |(heading, sentences): &(String, &[String])| {
                 wrapped("", heading) + &sentences.iter().map(|sentence| wrapped("- ", sentence)).collect::<String>()
             };
@@ -111,6 +119,25 @@ fn verdict(found: &skx_lab::Check, recordings: usize) -> Vec<(String, &[String])
     let mut lists = vec![(heading, &found.reasons[..]), ("Also:".to_owned(), &found.remarks[..])];
     lists.retain(|(_, sentences)| !sentences.is_empty());
     lists
+}
+
+/// How far to trust a scenario's answer for the workloads that have a utilization.
+fn on_rules(rules: &[Reproduction]) -> Vec<String> {
+    let Some(worst) = rules.iter().max_by(|a, b| a.error.total_cmp(&b.error)) else { return Vec::new() };
+    let percent = |of: fn(&Reproduction) -> f64| 100.0 * mean(rules.iter().map(of));
+    vec![
+        format!(
+            "Given the utilization of {}, Kubernetes' rule gives just the recorded replicas {:.0}% of the time, and is off by {:.0}% on average.",
+            counted(rules.len(), "workload"),
+            percent(|own| own.exact),
+            percent(|own| own.error)
+        ),
+        format!(
+            "It does worst on {}, where it is off by {:.0}%. --json has each workload.",
+            worst.workload,
+            100.0 * worst.error
+        ),
+    ]
 }
 
 fn table(found: &skx_lab::Check) -> Table {

@@ -16,7 +16,8 @@ use crate::terminal::{Terminal, counted};
 #[derive(Args)]
 #[command(
     after_help = "The columns are trace, time, namespace, workload, kind, replicas, cpu, memory and gpu: Unix seconds, \
-                        and cores, bytes and GPUs for one pod.\n\n\
+                        and cores, bytes and GPUs for one pod. Then come utilization, target, min_replicas, max_replicas \
+                        and demand, where a trace has them.\n\n\
                         Example:\n  skx export synthetic --step 1m --out synthetic.csv"
 )]
 pub struct Export {

@@ -11,23 +11,26 @@ use skx_lab::{Draft, FolderLock, OutputFile};
 
 use super::arguments::{TableArguments, by_name, by_unique_name, pair};
 use crate::output::{TraceFolder, is_trace};
+use crate::prometheus::ServerArguments;
 use crate::status::Status;
 use crate::terminal::{Terminal, counted};
 
 /// Make SimKube traces from CSV, Prometheus, kubectl or Alibaba files
 #[derive(Args)]
-#[command(after_help = "The columns of `csv` are time, workload, namespace, replicas, cpu, memory, gpu and run.\n\
+#[command(after_help = "The columns of `csv` are time, workload, namespace, replicas, cpu, memory, gpu and run,\n\
+                        and for an HPA utilization, target, min_replicas and max_replicas.\n\
                         If each column is a workload, give --column replicas=HEADER for each, or --column 'replicas=*'.\n\
                         Those of `jobs` are start, end or duration, group, pods, cpu, memory and gpu.\n\
                         docs/formats.md describes each format.\n\n\
                         Examples:\n  skx import csv run.csv --column replicas=taskmanager --out run.sktrace\n  \
+                        skx import prometheus --url http://localhost:9090 --last 28d --out month.sktrace\n  \
                         skx import hpa-log logs.zip --out runs")]
 pub struct Import {
     /// csv, jobs, prometheus, hpa-log, alibaba-gpu-2025, alibaba-gpu-2023, alibaba-ms or alibaba-2018
     #[arg(value_parser = by_name::<Format>)]
     format: Format,
     /// Files or folders. A file may be .gz, .tar.gz or .zip
-    #[arg(required = true, value_name = "FILE")]
+    #[arg(required_unless_present = "url", value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The trace to write, or a folder for several
     #[arg(long, value_name = "TRACE|DIR")]
@@ -50,8 +53,13 @@ pub struct Import {
     /// Skip the rows of a CSV file that have 0 replicas, as missing samples
     #[arg(long)]
     zero_is_missing: bool,
+    /// In a CSV file, a utilization of 1 is the whole request, and not one percent of it
+    #[arg(long)]
+    utilization_is_share: bool,
     #[command(flatten)]
     table: TableArguments,
+    #[command(flatten)]
+    server: ServerArguments,
 }
 
 /// One trace that was written.
@@ -75,8 +83,7 @@ impl Import {
             OutputFile::claim(self.out.clone(), signature, &self.files)?;
         }
         let existing = self.out.is_dir().then(|| TraceFolder::claim(&self.out)).transpose()?;
-        terminal.begin("importing", 1);
-        let ImportedRecordings { traces, files, notes, .. } = self.options()?.read_recordings()?;
+        let ImportedRecordings { traces, files, notes, .. } = self.read(terminal)?;
         notes.iter().for_each(|note| terminal.note(note));
         let (mut drafts, mut written) = (Vec::new(), Vec::new());
         let paths = self.paths_of(&traces)?;
@@ -98,10 +105,29 @@ impl Import {
         Ok(Status::Done)
     }
 
+    fn read(&self, terminal: &Terminal) -> Result<ImportedRecordings> {
+        let mut import = self.options()?;
+        if self.server.url.is_some() && self.format != Format::Prometheus {
+            return Err(Error::input("--url", "only the prometheus format comes from a server"));
+        }
+        let download = self.server.download(terminal)?;
+        terminal.begin("importing", 1);
+        let Some(download) = download else { return import.read_recordings() };
+        import.files = vec![download.folder.path().to_owned()];
+        let folder = format!("{}{}", download.folder.path().display(), std::path::MAIN_SEPARATOR);
+        let of_server = |error: Error| Error::input(&download.server, error.to_string().replace(&folder, ""));
+        let mut recordings = import.read_recordings().map_err(of_server)?;
+        let (name, trace) = &mut recordings.traces[0];
+        "prometheus".clone_into(name);
+        recordings.notes.push(download.coverage(trace.start(), trace.end()));
+        Ok(ImportedRecordings { files: Vec::new(), ..recordings })
+    }
+
     fn options(&self) -> Result<skx_formats::Import> {
         let mut import = skx_formats::Import::default();
         (import.format, import.files) = (self.format, self.files.clone());
         (import.each, import.min_workloads) = (self.each, self.min_workloads);
+        import.utilization_is_share = self.utilization_is_share;
         import.assume = by_unique_name("--assume", &self.assume)?;
         import.ignore = self.ignore.iter().map(|name| name.trim().to_lowercase()).collect();
         import.whole_job = self.whole_job.iter().map(|name| name.trim().to_lowercase()).collect();

@@ -61,7 +61,7 @@ impl Manifest {
         let (mut timings, mut failures, mut trials) = (Vec::new(), Vec::new(), Vec::new());
         let mut warned: BTreeMap<&str, Vec<String>> = BTreeMap::new();
         for table in entries.iter() {
-            let (mut variants, compares_graphs) = (Vec::new(), differ_in_graphs(&table.variants));
+            let mut variants = Vec::new();
             for variant in &table.variants {
                 let cut = match table.cut_names() {
                     names if names.is_empty() => names,
@@ -72,9 +72,12 @@ impl Manifest {
                 let all = || own.findings.iter().flatten();
                 // Where a budget is set to end it, that is no news.
                 let is_cut_short = all().any(|findings| findings.reached_max_states) && !has_no_depth(variant);
-                let faults = all()
-                    .filter(|_| compares_graphs && table.role == Role::Test)
-                    .flat_map(|findings| findings.contraction_faults.warnings());
+                let is_about_contraction = table.role == Role::Test && has_twin(variant, &table.variants);
+                let faults = all().filter(|_| table.role == Role::Test).flat_map(|findings| {
+                    let mut faults = findings.contraction_faults;
+                    faults.removed_next_to_nothing &= is_about_contraction;
+                    faults.warnings()
+                });
                 for warning in faults.chain(is_cut_short.then_some(CUT_SHORT)).collect::<BTreeSet<_>>() {
                     warned.entry(warning).or_default().push(place.clone());
                 }
@@ -213,12 +216,16 @@ fn phases_of(variant: &VariantEntry) -> Option<&Vec<Value>> {
     config["phases"].as_array()
 }
 
-fn differ_in_graphs(variants: &[VariantEntry]) -> bool {
-    let contractions = |variant| {
-        Some(Vec::from_iter(phases_of(variant)?.iter().map(|phase| [&phase["ordering"], &phase["contract"]])))
+/// Whether another variant differs from it in nothing but its ordering or contraction.
+fn has_twin(variant: &VariantEntry, all: &[VariantEntry]) -> bool {
+    let rest = |own: &VariantEntry| {
+        let Generator::Config(config) = &own.generator else { return None };
+        let mut rest = config.clone();
+        rest["phases"] = phases_of(own)?.iter().map(|phase| phase["expand"].clone()).collect();
+        Some(rest)
     };
-    let mut all = variants.iter().filter_map(contractions);
-    all.next().is_some_and(|first| all.any(|other| other != first))
+    let own = rest(variant);
+    all.iter().any(|other| phases_of(other) != phases_of(variant) && rest(other) == own)
 }
 
 /// Whether its depth is more than its states could reach, so that only `max_states` can end an expansion.

@@ -247,8 +247,14 @@ fn read_event(settings: Value) -> Read<LoadEvent> {
     })
 }
 
+fn window_seconds(value: &Value) -> Result<i64, String> {
+    let text = value.as_str().ok_or(format!("{value} is no time; give one such as \"30m\""))?;
+    let seconds = humantime::parse_duration(text).map_err(|cause| format!("`{text}`: {cause}"))?.as_secs();
+    if seconds > 3600 { Err(format!("`{text}` is over the hour that Kubernetes allows")) } else { Ok(seconds as i64) }
+}
+
 fn read_rule(settings: Value) -> Read<WorkloadRule> {
-    let is_idle = ["hold", "min", "max"].iter().all(|key| settings[key].is_null());
+    let is_idle = ["hold", "min", "max", "target", "scale_down_window"].iter().all(|key| settings[key].is_null());
     let mut reader = SettingsReader::new(settings);
     reader.require(&["match"]);
     let (pattern, hold) = (reader.value("match"), reader.value("hold"));
@@ -258,16 +264,30 @@ fn read_rule(settings: Value) -> Read<WorkloadRule> {
             .with(key, |value| plain(count(&value).ok_or(format!("{value} is no number of replicas"))))
             .map(|count| count as u32)
     });
+    let target = reader.with("target", |value| {
+        // 0.7 is surely meant as 70%.
+        let percent = value.as_f64().or(value.as_str().and_then(|text| text.strip_suffix('%')?.trim().parse().ok()));
+        plain(
+            percent
+                .filter(|percent| (1.0..=10_000.0).contains(percent))
+                .ok_or(format!("{value} is no target; give a percent, such as 70")),
+        )
+    });
+    let window = reader.with("scale_down_window", |value| plain(window_seconds(&value)));
     if is_idle {
-        reader.refuse(&[], "it needs `hold`, `min` or `max`");
-    } else if hold == Some(true) && min.or(max).is_some() {
-        reader.refuse(&["hold"], "a workload that keeps its opening state takes no `min` or `max`");
+        reader.refuse(&[], "it needs `hold`, `min`, `max`, `target` or `scale_down_window`");
+    } else if hold == Some(true) && (min.or(max).is_some() || target.is_some() || window.is_some()) {
+        reader.refuse(
+            &["hold"],
+            "a workload that keeps its opening state takes no `min` or `max`, nor any other setting",
+        );
     } else if let Some((min, max)) = min.zip(max).filter(|(min, max)| min > max) {
         reader.refuse(&["min"], format!("{min} is above the `max` of {max}"));
     }
     reader.finish(|| {
         let mut rule = WorkloadRule::new(pattern?);
         (rule.hold, rule.min, rule.max) = (hold, min, max);
+        (rule.target, rule.scale_down_window) = (target, window);
         Some(rule)
     })
 }

@@ -56,6 +56,15 @@ impl CutTrace {
         }
         let mut scenario = scenario.clone();
         scenario.date_from(truth.start());
+        // The truth may be a later stretch of the run that the traffic is of.
+        if let Some(traffic) = &mut scenario.traffic
+            && let skipped @ 1.. = truth.start() - traffic.first
+            && skipped < traffic.duration
+        {
+            traffic.values =
+                traffic.values.points().iter().map(|(offset, value)| ((offset - skipped).max(0), *value)).collect();
+            (traffic.first, traffic.duration) = (truth.start(), traffic.duration - skipped);
+        }
         Ok(Self { nodes: recording.nodes.clone(), scenario: Some(scenario), ..Self::new(trace, truth.clone(), prior)? })
     }
 }

@@ -1,5 +1,7 @@
 //! Records namespaces of a running cluster. It only lists and watches.
 
+#[cfg(any(feature = "kubernetes", test))]
+mod live_requests;
 mod recorder;
 #[cfg(any(feature = "kubernetes", test))]
 mod recording;

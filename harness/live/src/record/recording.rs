@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
-use skx_core::{Hpa, Lifecycle, ObjectKey, Trace, TraceBuilder, unix_seconds};
+use skx_core::{Gauge, Hpa, Lifecycle, ObjectKey, StepSeries, Trace, TraceBuilder, unix_seconds};
+
+use super::live_requests::LiveRequests;
 
 #[derive(Default)]
 pub(super) struct Recording {
@@ -19,6 +21,12 @@ pub(super) struct Recording {
     pods: BTreeMap<String, PodLife>,
     /// The uids of the pods that had ended before the recording began. Each new list has them again.
     ended_before: HashSet<String>,
+    /// Of each object of the `apps` group.
+    requests: HashMap<ObjectKey, LiveRequests>,
+    /// The object of the `apps` group that each live pod belongs to, by uid.
+    workload_of_pod: HashMap<String, ObjectKey>,
+    /// What each workload's HPA has seen.
+    utilization: HashMap<ObjectKey, StepSeries<f64>>,
 }
 
 struct PodLife {
@@ -50,6 +58,13 @@ fn has_ended(object: &Value) -> bool {
         || final_ones.any(|condition| condition["status"] == "True")
 }
 
+/// The utilization of CPU in an HPA's status, in percent.
+fn utilization_of(hpa: &Value) -> Option<f64> {
+    let metrics = hpa["status"]["currentMetrics"].as_array()?.iter();
+    let sources = metrics.flat_map(|metric| [&metric["resource"], &metric["containerResource"]]);
+    sources.filter(|source| source["name"] == "cpu").find_map(|source| source["current"]["averageUtilization"].as_f64())
+}
+
 impl Recording {
     /// Moves the clock, but never back.
     pub fn advance(&mut self, time: i64) -> Result<(), String> {
@@ -59,7 +74,7 @@ impl Recording {
     }
 
     /// An object was listed, added or changed.
-    pub fn saw(&mut self, object: Value) -> Result<(), String> {
+    pub fn saw(&mut self, mut object: Value) -> Result<(), String> {
         let (key, uid) = (ObjectKey::of(&object)?, object["metadata"]["uid"].as_str().unwrap_or_default().to_owned());
         if !object["metadata"]["deletionTimestamp"].is_null() {
             self.lost(&key, &uid);
@@ -77,6 +92,16 @@ impl Recording {
         let owner = owner_of(&key, &object);
         if key.kind == "Pod" {
             self.follow_pod(&uid, owner.clone().unwrap_or(key.clone()), &object);
+            if let Some(workload) = owner.clone().filter(|owner| owner.api_version == "apps/v1") {
+                self.workload_of_pod.insert(uid.clone(), workload);
+                self.follow_requests(&uid, (!has_ended(&object)).then_some(&object["spec"]))?;
+            }
+        } else if key.api_version == "apps/v1" {
+            let requests = self.requests.entry(key.clone()).or_default();
+            requests.saw_workload(object);
+            object = requests.workload().unwrap_or_default();
+        } else if let Some(((workload, _), percent)) = Hpa::of(&key, &object).zip(utilization_of(&object)) {
+            self.utilization.entry(workload).or_default().push(self.now, percent);
         } else if let Some(owner) = &owner {
             self.cron_jobs.insert(key.clone(), owner.clone());
         }
@@ -87,6 +112,18 @@ impl Recording {
         // A Pod cannot be applied again with another spec.
         if is_recorded && (is_new || key.kind != "Pod") {
             self.builder.apply(object)?;
+        }
+        Ok(())
+    }
+
+    /// Applies a pod's workload again if the pod changes what most of its pods request.
+    fn follow_requests(&mut self, uid: &str, spec: Option<&Value>) -> Result<(), String> {
+        let Some(key) = self.workload_of_pod.get(uid) else { return Ok(()) };
+        let requests = self.requests.entry(key.clone()).or_default();
+        if requests.saw_pod(uid, spec)
+            && let Some(workload) = requests.workload()
+        {
+            self.builder.apply(workload)?;
         }
         Ok(())
     }
@@ -132,8 +169,12 @@ impl Recording {
     /// An object was deleted, or has begun to be.
     pub fn lost(&mut self, key: &ObjectKey, uid: &str) {
         self.end_pod(uid, self.now);
+        // The requests of the pods that are left have been read before, or were reported then.
+        _ = self.follow_requests(uid, None);
+        self.workload_of_pod.remove(uid);
         if self.live.get(key).is_some_and(|(known, _)| known == uid) {
             self.live.remove(key);
+            self.requests.remove(key);
             if let Some(object) = self.builder.catalog().find(key) {
                 self.builder.set(object, None);
             }
@@ -158,6 +199,11 @@ impl Recording {
             if let Some(owner) = builder.catalog().find(self.cron_jobs.get(&pod.owner).unwrap_or(&pod.owner)) {
                 // SimKube ignores the hash of a built-in kind's pods.
                 builder.add_lifecycle(owner, 0, pod.lifecycle)?;
+            }
+        }
+        for (key, utilization) in &self.utilization {
+            if let Some(workload) = builder.catalog().find(key) {
+                builder.set_gauge(workload, Gauge { utilization: utilization.clone(), ..Gauge::default() })?;
             }
         }
         builder.finish()
@@ -219,6 +265,56 @@ mod tests {
             .map(|(owner, lists)| (name(*owner), lists[&0][0].start, lists[&0][0].end))
             .collect();
         assert_eq!(lives, [("web", 100, None), ("cron", 110, Some(130)), ("driver", 120, Some(140))]);
+    }
+
+    #[test]
+    fn a_workload_has_the_requests_of_most_live_pods_and_the_utilization_of_its_hpa() {
+        let containers = |all: &[(&str, &str)]| {
+            let container =
+                |(name, cpu): &(&str, &str)| json!({ "name": name, "resources": { "requests": { "cpu": cpu } } });
+            json!({ "containers": Vec::from_iter(all.iter().map(container)) })
+        };
+        let web = |cpu| {
+            let mut web = object("apps/v1", "Deployment", "web", None);
+            web["spec"]["template"]["spec"] = containers(&[("app", cpu)]);
+            web
+        };
+        let live = |name, cpu| {
+            let mut pod = pod(name, Some(("apps/v1", "ReplicaSet", "web-abc")), "Running");
+            pod["spec"] = containers(&[("app", cpu), ("proxy", "100m")]);
+            pod
+        };
+        let hpa = |percent| {
+            let mut hpa = object("autoscaling/v2", "HorizontalPodAutoscaler", "web", None);
+            hpa["spec"] = json!({ "scaleTargetRef": { "kind": "Deployment", "name": "web" }, "maxReplicas": 9 });
+            hpa["status"]["currentMetrics"] =
+                json!([{ "resource": { "name": "cpu", "current": { "averageUtilization": percent } } }]);
+            hpa
+        };
+        let mut recording = Recording::default();
+        [live("a", "1"), web("1"), live("b", "1"), hpa(40)].into_iter().for_each(|own| recording.saw(own).unwrap());
+        // A VPA resizes the pods one by one. Then the template changes, and its old pods no longer count.
+        let later = [
+            (100, hpa(40)),
+            (110, live("a", "2")),
+            (120, live("b", "2")),
+            (125, hpa(75)),
+            (130, web("4")),
+            (130, live("c", "4")),
+            (140, live("a", "2")),
+        ];
+        for (time, object) in later {
+            recording.advance(time).and_then(|()| recording.saw(object)).unwrap();
+        }
+        let trace = recording.trace().unwrap();
+        let (web, gauge) = trace.gauges().first_key_value().unwrap();
+        assert_eq!(gauge.utilization.points(), [(100, 40.0), (125, 75.0)]);
+        let cpu = |spec: &skx_core::Spec| spec.requests.iter().map(|own| own[skx_core::Resource::Cpu]).sum::<i64>();
+        let changes = trace.changes().iter().filter(|change| change.object == *web);
+        assert_eq!(
+            Vec::from_iter(changes.map(|own| (own.time, cpu(own.to.as_ref().unwrap())))),
+            [(100, 1100), (120, 2100), (130, 4100)]
+        );
     }
 
     #[test]

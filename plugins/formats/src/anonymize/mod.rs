@@ -219,6 +219,9 @@ impl Anonymizer {
             // The hashes are of the pods' real specs, and could confirm a guess.
             lists.values().flatten().try_for_each(|pod| builder.add_lifecycle(*owner, 0, *pod))?;
         }
+        for (workload, gauge) in trace.gauges().iter().filter_map(|(own, gauge)| Some((objects.get(own)?, gauge))) {
+            builder.set_gauge(*workload, gauge.clone())?;
+        }
         builder.finish()
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use skx_core::Seconds;
 
-use super::lines::{Age, Target};
+use super::lines::{Age, Status, Target};
 
 /// An AGE that is rounded further than this cannot time a change.
 const MAX_PRECISION: i64 = 60;
@@ -12,8 +12,7 @@ const MAX_PRECISION: i64 = 60;
 pub struct Undated {
     pub line: usize,
     pub target: Target,
-    pub replicas: u32,
-    pub age: Option<Age>,
+    pub status: Status,
 }
 
 /// For each row, the seconds since the first.
@@ -21,7 +20,7 @@ pub fn times(rows: &[Undated]) -> Result<Vec<i64>, String> {
     // Of each HPA: when it was created, and its latest age and count.
     let mut known: HashMap<&Target, (i64, Age, u32)> = HashMap::new();
     let (mut now, mut times) = (0, Vec::new());
-    for Undated { line, target, replicas, age } in rows {
+    for Undated { line, target, status: Status { replicas, age, .. } } in rows {
         let remedy = "put a date before each line, or above each table";
         let age = age.ok_or_else(|| format!("line {line}: the row has no date and no AGE; {remedy}"))?;
         // One that is new, or younger than it was, is taken to have appeared just now.

@@ -1,6 +1,6 @@
 //! One line of `kubectl get hpa`: its header or a row, with whatever was written before it.
 
-use crate::timeline::Kind;
+use crate::timeline::{Kind, UNCHANGED};
 
 /// What `--output-watch-events` puts first.
 const EVENTS: [&str; 4] = ["EVENT", "ADDED", "MODIFIED", "DELETED"];
@@ -30,8 +30,17 @@ pub struct Row<'a> {
     pub target: Target,
     /// The REFERENCE, if that is of a kind that skx does not model.
     pub other_kind: Option<&'a str>,
+    pub status: Status,
+}
+
+/// What a row says of its HPA.
+#[derive(Clone, Copy)]
+pub struct Status {
     pub replicas: u32,
     pub age: Option<Age>,
+    /// As in [`Fact::Hpa`](crate::timeline::Fact::Hpa).
+    pub settings: [i32; 3],
+    pub utilization: Option<f64>,
 }
 
 /// The header, and the words before it.
@@ -64,7 +73,7 @@ pub fn read_row<'a>(
     let after_replicas = header.map_or(1, |header| header.after_replicas);
     let age = words.get(words.len().checked_sub(after_replicas)?).and_then(|word| read_age(word));
     let stamp = without_event(stamp);
-    let Some(replicas) =
+    let Some(([min, max], replicas)) =
         read_replicas(&words[reference..], after_replicas).filter(|_| header.is_some() || age.is_some())
     else {
         // Other text, such as an error of kubectl's, may name a workload too.
@@ -74,14 +83,30 @@ pub fn read_row<'a>(
     };
     let other_kind = (!["Deployment", "StatefulSet"].contains(&kind)).then_some(words[reference]);
     let kind = if kind == "StatefulSet" { Kind::StatefulSet } else { Kind::Deployment };
-    Some(Ok(Row { stamp, target: (kind, (*namespace).to_owned(), name.to_owned()), other_kind, replicas, age }))
+    let (utilization, percent) = read_cpu(&words[reference + 1..]).unwrap_or((None, UNCHANGED));
+    let status = Status { replicas, age, settings: [min, max, percent], utilization };
+    Some(Ok(Row { stamp, target: (kind, (*namespace).to_owned(), name.to_owned()), other_kind, status }))
 }
 
 /// The bounds are read too, so that a row that is cut short cannot pass for a whole one.
-fn read_replicas(words: &[&str], after_replicas: usize) -> Option<u32> {
+fn read_replicas(words: &[&str], after_replicas: usize) -> Option<([i32; 2], u32)> {
     let count = |word: &str| word.parse::<u32>().ok().filter(|count| i32::try_from(*count).is_ok());
     let [.., min, max, replicas] = words[..words.len().saturating_sub(after_replicas)] else { return None };
-    count(replicas).filter(|_| (min == "<unset>" || count(min).is_some()) && count(max).is_some())
+    let min = if min == "<unset>" { 1 } else { count(min)? };
+    Some(([min.min(count(max)?) as i32, count(max)? as i32], count(replicas)?))
+}
+
+/// The utilization, if it is known, and the target, from TARGETS such as `cpu: 3%/80%, memory: 9%/70%`. Older versions of
+/// kubectl do not name the resources, so a lone percent is taken for the CPU's.
+fn read_cpu(words: &[&str]) -> Option<(Option<f64>, i32)> {
+    let mut pairs = words.iter().filter(|word| word.trim_end_matches(',').ends_with('%'));
+    let pair = match words.iter().position(|word| *word == "cpu:") {
+        Some(name) => words.get(name + 1)?,
+        None => pairs.next().filter(|_| pairs.next().is_none() && !words.contains(&"memory:"))?,
+    };
+    let (now, target) = pair.trim_end_matches(',').split_once('/')?;
+    let percent = |text: &str| text.strip_suffix('%')?.parse::<u16>().ok();
+    Some((percent(now).map(f64::from), percent(target).filter(|target| *target > 0)?.into()))
 }
 
 /// Such as `45s`, `5m30s`, `21m` or `2d3h`.

@@ -11,7 +11,7 @@ use skx_core::{Notes, Result};
 
 use self::ages::Undated;
 use self::dates::read_time;
-use self::lines::{Age, Header, Row, Target, read_header, read_row};
+use self::lines::{Header, Row, Status, Target, read_header, read_row};
 use crate::input::{Input, each_file};
 use crate::runs::{Runs, free_name};
 use crate::timeline::{Fact, Timeline};
@@ -30,7 +30,7 @@ struct Sample {
     time: i64,
     /// Whether it is a whole table. A watch prints only the rows that change, so its pauses mean nothing.
     is_table: bool,
-    replicas: BTreeMap<Target, (u32, Option<Age>)>,
+    replicas: BTreeMap<Target, Status>,
 }
 
 /// Whether a file in a folder or an archive is a log of HPAs. Other logs often have the same table among others.
@@ -60,7 +60,7 @@ pub fn read(paths: &[PathBuf], runs: &mut Runs, notes: &mut Notes) -> Result<()>
         }
         Ok(())
     })?;
-    notes.add("this format has no requests, and the HPAs' bounds are not kept".to_owned());
+    notes.add("this format has no requests, and does not show an HPA's `behavior`".to_owned());
     Ok(())
 }
 
@@ -121,7 +121,7 @@ impl Log {
     }
 
     fn add_row(&mut self, row: Row<'_>, line: usize, notes: &mut Notes) -> Result<(), String> {
-        let Row { stamp, target, other_kind, replicas, age } = row;
+        let Row { stamp, target, other_kind, status } = row;
         if let Some(reference) = other_kind {
             notes.count("rows scale another kind, which becomes a Deployment", || reference.to_owned());
         }
@@ -131,16 +131,16 @@ impl Log {
             self.undated_from = date;
         }
         if stamp.is_empty() {
-            self.undated.push(Undated { line, target, replicas, age });
+            self.undated.push(Undated { line, target, status });
             return Ok(());
         }
         let time = read_time(stamp, notes)
             .ok_or_else(|| format!("line {line}: `{:.80}` is no date and time with a year", stamp.join(" ")))?;
-        self.add(time, is_new_table || date.is_some(), target, (replicas, age));
+        self.add(time, is_new_table || date.is_some(), target, status);
         Ok(())
     }
 
-    fn add(&mut self, time: i64, is_table: bool, target: Target, row: (u32, Option<Age>)) {
+    fn add(&mut self, time: i64, is_table: bool, target: Target, row: Status) {
         match self.samples.last_mut().filter(|last| last.time == time && !is_table) {
             Some(last) => _ = last.replicas.insert(target, row),
             None => self.samples.push(Sample { time, is_table, replicas: [(target, row)].into() }),
@@ -151,7 +151,7 @@ impl Log {
     fn time_undated(&mut self, notes: &mut Notes) -> Result<(), String> {
         let (rows, mut seen) = (std::mem::take(&mut self.undated), BTreeMap::new());
         let mut is_watch = false;
-        for Undated { line, target, replicas, age } in &rows {
+        for Undated { line, target, status: Status { replicas, age, .. } } in &rows {
             let (earlier, earlier_age) = *seen.entry(target).or_insert((*replicas, *age));
             is_watch |= earlier_age != *age;
             if earlier != *replicas && age.is_none_or(|_| !self.samples.is_empty() && !is_watch) {
@@ -170,7 +170,7 @@ impl Log {
             notes.add("rows with no date are timed by their AGE, from 0".to_owned());
         }
         for (index, (row, seconds)) in rows.into_iter().zip(times).enumerate() {
-            self.add(self.undated_from.unwrap_or(0) + seconds, index == 0, row.target, (row.replicas, row.age));
+            self.add(self.undated_from.unwrap_or(0) + seconds, index == 0, row.target, row.status);
         }
         Ok(())
     }
@@ -186,15 +186,15 @@ impl Log {
 
 /// `None` if no HPA has a count.
 fn timeline_of(samples: &[Sample], run: &str, notes: &mut Notes) -> Option<Timeline> {
-    let mut seen: BTreeMap<&Target, Vec<(i64, u32)>> = BTreeMap::new();
+    let mut seen: BTreeMap<&Target, Vec<(i64, Status)>> = BTreeMap::new();
     for sample in samples {
-        for (target, &(replicas, age)) in &sample.replicas {
+        for (target, &status @ Status { replicas, age, .. }) in &sample.replicas {
             // KEDA scales to 0, and its HPA stays.
             let is_new = age.map_or(!seen.contains_key(target), |age| age.seconds < NEW_SECONDS);
             if replicas == 0 && is_new {
                 notes.count("rows have no status yet, and are skipped", || format!("`{}` in {run}", target.2));
             } else {
-                seen.entry(target).or_default().push((sample.time, replicas));
+                seen.entry(target).or_default().push((sample.time, status));
             }
         }
     }
@@ -210,7 +210,11 @@ fn timeline_of(samples: &[Sample], run: &str, notes: &mut Notes) -> Option<Timel
             notes.count("HPAs are gone before the end, and keep their last count", || format!("`{name}` in {run}"));
         }
         let object = timeline.object(*kind, namespace, name);
-        counts.into_iter().for_each(|(time, replicas)| timeline.add(time, object, Fact::Replicas(replicas)));
+        for (time, Status { replicas, settings, utilization, .. }) in counts {
+            let facts =
+                [Fact::Replicas(replicas), Fact::Hpa(settings)].into_iter().chain(utilization.map(Fact::utilization));
+            facts.for_each(|fact| timeline.add(time, object, fact));
+        }
         is_empty = false;
     }
     if is_empty {

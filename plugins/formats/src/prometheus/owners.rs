@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::queries::{POD_OWNERS, REPLICA_SET_OWNERS};
 use super::reply::Series;
 use crate::timeline::Kind;
 
@@ -32,8 +33,8 @@ impl<'a> Owners<'a> {
     /// Gives whether the series was one of owners.
     pub fn add(&mut self, series: &'a Series) -> bool {
         let (owners, owned) = match (series.label("replicaset"), series.own_label("pod")) {
-            (Some(set), _) if series.may_be("kube_replicaset_owner") => (&mut self.of_replica_sets, set),
-            (_, Some(pod)) if series.may_be("kube_pod_owner") => (&mut self.of_pods, pod),
+            (Some(set), _) if series.may_be(REPLICA_SET_OWNERS) => (&mut self.of_replica_sets, set),
+            (_, Some(pod)) if series.may_be(POD_OWNERS) => (&mut self.of_pods, pod),
             _ => return false,
         };
         let [kind, name] = ["owner_kind", "owner_name"].map(|label| series.label(label).unwrap_or_default());
@@ -48,6 +49,20 @@ impl<'a> Owners<'a> {
         true
     }
 
+    pub fn are_known(&self) -> bool {
+        !self.of_pods.is_empty()
+    }
+
+    pub fn job_of(&self, namespace: &'a str, pod: &'a str) -> Option<&'a str> {
+        self.of_pods.get(&(namespace, pod)).filter(|(kind, _)| *kind == "Job").map(|(_, name)| *name)
+    }
+
+    /// Argo Rollouts, which a trace has as Deployments.
+    pub fn rollouts(&self) -> impl Iterator<Item = Workload<'a>> {
+        let owned = self.of_replica_sets.iter().filter(|(_, (kind, _))| *kind == "Rollout");
+        owned.map(|((namespace, _), (_, name))| (Kind::Deployment, *namespace, *name))
+    }
+
     /// The one among `workloads` that made a pod.
     pub fn find(
         &self,
@@ -59,8 +74,9 @@ impl<'a> Owners<'a> {
         let stated = match self.of_pods.get(&(namespace, pod)) {
             None => return by_name(namespace, pod, workloads),
             Some(("StatefulSet", name)) => known(Kind::StatefulSet, name),
+            Some(("DaemonSet", name)) => known(Kind::DaemonSet, name),
             Some(("ReplicaSet", set)) => match self.of_replica_sets.get(&(namespace, set)) {
-                Some(("Deployment", name)) => known(Kind::Deployment, name),
+                Some(("Deployment" | "Rollout", name)) => known(Kind::Deployment, name),
                 Some(_) => None,
                 None => known(Kind::Deployment, set.rsplit_once('-')?.0),
             },

@@ -14,6 +14,10 @@ type Labels = BTreeMap<String, String>;
 
 #[derive(Deserialize)]
 struct Reply {
+    status: Option<String>,
+    /// VictoriaMetrics sets it when some of its nodes did not answer.
+    #[serde(default, rename = "isPartial")]
+    is_partial: bool,
     data: Option<Data>,
     error: Option<String>,
     #[serde(default)]
@@ -63,11 +67,12 @@ pub struct Series {
 /// The series in the reply of `file`.
 pub fn read_series(file: &str, input: Input<'_>, notes: &mut Notes) -> Result<Vec<Series>, String> {
     let reply: Reply = serde_json::from_reader(input.into_text()?).map_err(|error| error.to_string())?;
-    let data = reply.data.ok_or(
-        reply.error.map_or("there is no `data`, so this is no query_range reply".to_owned(), |error| {
-            format!("the query failed: {error}")
-        }),
-    )?;
+    if reply.error.is_some() || reply.status.as_deref() == Some("error") {
+        return Err(format!("the query failed: {}", reply.error.as_deref().unwrap_or("its status is `error`")));
+    } else if reply.is_partial {
+        return Err("the server says that its reply is partial; ask again when all of its nodes answer".to_owned());
+    }
+    let data = reply.data.ok_or("there is no `data`, so this is no query_range reply")?;
     if data.result_type != "matrix" {
         return Err(format!("the result is a {}, not the matrix of a query_range reply", data.result_type));
     }
@@ -158,6 +163,11 @@ impl Series {
     /// A label of the thing measured. Prometheus renames it where the exporter's own pod has one of that name.
     pub fn own_label(&self, name: &str) -> Option<&str> {
         self.label(&format!("exported_{name}")).or(self.label(name))
+    }
+
+    /// Whether it has this very name.
+    pub fn is(&self, name: &str) -> bool {
+        self.label("__name__") == Some(name)
     }
 
     /// An aggregation drops the name, and then the labels tell.

@@ -9,7 +9,7 @@ use skx_core::{ContainerRequests, Lifecycle, ManifestId, ObjectId, ObjectKey, Sp
 use super::Reading;
 use super::findings::{Findings, Severity, has_long_namespace, invalid_fields, needs_node_labels, server_set_fields};
 use super::obstacles::Provision;
-use super::schema::{Event, KindSettings, Owner, PodHash, PodLife, PodLifecycles, TracerConfig};
+use super::schema::{Event, KindSettings, NamedGauge, Owner, PodHash, PodLife, PodLifecycles, TracerConfig};
 use super::sequences::check_sequences;
 
 /// A trace that starts at 0 and goes on after this time, in 2001, has a wrong start.
@@ -171,6 +171,11 @@ impl Assembler {
                     self.findings.add(Severity::Warning, &self.place, format!("{key} is deleted, but does not exist"))
                 }
             }
+        }
+        for NamedGauge { kind, namespace, name, gauge } in event.skx_gauges {
+            // A tool that edits a trace may have taken the workload out.
+            let workload = self.builder.catalog().find(&ObjectKey::new("apps/v1", &kind, &namespace, &name));
+            workload.map_or(Ok(()), |workload| self.builder.set_gauge(workload, gauge))?;
         }
         applied.into_iter().for_each(|(object, manifest)| self.check_references(object, manifest));
         Ok(faultless)

@@ -7,14 +7,16 @@ use hashbrown::HashMap;
 use rmp::encode::{write_array_len, write_map_len, write_sint, write_str, write_uint};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use skx_core::{Catalog, Change, Ending, Error, EventSource, Lifecycle, Lifecycles, ObjectId, ObjectKey, Result, Spec};
+use skx_core::{
+    Catalog, Change, Ending, Error, EventSource, Gauge, Lifecycle, Lifecycles, ObjectId, ObjectKey, Result, Spec,
+};
 
 use super::hash::spec_hash;
 use super::immutable::{changed_immutable_field, is_started_job};
 use super::obstacles::Provision;
 use super::provenance::Provenance;
 use super::replayable::Replayable;
-use super::schema::PodLife;
+use super::schema::{NamedGauge, PodLife};
 
 /// Bounds the memory of the encoded objects that are kept for reuse.
 const MAX_CACHED: usize = 8192;
@@ -186,8 +188,24 @@ impl<W: Write + Seek> Writer<'_, W> {
         Ok(write_uint(self.out, spec.replicas.into()).map(drop)?)
     }
 
+    fn last_event(&mut self, ending: &Ending) -> io::Result<()> {
+        let named = |(workload, gauge): (&ObjectId, _)| {
+            let ObjectKey { kind, namespace, name, .. } = self.lives[workload.index()].last()?.key.clone();
+            Some(NamedGauge { kind, namespace, name, gauge })
+        };
+        let gauges: Vec<NamedGauge<&Gauge>> = ending.gauges.iter().filter_map(named).collect();
+        if gauges.is_empty() {
+            return self.event(ending.end, &[], &[]);
+        }
+        self.events += 1;
+        self.out.write_all(b"\x84\xa2ts")?;
+        write_sint(self.out, ending.end)?;
+        self.out.write_all(b"\xacapplied_objs\x90\xacdeleted_objs\x90\xaaskx_gauges")?;
+        rmp_serde::encode::write_named(self.out, &gauges).map_err(io::Error::other)
+    }
+
     fn finish(mut self, ending: &Ending, count_offset: u64) -> io::Result<()> {
-        self.event(ending.end, &[], &[])?;
+        self.last_event(ending)?;
         let mut index: BTreeMap<String, BTreeMap<String, u64>> = BTreeMap::new();
         for ((object, _), lives) in self.catalog.objects().zip(&self.lives) {
             for Life { key, latest, .. } in lives {

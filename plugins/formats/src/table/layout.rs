@@ -134,9 +134,12 @@ impl<'a, const N: usize> Layout<'a, N> {
         let unused = others().filter(|column| wide.iter().all(|(_, used)| used != column));
         let unused = unused.map(|column| (table.header[column].clone(), column)).filter(|(name, _)| !name.is_empty());
         let mut unused: Vec<(String, usize)> = unused.collect();
-        // An export's `trace` needs no reading.
-        let noted: Vec<&str> =
-            unused.iter().map(|(name, _)| &**name).filter(|name| plain_name(name) != "trace").collect();
+        // An export's `trace` and `demand` need no reading.
+        let noted: Vec<&str> = unused
+            .iter()
+            .map(|(name, _)| &**name)
+            .filter(|name| !["trace", "demand"].contains(&&*plain_name(name)))
+            .collect();
         if !noted.is_empty() {
             notes.add(format!("{UNUSED_COLUMNS}: {}", noted.join(", ")));
         }

@@ -24,6 +24,10 @@ impl Service for Box<dyn Loads> {
                 let (start, seed) = call.arguments()?;
                 let mut drawn = self.draw(&start, seed);
                 Answer::borrowing(Some(Object::local(move |call| {
+                    if call.method == "under_load" {
+                        let (follower, demand, factor, doubt) = call.arguments()?;
+                        return Answer::of(&drawn.under_load(follower, demand, factor, doubt));
+                    }
                     let (time, mut demands): (i64, Vec<f64>) = call.arguments()?;
                     Answer::of(&(drawn.advance(time, &mut demands), demands))
                 })))
@@ -64,5 +68,9 @@ impl Demands for RemoteDemands<'_> {
         let (until, drawn): (i64, Vec<f64>) = self.0.insist("advance", &(time, &*demands), &[], &[]);
         demands.iter_mut().zip(drawn).for_each(|(demand, drawn)| *demand = drawn);
         until
+    }
+
+    fn under_load(&self, follower: Option<usize>, demand: f64, factor: f64, doubt: f64) -> f64 {
+        self.0.insist("under_load", &(follower, demand, factor, doubt), &[], &[])
     }
 }

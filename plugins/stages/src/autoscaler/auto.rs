@@ -5,10 +5,10 @@ use skx_core::{Autoscaler, Controller, ControllerSeeds, Controllers, Origin, Res
 use super::empirical::Empirical;
 use super::hpa::HorizontalPodAutoscaler;
 
-/// `hpa` for a workload whose load a scenario changes, and `empirical` for any other.
+/// `hpa` for a workload whose demand is measured, or whose load or HPA a scenario changes, and `empirical` for any other.
 ///
-/// At the recorded load, a workload's own steps are the best guide to what it does. They say little about a load that
-/// the recording never had, and there Kubernetes' algorithm takes over.
+/// Where only replicas are known, a workload's own steps are the best guide to what it does at the recorded load. They
+/// say little about a load that the recording never had, and there Kubernetes' algorithm takes over.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Auto {}
@@ -18,11 +18,13 @@ skx_core::register!(Autoscaler, Auto);
 #[typetag::serde(name = "auto")]
 impl Autoscaler for Auto {
     fn fit(&self, workloads: &[ScaledWorkload], origin: Origin) -> Result<Box<dyn Controllers>> {
-        let needs_empirical = workloads.iter().any(|workload| !workload.changes_load);
+        let takes_hpa =
+            |own: &ScaledWorkload| own.changes_load || own.records.iter().any(|record| record.measurement.is_some());
+        let needs_empirical = !workloads.iter().all(takes_hpa);
         Ok(Box::new(Chosen {
             hpa: HorizontalPodAutoscaler::default().fit(workloads, origin)?,
             empirical: Empirical::default().fit(if needs_empirical { workloads } else { &[] }, origin)?,
-            changes_load: workloads.iter().map(|workload| workload.changes_load).collect(),
+            takes_hpa: workloads.iter().map(takes_hpa).collect(),
         }))
     }
 }
@@ -30,12 +32,12 @@ impl Autoscaler for Auto {
 struct Chosen {
     hpa: Box<dyn Controllers>,
     empirical: Box<dyn Controllers>,
-    changes_load: Vec<bool>,
+    takes_hpa: Vec<bool>,
 }
 
 impl Chosen {
     fn of(&self, workload: usize) -> &dyn Controllers {
-        if self.changes_load[workload] { &*self.hpa } else { &*self.empirical }
+        if self.takes_hpa[workload] { &*self.hpa } else { &*self.empirical }
     }
 }
 

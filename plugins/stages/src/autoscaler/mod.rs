@@ -3,3 +3,5 @@
 mod auto;
 mod empirical;
 mod hpa;
+
+pub use self::hpa::follow;

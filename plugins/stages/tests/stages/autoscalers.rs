@@ -16,6 +16,7 @@ fn follow_all(name: &str, records: &[DemandRecord], hpa: Option<Hpa>, seed: u64)
     let workload = |record: &DemandRecord| ScaledWorkload {
         records: vec![record.clone()],
         hpas: hpas.clone(),
+        scale_down_window: None,
         changes_load: false,
         load: Some(0),
     };
@@ -65,7 +66,7 @@ fn an_hpa_that_skips_syncs_does_what_one_that_makes_them_all_does() {
             replicas = window.iter().copied().max().unwrap().min((2 * replicas).max(4));
             expected.push(time, replicas);
         }
-        let record = DemandRecord { replicas: [(0, 5)].into_iter().collect(), demand, end: 6000 };
+        let record = DemandRecord { replicas: [(0, 5)].into_iter().collect(), demand, end: 6000, measurement: None };
         let hpa = Hpa { min: 1, max: 1000, behavior: None, metrics: Vec::new() };
         assert_eq!(follow("hpa", &record, Some(hpa), 1), expected, "seed {seed}");
     }
@@ -83,7 +84,12 @@ fn the_empirical_autoscaler_recovers_a_known_law() {
         replicas += if stream.uniform() < if way > 0 { 0.5 } else { 0.1 } { way } else { 0 };
         recorded.push(time, replicas);
     }
-    let made = follow("empirical", &DemandRecord { replicas: recorded, demand: demand.clone(), end }, None, 2);
+    let made = follow(
+        "empirical",
+        &DemandRecord { replicas: recorded, demand: demand.clone(), end, measurement: None },
+        None,
+        2,
+    );
     assert!(made.steps().all(|(time, size)| time % 60 == 0 && size.abs() == 1));
     for (needed, chance) in [(1, 0.5), (-1, 0.1), (0, 0.0)] {
         let minutes = (60..=end).step_by(60).filter(|time| way(*time, made.at(time - 1).unwrap()) == needed);
@@ -114,6 +120,7 @@ fn followers_step_in_the_same_second_as_often_as_they_did() {
             }
         }
         let records = Vec::from_iter(recorded.iter().map(|own| DemandRecord {
+            measurement: None,
             replicas: own.clone(),
             demand: demand.clone(),
             end,

@@ -147,7 +147,10 @@ impl Generate {
         let mut text = summary::text(&model, &drivers)?;
         text += &format!("Wrote {count} to {out}, with {events:.1} change events on average.\n");
         data["drivers"] = json!(drivers);
-        if options.scenario.is_some_and(Scenario::changes_load) {
+        if options
+            .scenario
+            .is_some_and(|own| own.changes_load() || own.workloads.iter().any(|rule| rule.hold != Some(true)))
+        {
             let reach = Reach::of(&model, &written, model.sample(0, length)?.highest_factor(), self.scale);
             reach.warn(terminal);
             (data["scenario"], text) = (json!(reach), text + &reach.text());

@@ -5,7 +5,7 @@ mod settings;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::{
-    Autoscaler, Controller, ControllerSeeds, Controllers, Hpa, Origin, Result, ScaledWorkload, Seconds, Share,
+    Autoscaler, Controller, ControllerSeeds, Controllers, Hpa, Origin, Reading, Result, ScaledWorkload, Seconds, Share,
     StepSeries, WalkStart,
 };
 
@@ -49,13 +49,16 @@ skx_core::register!(Autoscaler, HorizontalPodAutoscaler);
 impl Autoscaler for HorizontalPodAutoscaler {
     fn fit(&self, workloads: &[ScaledWorkload], _: Origin) -> Result<Box<dyn Controllers>> {
         let defaults = Settings::defaults(self.downscale_stabilization.0, self.tolerance.0);
-        let of_trace = |hpas: &StepSeries<Option<Hpa>>| {
-            hpas.points().iter().map(|(time, hpa)| (*time, hpa.as_ref().map(|hpa| defaults.with(hpa)))).collect()
-        };
-        let workload = |(own, learned): (&ScaledWorkload, Settings)| Workload {
-            known: own.hpas.iter().map(of_trace).collect(),
-            learned,
-            sleeps: own.sleeps(),
+        let workload = |(own, learned): (&ScaledWorkload, Settings)| {
+            let settings = |hpa: &Hpa| defaults.with(hpa).with_window(own.scale_down_window);
+            let of_trace = |hpas: &StepSeries<Option<Hpa>>| {
+                hpas.points().iter().map(|(time, hpa)| (*time, hpa.as_ref().map(settings))).collect()
+            };
+            Workload {
+                known: own.hpas.iter().map(of_trace).collect(),
+                learned: learned.with_window(own.scale_down_window),
+                sleeps: own.sleeps(),
+            }
         };
         let workloads = workloads.iter().zip(learned::settings(workloads, &defaults)).map(workload).collect();
         Ok(Box::new(Hpas { sync_period: self.sync_period.0, workloads }))
@@ -90,4 +93,32 @@ impl Controllers for Hpas {
             start.time + start.lead_in,
         ))
     }
+}
+
+/// The replicas that an HPA under the usual flags makes of a demand, at each time at which that changes. It is synced
+/// every `period` seconds, or as usual if that is less often.
+pub fn follow(hpa: &Hpa, demand: &[(i64, f64)], mut replicas: i64, period: i64) -> Vec<i64> {
+    let flags = HorizontalPodAutoscaler::default();
+    let settings = Settings::defaults(flags.downscale_stabilization.0, flags.tolerance.0).with(hpa);
+    let (unknown, period, mut made) = (StepSeries::default(), period.max(flags.sync_period.0), Vec::new());
+    let mut time = demand.first().map_or(0, |(start, _)| *start);
+    let (mut controller, mut next_sync) = (HpaController::new(&unknown, &settings, hpa.min == 0, period, time), None);
+    let mut before = 0.0;
+    for &(since, demand) in demand {
+        let mut sync = |time: i64, demand: f64| {
+            let decision =
+                controller.sync(Reading { time, demand, replicas, min: hpa.min.max(1).min(hpa.max), max: hpa.max });
+            replicas = decision.replicas;
+            (decision.next_sync, replicas)
+        };
+        // Each value is read at the sync that is nearest to it.
+        let nearest = time + (since - time + period / 2) / period * period;
+        while let Some(due) = next_sync.filter(|due| *due < nearest) {
+            next_sync = sync(due, before).0;
+        }
+        let (next, now) = sync(nearest, demand);
+        (time, next_sync, before) = (nearest, next, demand);
+        made.push(now);
+    }
+    made
 }

@@ -38,6 +38,12 @@ impl Settings {
         let Some(behavior) = &hpa.behavior else { return self.clone() };
         Self { has_behavior: true, up: self.up.with(&behavior.scale_up), down: self.down.with(&behavior.scale_down) }
     }
+
+    /// Kubernetes takes a window only in a `behavior`, and so then runs its newer form.
+    pub fn with_window(self, scale_down_window: Option<i64>) -> Self {
+        let Some(window) = scale_down_window else { return self };
+        Self { has_behavior: true, down: Direction { window, ..self.down }, ..self }
+    }
 }
 
 impl Direction {

@@ -18,6 +18,8 @@ const LEAST_DOUBT: f64 = 0.2;
 const DOUBT_BY_UNEVENNESS: f64 = 4.0;
 /// Under full doubt, a sample loses up to this share of the slope. Over 1, some samples turn back.
 const MAX_SLOPE_LOST: f64 = 1.6;
+/// Samples' slopes also scatter by this share of the standard deviation of the blocks' slopes.
+const SLOPE_SCATTER: f64 = 0.7;
 
 /// The slow part of a load, by seconds since the start of a run.
 #[derive(Debug, Clone)]
@@ -63,6 +65,7 @@ impl Course {
             let share_of_load = unevenness * run.duration() / run.values[run.len() - 1].abs().max(1.0);
             doubt = (LEAST_DOUBT + DOUBT_BY_UNEVENNESS * share_of_load).min(1.0);
             slope_after *= 1.0 - MAX_SLOPE_LOST * doubt * stream.uniform();
+            slope_after += SLOPE_SCATTER * unevenness * stream.normal();
         }
         Self { recorded: GridSeries { first: 0, step: run.step, values: line }, slope_after, doubt }
     }

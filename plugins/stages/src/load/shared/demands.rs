@@ -2,13 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use skx_core::{DemandRecord, Demands, Load, Loads, ObjectId, Origin, Seed, StepSeries, WalkStart};
+use rayon::prelude::*;
+use skx_core::summary::median;
+use skx_core::{DemandRecord, Demands, Load, Loads, ObjectId, Origin, Seed, StepSeries, Stream, WalkStart};
 
 use super::grid::Grid;
+use super::measured::{MeasuredFollower, zero_of};
 use super::model::Future;
 use super::path::{Level, Path};
 use super::recorded::RecordedLoad;
 use super::regression::{MAX_DELAY, Regression};
+use crate::load::growth::bent;
 use crate::scale_down::ScaleDownWaits;
 
 /// A demand is renewed this many times in each step of its load at most.
@@ -22,11 +26,12 @@ pub struct Follower {
     fit: Option<(usize, Regression)>,
     /// By run.
     pub replicas: Vec<StepSeries<i64>>,
+    measured: Option<MeasuredFollower>,
 }
 
 impl Follower {
     pub fn new(grid: &Grid<'_>, workload: ObjectId, fit: Option<(usize, Regression)>) -> Self {
-        Self { workload, fit, replicas: grid.runs.iter().map(|run| run.of(workload).clone()).collect() }
+        Self { workload, fit, replicas: grid.runs.iter().map(|run| run.of(workload).clone()).collect(), measured: None }
     }
 
     pub fn load(&self) -> Option<usize> {
@@ -69,14 +74,35 @@ impl SharedLoads {
         changes_load: bool,
     ) -> Self {
         followers.sort_by_key(|follower| (follower.load().unwrap_or(usize::MAX), follower.workload));
-        let spans = grid.times().iter().zip(grid.runs).map(|(times, run)| (times.first, run.trace().end())).collect();
+        let spans: Vec<(i64, i64)> =
+            grid.times().iter().zip(grid.runs).map(|(times, run)| (times.first, run.trace().end())).collect();
         // Under another load, moves that were too small for a whole replica become steps, and an HPA has its own lag.
         let (holds, lag) = if changes_load { (0, 0) } else { (gap / 2, MAX_LAG.min(grid.step - grid.tick)) };
         let holds = (holds.clamp(grid.step / RENEWALS_A_STEP, grid.step) / grid.tick).max(1) * grid.tick;
-        let ahead = (holds - grid.tick) / 2 + lag;
+        // A measured demand swings as often as it was read.
+        let periods = followers.iter().filter_map(|own| grid.measured(own.workload)).map(|own| own.period as f64);
+        let holds = median(periods).map_or(holds, |period| (period as i64).min(grid.step));
+        for alike in followers.chunk_by_mut(|a, b| a.load() == b.load()) {
+            let zero = zero_of(
+                alike
+                    .iter()
+                    .filter(|own| grid.measured(own.workload).is_some())
+                    .flat_map(|own| &own.fit)
+                    .map(|(_, fit)| fit),
+            );
+            alike.par_iter_mut().for_each(|own| {
+                let both = grid.measured(own.workload).zip(own.fit.as_ref());
+                own.measured = both.map(|(measured, (load, fit))| {
+                    MeasuredFollower::fit(measured, &own.replicas, (fit, &loads[*load].paths, zero), &spans, holds)
+                });
+            });
+        }
+        let ahead = (holds - grid.tick).max(0) / 2 + lag;
         let places = followers.iter().enumerate().map(|(place, follower)| (follower.workload, place)).collect();
         let waits = changes_load.then(|| ScaleDownWaits::of_runs(grid.runs));
-        let window = |own: &Follower| waits.as_ref().map_or(0, |waits| waits.of(own.workload.index()));
+        let window = |own: &Follower| {
+            waits.as_ref().filter(|_| own.measured.is_none()).map_or(0, |waits| waits.of(own.workload.index()))
+        };
         let windows: Vec<i64> = followers.iter().map(window).collect();
         let reach = (MAX_DELAY + 2 + windows.iter().max().unwrap_or(&0) / grid.step) as usize;
         Self { loads, followers, places, spans, step: grid.step, holds, ahead, windows, reach }
@@ -84,7 +110,9 @@ impl SharedLoads {
 
     /// That of the follower at `place`, for the stretch from `since`. `level` gives a load at a time.
     fn demand(&self, place: usize, run: usize, since: i64, level: impl Fn(usize, i64) -> Level) -> f64 {
-        let at = |later: i64| self.followers[place].replicas_at(run, since + self.ahead + later, &level);
+        let follower = &self.followers[place];
+        let ahead = if follower.measured.is_some() { 0 } else { self.ahead };
+        let at = |later: i64| follower.replicas_at(run, since + ahead + later, &level);
         let (mut replicas, window) = (at(0), self.windows[place]);
         // Replicas fall a window after their demand did. A peak still counts, however short it is.
         if window > 0 && replicas <= at(-self.holds) {
@@ -110,11 +138,14 @@ impl Loads for SharedLoads {
     fn recorded(&self, workload: ObjectId) -> Vec<DemandRecord> {
         let place = self.places[&workload];
         let follower = &self.followers[place];
+        if let Some(measured) = &follower.measured {
+            return measured.records.clone();
+        }
         let record = |(run, &(first, end)): (usize, &(i64, i64))| {
             let level = |load: usize, time: i64| self.loads[load].paths[run].at(time);
             let times = (first..=if follower.fit.is_some() { end } else { first }).step_by(self.holds as usize);
             let demand = times.map(|time| (time, self.demand(place, run, time, level))).collect();
-            DemandRecord { replicas: follower.replicas[run].clone(), demand, end }
+            DemandRecord { replicas: follower.replicas[run].clone(), demand, end, measurement: None }
         };
         self.spans.iter().enumerate().map(record).collect()
     }
@@ -129,6 +160,7 @@ impl Loads for SharedLoads {
             fitted: self,
             run: start.trace,
             paths: self.loads.iter().enumerate().map(begin).collect(),
+            swings: (0..self.followers.len()).map(|place| (0.0, seed.derive("swings", place).stream())).collect(),
         })
     }
 }
@@ -138,6 +170,8 @@ struct DrawnDemands<'a> {
     run: usize,
     /// By load: its steps around the present, and what draws the next.
     paths: Vec<(Path, Future)>,
+    /// By follower: where its swings are, and what draws them.
+    swings: Vec<(f64, Stream)>,
 }
 
 impl DrawnDemands<'_> {
@@ -167,7 +201,17 @@ impl Demands for DrawnDemands<'_> {
         self.move_to(since + ahead);
         for (place, demand) in demands.iter_mut().enumerate() {
             *demand = self.fitted.demand(place, self.run, since, |load, time| self.paths[load].0.at(time));
+            if let Some(measured) = &followers[place].measured {
+                let (state, stream) = &mut self.swings[place];
+                *demand *= measured.swings.next(state, *holds, stream);
+            }
         }
         if followers.iter().any(|follower| follower.fit.is_some()) { since + holds } else { i64::MAX }
+    }
+
+    fn under_load(&self, follower: Option<usize>, demand: f64, factor: f64, doubt: f64) -> f64 {
+        let measured = follower.and_then(|place| self.fitted.followers[place].measured.as_ref());
+        let idle = measured.map_or(0.0, |own| own.idle).min(demand);
+        idle + (demand - idle) * bent(factor, doubt)
     }
 }

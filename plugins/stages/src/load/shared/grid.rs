@@ -1,9 +1,10 @@
 //! The times at which loads are measured in each run, and how much each of those moments counts.
 
 use skx_core::calendar::{DAY, HOUR};
-use skx_core::{ObjectId, Origin};
+use skx_core::{DemandRecord, ObjectId, Origin};
 
 use super::series::GridSeries;
+use crate::measured::Measured;
 use crate::runs::Run;
 use crate::time_scales::TimeScales;
 
@@ -21,6 +22,8 @@ const WARM_UP: f64 = 0.15;
 
 pub struct Grid<'a> {
     pub runs: &'a [Run<'a>],
+    /// By object of the input. Empty where none is.
+    measured: &'a [Option<Measured>],
     pub step: i64,
     pub tick: i64,
     /// By run, the first time and the number of times.
@@ -29,7 +32,7 @@ pub struct Grid<'a> {
 }
 
 impl<'a> Grid<'a> {
-    pub fn new(runs: &'a [Run<'a>], scales: &TimeScales, origin: Origin) -> Self {
+    pub fn new(runs: &'a [Run<'a>], measured: &'a [Option<Measured>], scales: &TimeScales, origin: Origin) -> Self {
         let mut step = scales.gap.clamp(scales.duration / MAX_STEPS, scales.duration / MIN_STEPS);
         if scales.duration >= DAY - HOUR {
             // The step must divide a day, and be short enough for the edges of a working day.
@@ -51,13 +54,25 @@ impl<'a> Grid<'a> {
             let steps = (last - trace.start() + step - 1) / step;
             (last - steps * step, steps as usize + 1)
         };
-        Self { runs, step, tick, spans: runs.iter().map(span).collect(), origin }
+        Self { runs, measured, step, tick, spans: runs.iter().map(span).collect(), origin }
     }
 
-    /// A workload's replicas in one run. Where the run lacks it, it stays as it opens in the first run that has it.
+    pub fn measured(&self, workload: ObjectId) -> Option<&'a Measured> {
+        self.measured.get(workload.index())?.as_ref()
+    }
+
+    /// A workload's replicas or, if its demand is measured, those that this asks for on average.
+    pub fn level_at(&self, run: usize, workload: ObjectId, time: i64) -> Option<f64> {
+        match self.measured(workload).and_then(|own| own.demand[run].at(time)) {
+            Some(demand) => Some(demand + DemandRecord::ROUNDING),
+            None => self.runs[run].settled_at(workload, time).map(|replicas| replicas as f64),
+        }
+    }
+
+    /// That level in one run. Where the run lacks it, it stays as it opens in the first run that has it.
     pub fn replicas_at(&self, run: usize, workload: ObjectId, time: i64) -> f64 {
         let elsewhere = || self.runs.iter().find_map(|other| other.of(workload).values().next());
-        self.runs[run].settled_at(workload, time).or_else(elsewhere).unwrap_or(0) as f64
+        self.level_at(run, workload, time).unwrap_or_else(|| elsewhere().unwrap_or(0) as f64)
     }
 
     /// By run, the series of its times.

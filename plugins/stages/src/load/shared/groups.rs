@@ -30,7 +30,7 @@ pub struct Group {
     pub quick_correlation: f64,
 }
 
-/// A workload that changes its replicas in some run.
+/// A workload that changes its replicas in some run, or whose demand is measured.
 pub struct Movement {
     pub workload: ObjectId,
     pub changes: usize,
@@ -52,7 +52,8 @@ pub fn movements(grid: &Grid<'_>, workloads: impl Iterator<Item = ObjectId>) -> 
     let lags = LAGS.map(|share| (steps_in_share(&times, share).round() as i64).max(1) * grid.step);
     let mut movements = Vec::new();
     for workload in workloads {
-        let changes = grid.runs.iter().map(|run| run.of(workload).changes()).sum();
+        let changes: usize = grid.runs.iter().map(|run| run.of(workload).changes()).sum();
+        let changes = changes.max(usize::from(grid.measured(workload).is_some()));
         let moves_over = |lag: i64| {
             let moved = |&(run, time): &(usize, i64)| {
                 grid.replicas_at(run, workload, time + lag) - grid.replicas_at(run, workload, time)

@@ -4,17 +4,21 @@ mod cycle;
 mod demands;
 mod grid;
 mod groups;
+mod measured;
 mod model;
 mod path;
 mod periods;
 mod recorded;
 mod regression;
 mod series;
+mod spread;
+
+use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::{LoadModel, Loads, ObjectId, Observations, Origin, Result, Scenario, StepSeries};
+use skx_core::{LoadModel, Loads, ObjectId, Observations, Origin, Result, Scenario, StepSeries, WorkloadRule};
 
 use self::demands::{Follower, SharedLoads};
 use self::grid::Grid;
@@ -25,6 +29,7 @@ use self::recorded::{RecordedLoad, group_loads, totals};
 use self::regression::Regression;
 use super::traffic::MeasuredTraffic;
 use crate::budget::Budget;
+use crate::measured::{Measured, measure};
 use crate::runs::{Run, retirement};
 use crate::time_scales::TimeScales;
 
@@ -37,10 +42,12 @@ const SCHEDULE_GAIN: f64 = 0.9;
 const MIN_EXPLAINED: f64 = 0.05;
 /// Up and down in each of two turns. With fewer, there is nothing to compare.
 const MIN_CYCLE_CHANGES: usize = 4;
+/// With no scenario, a measured demand is used if Kubernetes' rule makes replicas of it that are this near the recorded ones.
+const MAX_RULE_ERROR: f64 = 0.1;
 
 /// Finds the workloads that rise and fall together, and draws each such group's load as cycles, a course and bursts.
 ///
-/// A group's total replicas stand for its load, and each member's demand is a linear function of that. A workload with
+/// A group's total replicas stand for its load, or its total demand where utilization shows that. Each member's demand is a linear function of that. A workload with
 /// a strong daily or weekly cycle is a load by itself. Under a scenario's measured traffic, each workload that went with
 /// the recorded traffic follows that instead. docs/generator.md explains all this.
 ///
@@ -65,34 +72,56 @@ skx_core::register!(LoadModel, Shared);
 #[typetag::serde(name = "shared")]
 impl LoadModel for Shared {
     fn fit(&self, observed: &Observations, scenario: &Scenario) -> Result<Box<dyn Loads>> {
+        let runs = if self.parts.contains(&LoadPart::Runs) { Run::all(observed) } else { Run::inputs(observed) };
+        let mut measured = measure(observed, &runs);
+        if *scenario == Scenario::default() {
+            // Where the rule is a poor guide to the recording, the recorded steps are a better one.
+            measured.iter_mut().for_each(|own| _ = own.take_if(|own| own.reproduction.error > MAX_RULE_ERROR));
+        }
+        let changes_load = scenario.changes_load() || scenario.workloads.iter().any(WorkloadRule::retunes);
+        let find = |taken: &[ObjectId]| Box::new(self.find(observed, &runs, &measured, taken, changes_load));
         Ok(match &scenario.traffic {
-            None => Box::new(self.find(observed, &[], scenario.changes_load())),
-            Some(traffic) => {
-                Box::new(MeasuredTraffic::fit(observed, traffic, |taken| Box::new(self.find(observed, taken, true)))?)
-            }
+            None => find(&[]),
+            Some(traffic) => Box::new(MeasuredTraffic::fit(observed, traffic, &measured, |taken| find(taken))?),
         })
     }
 }
 
 impl Shared {
     /// The workloads in `taken` show the loads too, but do not follow them.
-    fn find(&self, observed: &Observations, taken: &[ObjectId], changes_load: bool) -> SharedLoads {
-        let runs = if self.parts.contains(&LoadPart::Runs) { Run::all(observed) } else { Run::inputs(observed) };
-        let scales = TimeScales::of_runs(&runs);
-        let grid = Grid::new(&runs, &scales, observed.origin);
+    fn find(
+        &self,
+        observed: &Observations,
+        runs: &[Run<'_>],
+        measured: &[Option<Measured>],
+        taken: &[ObjectId],
+        changes_load: bool,
+    ) -> SharedLoads {
+        let scales = TimeScales::of_runs(runs);
+        let grid = Grid::new(runs, measured, &scales, observed.origin);
         let workloads = || observed.catalog.workloads().map(|(workload, _)| workload);
-        let has_budget = Budget::find(&runs, workloads().count()).is_some();
+        let has_budget = Budget::find(runs, workloads().count()).is_some();
         // The end of a retired workload is no fall of the load.
-        let is_retired = |workload| (0..observed.traces.len()).all(|run| retirement(&runs, run, workload).is_some());
-        let moving = movements(&grid, workloads().filter(|workload| !has_budget && !is_retired(*workload)));
-        let (loads, mut followers) = self.assign(&grid, &moving);
+        let is_retired = |workload| (0..observed.traces.len()).all(|run| retirement(runs, run, workload).is_some());
+        let may_follow =
+            |workload: &ObjectId| (!has_budget || grid.measured(*workload).is_some()) && !is_retired(*workload);
+        let moving = movements(&grid, workloads().filter(may_follow));
+        // At the recorded load an HPA's bounds hide the same demand as they did, so it need not be told.
+        let hpas = if changes_load { observed.traces[0].hpas() } else { BTreeMap::new() };
+        let bounds = |workload: ObjectId| {
+            let hpa = hpas.get(&workload)?.points().iter().rev().find_map(|(_, hpa)| hpa.as_ref())?;
+            grid.measured(workload).is_none().then_some((if hpa.min == 0 { -1 } else { hpa.min }, hpa.max))
+        };
+        let (loads, mut followers) = self.assign(&grid, &moving, &bounds);
 
         let changes_of = |follower: &Follower| follower.replicas.iter().map(StepSeries::changes).sum::<usize>();
         let is_sure = |follower: &&Follower| follower.load().is_some_and(|load| loads[load].probability == 1.0);
         let driven: usize = followers.iter().filter(is_sure).map(changes_of).sum();
         if 2 * driven > moving.iter().map(|own| own.changes).sum() {
             // The load moved and they did not, so they are such as databases.
-            let is_steady = |workload: &ObjectId| runs.iter().all(|run| run.of(*workload).changes() == 0);
+            let is_steady = |workload: &ObjectId| {
+                runs.iter().all(|run| run.of(*workload).changes() == 0) && grid.measured(*workload).is_none()
+            };
             followers.extend(workloads().filter(is_steady).map(|workload| Follower::new(&grid, workload, None)));
         }
         followers.retain(|follower| taken.binary_search(&follower.workload).is_err());
@@ -100,7 +129,12 @@ impl Shared {
     }
 
     /// The loads of the groups and of single workloads, and who follows each.
-    fn assign(&self, grid: &Grid<'_>, moving: &[Movement]) -> (Vec<RecordedLoad>, Vec<Follower>) {
+    fn assign(
+        &self,
+        grid: &Grid<'_>,
+        moving: &[Movement],
+        bounds: &(dyn Fn(ObjectId) -> Option<(i64, i64)> + Sync),
+    ) -> (Vec<RecordedLoad>, Vec<Follower>) {
         let (groups, mut loads) = group_loads(grid, moving, &self.parts);
         let mut group_of = vec![None; grid.runs[0].replicas.len()];
         for (load, group) in groups.iter().enumerate() {
@@ -109,19 +143,21 @@ impl Shared {
         let choose = |movement: &Movement| {
             let (workload, group) = (movement.workload, group_of[movement.workload.index()]);
             let nearest = group.or((!groups.is_empty()).then_some(0));
-            let fit = nearest.map(|load| (load, Regression::fit(grid, workload, &loads[load].paths)));
+            let fit = nearest.map(|load| (load, Regression::fit(grid, workload, &loads[load].paths, bounds(workload))));
             let explained = fit.as_ref().map_or(0.0, |(_, fit)| fit.explained);
             let min_gain = if group.is_some() { SCHEDULE_GAIN } else { MIN_OWN_CYCLE_GAIN };
             let alone = [(workload, 1.0)];
             let has_cycle = || Periods::of_calendar(&totals(grid, &alone), &grid.weights()).gain() > min_gain;
-            let own = (movement.changes >= MIN_CYCLE_CHANGES && explained < SCHEDULE_GAIN && has_cycle())
-                .then(|| RecordedLoad::learn(grid, &alone, &self.parts));
-            (workload, own, fit.filter(|_| group.is_some() || explained > MIN_EXPLAINED))
+            let is_measured = grid.measured(workload).is_some();
+            let own = (movement.changes >= MIN_CYCLE_CHANGES && explained < SCHEDULE_GAIN && has_cycle()
+                || is_measured && fit.is_none())
+            .then(|| RecordedLoad::learn(grid, &alone, &self.parts));
+            (workload, own, fit.filter(|_| group.is_some() || is_measured || explained > MIN_EXPLAINED))
         };
         let mut followers = Vec::new();
         for (workload, own, mut fit) in moving.par_iter().map(choose).collect::<Vec<_>>() {
             if let Some(own) = own {
-                fit = Some((loads.len(), Regression::fit(grid, workload, &own.paths)));
+                fit = Some((loads.len(), Regression::fit(grid, workload, &own.paths, bounds(workload))));
                 loads.push(own);
             }
             followers.extend(fit.map(|fit| Follower::new(grid, workload, Some(fit))));
@@ -136,7 +172,7 @@ pub fn period_of_total(
     scales: &TimeScales,
     workloads: impl Iterator<Item = ObjectId>,
 ) -> Option<i64> {
-    let grid = Grid::new(runs, scales, Origin::FirstState);
+    let grid = Grid::new(runs, &[], scales, Origin::FirstState);
     let total = totals(&grid, &Vec::from_iter(workloads.map(|workload| (workload, 1.0))));
     Periods::find(&total, &grid.weights()).likely().next().map(|period| period.round() as i64)
 }

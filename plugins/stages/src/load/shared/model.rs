@@ -11,6 +11,7 @@ use super::course::{BLOCKS, Course, trend_probability};
 use super::cycle::Profile;
 use super::periods::Periods;
 use super::series::{GridSeries, standard_deviation};
+use super::spread::Spread;
 
 /// A sample's level drifts by this share of the standard deviation of the means of the recording's blocks. Less
 /// makes the band too narrow, and more makes the samples' own swings too large.
@@ -90,6 +91,7 @@ impl Decomposition {
         let from = if start.origin == Origin::LastState { own.len() - 1 } else { 0 };
         let mut left = self.recorded.clone();
         let cycles = self.take_cycles(&mut left, &mut stream);
+        let spread = Spread::take(&self.recorded, &mut left);
         // All loads share these draws. Trends that end in one and go on in another would cancel out in the total.
         let course = self.take_course(&mut left, &mut sample.derive("trend", 0).stream());
 
@@ -109,6 +111,7 @@ impl Decomposition {
         let has_bursts = self.parts.contains(&LoadPart::Bursts);
         Future {
             cycles,
+            spread,
             course,
             analogues: has_bursts.then(|| Analogues::new(left, &weights, (start.trace, from), &mut stream)),
             held,
@@ -155,6 +158,7 @@ impl Decomposition {
 pub struct Future {
     /// Each as it was fitted, and as it was drawn for this sample.
     cycles: Vec<(Profile, Profile)>,
+    spread: Spread,
     course: Option<Course>,
     /// They walk what cycles and course leave. Without them, that is held.
     analogues: Option<Analogues>,
@@ -176,11 +180,11 @@ pub struct Future {
 impl Future {
     /// The load at `time`, which is one step after that of the last call.
     pub fn next(&mut self, time: i64) -> f64 {
-        let (mut load, since_start) = (0.0, time - self.run_start);
+        let (mut cycles, mut load, since_start) = (0.0, 0.0, time - self.run_start);
         for (fitted, drawn) in &self.cycles {
             // The drawn shape takes over within a quarter of a turn, so the load does not jump at the start.
             let share = ((time - self.walk_start) as f64 / (drawn.period() / 4.0)).min(1.0);
-            load += share * drawn.at(time) + (1.0 - share) * fitted.at(time);
+            cycles += share * drawn.at(time) + (1.0 - share) * fitted.at(time);
         }
         let mut moment = None;
         if let Some(course) = &self.course {
@@ -193,6 +197,6 @@ impl Future {
         let renewed = (1.0 - self.drift_kept.powi(2)).sqrt() * self.drift_size * self.stream.normal();
         self.drift = self.drift * self.drift_kept + renewed;
         let rest = self.analogues.as_mut().map_or(self.held, |analogues| analogues.next(moment, &mut self.stream));
-        (load + self.drift + rest).clamp(self.bounds.0, self.bounds.1)
+        (cycles + self.spread.at(cycles, load + self.drift + rest)).clamp(self.bounds.0, self.bounds.1)
     }
 }

@@ -39,7 +39,9 @@ pub fn group_loads(grid: &Grid<'_>, movements: &[Movement], parts: &[LoadPart]) 
     };
     let believed = |group: Group| {
         let mut load = RecordedLoad::learn(grid, &group.members, parts);
-        if group.quick_correlation < MIN_QUICK_CORRELATION && !load.model.is_foretold() {
+        // Measured demand has no other way to be drawn.
+        let is_measured = movements.iter().any(|own| grid.measured(own.workload).is_some());
+        if group.quick_correlation < MIN_QUICK_CORRELATION && !load.model.is_foretold() && !is_measured {
             load.probability = DOUBTFUL_SHARE;
         }
         // A lone workload has nothing to move with, so a doubtful load would only blur its steps.

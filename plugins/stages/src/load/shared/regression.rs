@@ -1,7 +1,7 @@
 //! How one workload follows a load: the replicas that the load implies for it.
 
-use skx_core::ObjectId;
 use skx_core::summary::weighted_mean;
+use skx_core::{DemandRecord, ObjectId};
 
 use super::grid::Grid;
 use super::path::{Level, Path};
@@ -17,7 +17,7 @@ const RIDGE: f64 = 0.02;
 
 pub struct Regression {
     line: Line,
-    /// 0 if it has scaled to none, and otherwise 1.
+    /// 0 if its demand can be told below one replica, and otherwise 1.
     fewest: f64,
     /// The share of the variance of its replicas that the load explains.
     pub explained: f64,
@@ -42,9 +42,17 @@ struct Point<'a> {
 }
 
 impl Regression {
-    /// Fits the line with the best delay, over the runs that have the workload.
-    pub fn fit(grid: &Grid<'_>, workload: ObjectId, paths: &[Path]) -> Self {
-        let points = points(grid, workload, paths);
+    /// Fits the line with the best delay, over the runs that have the workload. Replicas that are at `bounds` only show that
+    /// the demand was beyond them, so they are left out if the rest can give a slope.
+    pub fn fit(grid: &Grid<'_>, workload: ObjectId, paths: &[Path], bounds: Option<(i64, i64)>) -> Self {
+        let mut points = points(grid, workload, paths);
+        let is_free = |point: &Point<'_>| {
+            bounds.is_none_or(|(min, max)| (min as f64) < point.replicas && point.replicas < max as f64)
+        };
+        let mut free_levels = points.iter().filter(|point| is_free(point)).map(|point| point.replicas);
+        let is_censored =
+            bounds.is_some() && free_levels.next().is_some_and(|first| free_levels.any(|other| other != first));
+        points.retain(|point| !is_censored || is_free(point));
         // An odd stride takes points both on the grid and between its times.
         let some: Vec<Point<'_>> = points.iter().copied().step_by((points.len() / DELAY_POINTS) | 1).collect();
         let tried = DELAYS.map(|steps| Line::fit(&some, steps * grid.step));
@@ -52,13 +60,23 @@ impl Regression {
         let (line, unexplained) = Line::fit(&points, best);
         let usual = weighted_mean(points.iter().map(|point| (point.replicas, point.weight)));
         let variance = weighted_mean(points.iter().map(|point| ((point.replicas - usual).powi(2), point.weight)));
-        let fewest = fewest_replicas(grid.runs, workload) as f64;
+        let fewest = if is_censored || grid.measured(workload).is_some() {
+            0.0
+        } else {
+            fewest_replicas(grid.runs, workload) as f64
+        };
         Self { line, fewest, explained: if variance > 1e-9 { 1.0 - unexplained / variance } else { 0.0 } }
     }
 
     /// The seconds by which it is behind its load. Negative if it is ahead.
     pub fn delay(&self) -> i64 {
         self.line.delay
+    }
+
+    /// The steady load at which it would need nothing, if it grows with its load.
+    pub fn load_of_no_demand(&self) -> Option<f64> {
+        let slope = self.line.per_load + self.line.per_slow;
+        (slope > 0.0).then(|| (DemandRecord::ROUNDING - self.line.intercept) / slope)
     }
 
     /// Those that it has on average at this level of its load.
@@ -99,8 +117,8 @@ fn points<'a>(grid: &Grid<'_>, workload: ObjectId, paths: &'a [Path]) -> Vec<Poi
     for (run, (times, weights)) in grid.times().iter().zip(grid.weights()).enumerate() {
         for (index, weight) in weights.into_iter().enumerate() {
             for time in [times.time(index), (times.time(index) + halfway).min(times.last_time())] {
-                if let Some(replicas) = grid.runs[run].settled_at(workload, time) {
-                    points.push(Point { path: &paths[run], time, replicas: replicas as f64, weight });
+                if let Some(replicas) = grid.level_at(run, workload, time) {
+                    points.push(Point { path: &paths[run], time, replicas, weight });
                 }
             }
         }

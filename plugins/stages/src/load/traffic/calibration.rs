@@ -2,6 +2,8 @@
 
 use skx_core::summary::mean;
 
+use crate::load::growth::bent;
+
 /// The recorded range of the traffic is cut into this many even parts, and each gives one point of the curve.
 const BINS: usize = 8;
 /// The variance that rounding up to whole replicas adds by itself.
@@ -18,7 +20,9 @@ pub struct Calibration {
     /// (traffic, replicas), both rising.
     points: Vec<(f64, f64)>,
     /// The standard deviation of the recorded replicas around it, as a share of their mean.
-    pub spread: f64,
+    spread: f64,
+    /// The highest traffic that was recorded, if more than its mean is known.
+    highest: f64,
 }
 
 impl Calibration {
@@ -28,7 +32,8 @@ impl Calibration {
         pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
         let (lowest, highest) = (pairs.first()?.0, pairs.last()?.0);
         let bin = |traffic: f64| (((traffic - lowest) / (highest - lowest) * BINS as f64) as usize).min(BINS - 1);
-        let mut calibration = Self { points: Vec::new(), spread: 0.0 };
+        let mut calibration =
+            Self { points: Vec::new(), spread: 0.0, highest: if is_over_time { highest } else { f64::MAX } };
         for alike in pairs.chunk_by(|a, b| bin(a.0) == bin(b.0)) {
             let below = calibration.points.last().map_or(0.0, |point| point.1);
             let replicas = mean(alike.iter().map(|pair| pair.1)).max(below);
@@ -46,7 +51,13 @@ impl Calibration {
         Some(calibration)
     }
 
-    pub fn at(&self, traffic: f64) -> f64 {
+    /// In a sample that is `error` standard deviations off the curve.
+    pub fn in_sample(&self, traffic: f64, error: f64) -> f64 {
+        let beyond = (traffic / self.highest).max(1.0);
+        self.at(traffic) * (self.spread * error).exp() * bent(beyond, error) / beyond
+    }
+
+    fn at(&self, traffic: f64) -> f64 {
         let passed = self.points.partition_point(|point| point.0 <= traffic);
         let below = self.points[..passed].last().copied().unwrap_or((0.0, 0.0));
         match self.points.get(passed) {

@@ -1,0 +1,58 @@
+//! What a measured demand shows beyond its line: its own swings, and what it needs with no load at all.
+
+use skx_core::summary::{mean, quantile, sorted};
+use skx_core::{DemandRecord, StepSeries};
+
+use super::path::{Level, Path};
+use super::regression::Regression;
+use super::series::standard_deviation;
+use crate::load::swings::Swings;
+use crate::measured::Measured;
+
+/// A load that varied by this share of its mean shows half of what would be left without it.
+const TELLING_SPREAD: f64 = 0.1;
+/// A follower shows where its load is zero if that explains this share of it.
+const MIN_EXPLAINED: f64 = 0.5;
+
+pub struct MeasuredFollower {
+    /// By run.
+    pub records: Vec<DemandRecord>,
+    pub swings: Swings,
+    /// Its demand at no load, which a scenario does not multiply.
+    pub idle: f64,
+}
+
+/// The level of a load at which it has no traffic. No demand is negative there, and the leanest is taken to be about 0.
+pub fn zero_of<'a>(fits: impl Iterator<Item = &'a Regression>) -> f64 {
+    let zeros =
+        sorted(fits.filter(|fit| fit.explained > MIN_EXPLAINED).filter_map(Regression::load_of_no_demand).chain([0.0]));
+    quantile(&zeros, 0.9).max(0.0)
+}
+
+impl MeasuredFollower {
+    /// `times` has, by run, the first time and the end. Its swings are read every `step` seconds.
+    pub fn fit(
+        measured: &Measured,
+        replicas: &[StepSeries<i64>],
+        (fit, paths, zero): (&Regression, &[Path], f64),
+        times: &[(i64, i64)],
+        step: i64,
+    ) -> Self {
+        let expected = |level: Level| (fit.replicas(level) - DemandRecord::ROUNDING).max(0.0);
+        let pairs = |(run, &(first, end)): (usize, &(i64, i64))| {
+            let pair =
+                |time: i64| Some((*measured.demand[run].get(time)?, expected(paths[run].at(time - fit.delay()))));
+            (first..=end).step_by(step as usize).filter_map(pair).collect()
+        };
+        let pairs: Vec<Vec<(f64, f64)>> = times.iter().enumerate().map(pairs).collect();
+        let loads: Vec<f64> = paths.iter().flat_map(|path| path.load.values.iter().copied()).collect();
+        let spread = (standard_deviation(&loads) / mean(loads.iter().copied()).abs().max(1e-9)).powi(2);
+        let least = pairs.iter().flatten().map(|(_, expected)| *expected).fold(f64::MAX, f64::min);
+        let record = |(run, (_, end)): (usize, &(i64, i64))| measured.record(run, replicas[run].clone(), *end);
+        Self {
+            records: times.iter().enumerate().map(record).collect(),
+            swings: Swings::fit(&pairs, step),
+            idle: expected(Level { load: zero, slow: zero }).min(least) * spread / (spread + TELLING_SPREAD.powi(2)),
+        }
+    }
+}

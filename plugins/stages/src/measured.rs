@@ -1,0 +1,172 @@
+//! Demand as an HPA saw it: utilization times replicas, over the target.
+//!
+//! A recorded utilization may be of other containers than the HPA's, or be read at other moments. So each workload's
+//! demand gets one factor, with which Kubernetes' rule best reproduces its recorded replicas.
+
+use rayon::prelude::*;
+use serde::Serialize;
+use skx_core::summary::{mean, median};
+use skx_core::{DemandRecord, Hpa, Measure, Measurement, ObjectId, Observations, Result, Scoping, StepSeries, Trace};
+
+use crate::autoscaler::follow;
+use crate::runs::Run;
+
+/// The factors that are tried go from a half to two, in steps of this ratio.
+const FACTOR_STEP: f64 = 1.04;
+/// Only about so many of a workload's latest readings are replayed, which bounds the cost.
+const MAX_READINGS: usize = 1500;
+/// What it costs to double or halve the usual factor, as a share of the replicas that are wrong.
+const STRAYING: f64 = 0.03;
+
+/// One workload whose utilization and target each input trace has.
+pub struct Measured {
+    /// By run. Empty where a prior run lacks it.
+    pub demand: Vec<StepSeries<f64>>,
+    pub measurement: Measurement,
+    /// The usual seconds between two readings.
+    pub period: i64,
+    pub reproduction: Reproduction,
+}
+
+/// How well Kubernetes' rule, given a workload's recorded utilization, gives its recorded replicas.
+#[derive(Debug, Clone, Serialize)]
+pub struct Reproduction {
+    /// Its namespace and name.
+    pub workload: String,
+    /// What its utilization is multiplied by.
+    pub factor: f64,
+    /// The share of the readings at which the replicas are just right.
+    pub exact: f64,
+    /// Their mean error, as a share of their mean.
+    pub error: f64,
+}
+
+impl Measured {
+    pub fn record(&self, run: usize, replicas: StepSeries<i64>, end: i64) -> DemandRecord {
+        DemandRecord { replicas, demand: self.demand[run].clone(), end, measurement: Some(self.measurement) }
+    }
+}
+
+/// For each workload of these runs that has a utilization and a target.
+pub fn reproductions(traces: Vec<Trace>) -> Result<Vec<Reproduction>> {
+    if traces.iter().all(|trace| trace.gauges().is_empty()) {
+        return Ok(Vec::new());
+    }
+    let observed = Observations::new(traces, Scoping::Workload)?;
+    Ok(measure(&observed, &Run::inputs(&observed)).into_iter().flatten().map(|own| own.reproduction).collect())
+}
+
+/// By object of the input.
+pub fn measure(observed: &Observations, runs: &[Run<'_>]) -> Vec<Option<Measured>> {
+    let mut all: Vec<Vec<Option<Readings>>> = observed.catalog.objects().map(|_| Vec::new()).collect();
+    for run in runs {
+        all.iter_mut().for_each(|own| own.push(None));
+        for (workload, readings) in Readings::of_run(run) {
+            all[workload.index()].pop();
+            all[workload.index()].push(Some(readings));
+        }
+    }
+    let is_known = |own: &&Vec<Option<Readings>>| own[..observed.traces.len()].iter().all(Option::is_some);
+    let tried: Vec<_> = all.par_iter().map(|own| Some(own).filter(is_known).map(|own| try_factors(own))).collect();
+    // One that never scaled allows any factor that is low enough, so it takes that of the others.
+    let has_scaled = |workload: usize| runs.iter().any(|run| run.replicas[workload].has_scaled());
+    let shown = tried.iter().enumerate().filter(|(workload, _)| has_scaled(*workload));
+    let usual = median(shown.filter_map(|(_, own)| Some(best(own.as_ref()?, 1.0).factor))).unwrap_or(1.0);
+    let measured = |((workload, key), own): ((ObjectId, &skx_core::ObjectKey), &Vec<Option<Readings>>)| {
+        let reproduction =
+            Reproduction { workload: key.namespaced_name(), ..best(tried[workload.index()].as_ref()?, usual).clone() };
+        let first = own[0].as_ref()?;
+        let measurement = Measurement { target: first.hpa.target()?, cpu: first.cpu };
+        let demand = |readings: &Option<Readings>| {
+            readings.iter().flat_map(|own| own.demand(reproduction.factor, measurement)).collect()
+        };
+        Some(Measured { demand: own.iter().map(demand).collect(), measurement, period: first.period, reproduction })
+    };
+    observed.catalog.objects().zip(&all).map(measured).collect()
+}
+
+/// One workload in one run.
+struct Readings {
+    list: Vec<Reading>,
+    /// Its last HPA with a target, and its last request.
+    hpa: Hpa,
+    cpu: i64,
+    period: i64,
+}
+
+#[derive(Clone, Copy)]
+struct Reading {
+    time: i64,
+    replicas: i64,
+    /// The percents of a request that all its pods used, that request, and the target.
+    used: f64,
+    cpu: i64,
+    target: f64,
+}
+
+impl Readings {
+    /// Each after the input's workload that it is of.
+    fn of_run(run: &Run<'_>) -> Vec<(ObjectId, Self)> {
+        let trace = run.trace();
+        if trace.gauges().is_empty() {
+            return Vec::new();
+        }
+        let (hpas, requests) = (trace.hpas(), trace.histories(Measure::Cpu));
+        let of = |(own, gauge): (&ObjectId, &skx_core::Gauge)| {
+            let (workload, hpas) = (run.namesakes[own.index()]?, hpas.get(own)?);
+            let targets: StepSeries<f64> =
+                hpas.points().iter().filter_map(|(time, hpa)| Some((*time, hpa.as_ref()?.target()?))).collect();
+            let hpa = hpas.points().iter().rev().flat_map(|(_, hpa)| hpa).find(|hpa| hpa.target().is_some())?.clone();
+            // A utilization holds for the replicas that it was read with. With none, nothing is used.
+            let stops = run.of(workload).points().iter().filter(|(_, count)| *count == 0).map(|(time, _)| (*time, 0.0));
+            let mut points: Vec<(i64, f64)> = gauge.utilization.points().iter().copied().chain(stops).collect();
+            points.sort_by_key(|(time, _)| *time);
+            let reading = |&(time, utilization): &(i64, f64)| {
+                let (replicas, cpu) = (run.of(workload).at(time)?, requests[own.index()].at(time)?);
+                Some(Reading { time, replicas, used: utilization * replicas as f64, cpu, target: targets.at(time)? })
+            };
+            let list: Vec<Reading> = points.iter().filter_map(reading).collect();
+            let period = median(list.windows(2).map(|pair| (pair[1].time - pair[0].time) as f64))
+                .unwrap_or(trace.duration() as f64);
+            let cpu = list.iter().rev().map(|own| own.cpu).find(|cpu| *cpu > 0).unwrap_or(0);
+            (!gauge.utilization.points().is_empty())
+                .then_some((workload, Self { list, hpa, cpu, period: (period as i64).max(1) }))
+        };
+        trace.gauges().iter().filter_map(of).collect()
+    }
+
+    fn demand(&self, factor: f64, stated_at: Measurement) -> impl Iterator<Item = (i64, f64)> {
+        self.list.iter().map(move |own| {
+            let by_size = if own.cpu > 0 && stated_at.cpu > 0 { own.cpu as f64 / stated_at.cpu as f64 } else { 1.0 };
+            (own.time, factor * by_size * own.used / stated_at.target)
+        })
+    }
+}
+
+fn try_factors(runs: &[Option<Readings>]) -> Vec<Reproduction> {
+    let steps = 2f64.log(FACTOR_STEP).round() as i32;
+    let with = |factor: f64| {
+        let mut pairs = Vec::new();
+        for Readings { list, hpa, period, .. } in runs.iter().flatten() {
+            let latest = &list[list.len().saturating_sub(MAX_READINGS.div_ceil(runs.len()))..];
+            let demand: Vec<(i64, f64)> = latest.iter().map(|own| (own.time, factor * own.used / own.target)).collect();
+            let made = follow(hpa, &demand, latest.first().map_or(0, |own| own.replicas), *period.min(&60));
+            pairs.extend(made.into_iter().zip(latest.iter().map(|own| own.replicas)));
+        }
+        let usual = mean(pairs.iter().map(|(_, real)| *real as f64)).max(1.0);
+        let error = mean(pairs.iter().map(|(made, real)| (made - real).abs() as f64)) / usual;
+        Reproduction {
+            workload: String::new(),
+            factor,
+            exact: mean(pairs.iter().map(|(made, real)| f64::from(made == real))),
+            error,
+        }
+    };
+    (-steps..=steps).map(|step| with(FACTOR_STEP.powi(step))).collect()
+}
+
+/// `tried` is not empty.
+fn best(tried: &[Reproduction], usual: f64) -> &Reproduction {
+    let loss = |own: &Reproduction| own.error + STRAYING * (own.factor / usual).log2().abs();
+    tried.iter().fold(&tried[0], |best, own| if loss(own) < loss(best) { own } else { best })
+}
