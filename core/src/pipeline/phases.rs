@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::contract::{Contracted, Removals, remove_states};
 use super::expand::Explorer;
+use super::options::{BuildOptions, Length};
 use super::stages::Stages;
-use super::{BuildOptions, Length};
 use crate::error::Result;
 use crate::graph::{Chain, ContractionReport, Node, Phase, PhaseGraphs, ScopeGraph};
 use crate::model::{Observations, Scope};
@@ -122,7 +122,8 @@ fn is_stranded(graph: &ScopeGraph) -> bool {
     let stays = |start: &Node| {
         let row = graph.chain().row(*start);
         let leaves: f64 = row.iter().filter(|edge| edge.target != *start).map(|edge| edge.probability).sum();
-        row.iter().map(|edge| edge.probability * edge.mean_wait).sum::<f64>() / leaves
+        let waits: f64 = row.iter().map(|edge| edge.probability * edge.mean_wait).sum();
+        if leaves > 0.0 { waits / leaves } else { f64::INFINITY }
     };
     graph.scope().paths.iter().any(|path| !path.steps.is_empty())
         && graph.phases().iter().any(|phase| phase.contraction.states < phase.expansion.states)

@@ -8,6 +8,7 @@ use super::arrivals::ArrivalSpan;
 use super::autoscaling::Autoscaling;
 use super::ceilings::HELD_SHARE;
 use super::opening::Opening;
+use super::options::Length;
 use super::passthrough::Background;
 use super::scaling::ScopeCopy;
 use super::timeline::Timeline;
@@ -23,17 +24,6 @@ use crate::traits::{Step, Walk, WalkStart};
 
 /// A trace that counts events is over if none has come for this many times the length of the input.
 const MAX_SILENCE: i64 = 1000;
-
-/// How long a synthetic trace is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Length {
-    /// As long as the input trace that it starts from.
-    AsInput,
-    /// Exactly this long.
-    Duration(Seconds),
-    /// This many change events, or fewer if nothing can move or ten years have passed.
-    Events(u64),
-}
 
 /// One synthetic trace of a [`Model`].
 pub struct Sample<'a> {

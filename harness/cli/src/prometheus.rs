@@ -1,6 +1,5 @@
 //! Asks a Prometheus for the replies that `skx import prometheus` reads.
 
-use std::fs::File;
 use std::io::{BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -47,7 +46,7 @@ pub struct ServerArguments {
 /// The replies, which are removed when this is dropped.
 pub struct Download {
     pub folder: tempfile::TempDir,
-    /// The server's address, with no password.
+    /// The server's address.
     pub server: String,
     start: i64,
     end: i64,
@@ -94,10 +93,13 @@ impl ServerArguments {
         let (Some(url), Some(Seconds(last))) = (&self.url, self.last) else { return Ok(None) };
         let step = self.step.map_or(60, |step| step.0);
         if step < 1 || !(1..=MOST_POINTS_IN_ALL).contains(&(last / step)) {
-            return Err(Error::input("--last", format!("it must hold from 1 to {MOST_POINTS_IN_ALL} of --step")));
+            return Err(Error::input(
+                "--last",
+                format!("it must be at least one --step long, and at most {MOST_POINTS_IN_ALL} of them"),
+            ));
         }
         let queries = queries(&self.namespace).map_err(|cause| Error::input("--namespace", cause))?;
-        let (server, shown) = self.server(url)?;
+        let server = self.server(url)?;
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() as i64;
         let end = now - now % step;
         let start = end - last.min(end) / step * step;
@@ -106,21 +108,18 @@ impl ServerArguments {
         progress.begin("querying", (queries.len() * starts.len()) as u64);
         for (query, &from) in queries.iter().flat_map(|query| starts.iter().map(move |from| (query, from))) {
             let saved = server.save(query, [from, end.min(from + (MOST_POINTS - 1) * step), step], folder.path());
-            saved.map_err(|cause| Error::input(&shown, format!("{}: {}", query.metric, server.hide_secrets(cause))))?;
+            saved.map_err(|cause| Error::input(url, format!("{}: {}", query.metric, server.hide_secrets(cause))))?;
             progress.advance(1);
         }
-        Ok(Some(Download { folder, server: shown, start, end, step }))
+        Ok(Some(Download { folder, server: url.clone(), start, end, step }))
     }
 
-    /// The server, and its address as it may be shown.
-    fn server(&self, url: &str) -> Result<(Server, String)> {
-        let parts = url
-            .split_once("://")
-            .filter(|(scheme, rest)| ["http", "https"].contains(scheme) && !rest.contains(['?', '#']));
-        let (scheme, rest) =
-            parts.ok_or(Error::input("--url", "it must begin with http:// or https://, and have no ? or #"))?;
-        let (login, place) = rest.rsplit_once('@').unwrap_or(("", rest));
-        let mut secrets = Vec::from_iter(login.split(':').nth(1).map(str::to_owned));
+    fn server(&self, url: &str) -> Result<Server> {
+        if !(url.starts_with("http://") || url.starts_with("https://")) || url.contains(['?', '#', '@']) {
+            let cause = "it must begin with http:// or https://, and have no ?, # or @; a login goes in --header";
+            return Err(Error::input("--url", cause));
+        }
+        let mut secrets = Vec::new();
         let mut headers = Vec::new();
         for header in &self.header {
             let (name, value) = header.split_once(':').ok_or(Error::input("--header", "it must be `Name: value`"))?;
@@ -132,7 +131,10 @@ impl ServerArguments {
             None => std::env::var(TOKEN_VARIABLE).unwrap_or_default(),
         };
         let token = token.trim_start_matches('\u{feff}').trim();
-        if !token.is_empty() {
+        if token.contains(char::is_whitespace) || (token.is_empty() && self.token_file.is_some()) {
+            let place = self.token_file.as_ref().map_or(TOKEN_VARIABLE.to_owned(), |file| file.display().to_string());
+            return Err(Error::input(place, "it must hold one token, and nothing else"));
+        } else if !token.is_empty() {
             secrets.push(token.to_owned());
             headers.push(("Authorization".to_owned(), format!("Bearer {token}")));
         }
@@ -142,7 +144,7 @@ impl ServerArguments {
         let config =
             config.timeout_connect(Some(Duration::from_secs(15))).timeout_global(Some(Duration::from_secs(600)));
         let url = format!("{}/api/v1/query_range", url.trim_end_matches('/'));
-        Ok((Server { agent: config.build().into(), url, headers, secrets }, format!("{scheme}://{place}")))
+        Ok(Server { agent: config.build().into(), url, headers, secrets })
     }
 }
 
@@ -185,12 +187,13 @@ impl Server {
             let runs = values.chunk_by(|a, b| a.1 == b.1);
             *values = runs.flat_map(|run| run[..1].iter().chain(run[1..].last())).cloned().collect();
         }
-        let path = folder.join(format!("{}-{start}.json", query.metric));
-        let written = File::create(&path).map(BufWriter::new).and_then(|mut out| {
+        let prefix = format!("{}-{start}-", query.metric);
+        let file = tempfile::Builder::new().prefix(&prefix).suffix(".json").disable_cleanup(true).tempfile_in(folder);
+        let written = file.map(BufWriter::new).and_then(|mut out| {
             serde_json::to_writer(&mut out, &reply)?;
             out.flush()
         });
-        written.map_err(|error| format!("{}: {error}", path.display()))
+        written.map_err(|error| format!("{}: {error}", folder.display()))
     }
 
     fn ask(&self, query: &Query, range: [i64; 3]) -> Result<Reply, Failure> {
@@ -215,8 +218,13 @@ impl Server {
         let cause = format!("the server answered {status} {text}").trim_end().to_owned();
         Err(match status.as_u16() {
             400 | 413 | 422 | 503 if TOO_MUCH.iter().any(|words| text.contains(words)) => Failure::TooMuch(cause),
+            300..400 | 404 => {
+                Failure::Lasting(format!("{cause}; --url must be what stands before /api/v1, with no redirect"))
+            }
             429 | 500.. => Failure::Passing(cause),
-            401 | 403 => Failure::Lasting(format!("{cause}; give a token in --token-file or {TOKEN_VARIABLE}")),
+            401 | 403 => {
+                Failure::Lasting(format!("{cause}; it needs a valid token, from --token-file or {TOKEN_VARIABLE}"))
+            }
             _ => Failure::Lasting(cause),
         })
     }

@@ -105,7 +105,8 @@ fn mistakes_name_their_line() {
 fn without_recorded_data_the_shipped_experiment_runs_the_rest() {
     let sandbox = Sandbox::new();
     let output = sandbox.ok("run nd-vs-metric --set samples=2");
-    assert!(output.stderr.lines().count() == 1 && output.stderr.contains("skx data fetch dsb"), "{}", output.stderr);
+    let told = Vec::from_iter(output.stderr.lines().filter(|line| !line.starts_with("warning: contraction")));
+    assert!(told.len() == 1 && told[0].contains("skx data fetch dsb"), "{}", output.stderr);
     assert!(output.stdout.starts_with("On 10 simulated runs") && output.stdout.contains("against nested-dissection"));
     crate::ranking::assert_fits_one_screen(&output.stdout);
     let rows = sandbox.csv("runs/nd-vs-metric/results.csv");

@@ -39,7 +39,9 @@ fn rows(sandbox: &Sandbox, arguments: &str) -> Vec<String> {
 fn an_export_is_read_back_to_the_same_histories() {
     let sandbox = with_table();
     sandbox.ok("export in.sktrace --out again.csv");
-    assert_eq!(sandbox.read("again.csv"), TABLE);
+    let whole =
+        TABLE.replace('\n', ",,,,,\n").replacen(",,,,,", ",utilization,target,min_replicas,max_replicas,demand", 1);
+    assert_eq!(sandbox.read("again.csv"), whole);
     assert_eq!(sandbox.json("replay in.sktrace --nodes gpu")["pods"], 2 + 1 + 4 + 3 + 3 + 1 + 5);
 
     sandbox.ok("dsb media --samples 2 --out runs");

@@ -54,7 +54,8 @@ fn a_command_gets_the_prefix_and_its_options_but_never_the_tail() {
     assert!(matches!(jobs[..], [(1, a), (1, b), (2, c), (2, d)] if a != b && (a, b) == (c, d)), "{jobs:?}");
     let samples = kept(&sandbox, "rival/1", "samples.csv");
     assert!(
-        samples.contains("sample-0,500,a,x,Deployment,2,,,\nsample-0,600,a,x,Deployment,7,,,\nsample-0,1000,"),
+        samples
+            .contains("sample-0,500,a,x,Deployment,2,,,,,,,,\nsample-0,600,a,x,Deployment,7,,,,,,,,\nsample-0,1000,"),
         "{samples}"
     );
     assert!(kept(&sandbox, "rival/1", "tail.csv").contains("tail,550,a,x,Deployment,93"));

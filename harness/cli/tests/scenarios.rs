@@ -183,7 +183,7 @@ fn a_recorded_autoscaler_s_maximum_holds_and_is_named_until_the_scenario_raises_
     sandbox.write_trace("in.json", &[(0, vec![web(5), hpa])].into_iter().chain(later).collect::<Vec<_>>());
     assert_eq!(replicas(&sandbox, "generate in.json --load 4")["web"].range(), (9, 9));
     assert_eq!(replicas(&sandbox, "generate in.json --load 0.1")["web"].range(), (2, 2));
-    assert!(sandbox.ok("generate in.json --load 4 --out made").stderr.contains("maxReplicas of the recorded HPA"));
+    assert!(sandbox.ok("generate in.json --load 4 --out made").stderr.contains("maxReplicas of the HPA"));
     sandbox.write("raised.toml", "workloads = [{ match = 'web', max = 100 }]");
     assert!(replicas(&sandbox, "generate in.json --load 4 --scenario raised.toml")["web"].range().0 > 15);
 }

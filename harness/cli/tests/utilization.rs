@@ -131,3 +131,18 @@ fn without_utilization_a_looser_bound_is_refused_with_what_it_needs() {
     sandbox.ok("import csv capped.csv --out capped.sktrace");
     sandbox.fails("generate capped.sktrace --scenario loosen.toml --out out", 2, &["sat at", "utilization"]);
 }
+
+#[test]
+fn a_steady_workload_with_one_capped_burst_keeps_its_demand() {
+    let sandbox = Sandbox::new();
+    // Few readings differ, and most of those are of the burst's first seconds.
+    let rows = [(0, 5, 47), (7200, 5, 150), (7215, 10, 75), (10800, 10, 23), (11100, 5, 47), (21600, 5, 47)];
+    let rows = rows.map(|(time, replicas, seen)| format!("{},web,{replicas},{seen},50,2,10\n", 1_750_000_000 + time));
+    sandbox.write(
+        "in.csv",
+        "time,workload,replicas,utilization,target,min_replicas,max_replicas\n".to_owned() + &rows.concat(),
+    );
+    sandbox.ok("import csv in.csv --out in.sktrace");
+    let rule = &sandbox.json("check in.sktrace")["hpa_rule"][0];
+    assert!(rule["factor"] == 1.0 && rule["exact"].as_f64().unwrap() > 0.98, "{rule}");
+}

@@ -158,7 +158,11 @@ fn prometheus_joins_pods_to_their_workloads() {
         changes(&imported),
         ["0 web 2 250 0 0", "0 web-old 1 0 0 0", "120 web 3 1000 0 0", "120 web-old deleted"]
     );
-    assert_eq!(imported.notes.len(), 4, "the NaN, a pod with no workload, owners guessed by name, and the mixed pods");
+    assert_eq!(
+        imported.notes.len(),
+        5,
+        "the NaN, a pod with no workload, owners guessed by name, the mixed pods, and the share of CPU"
+    );
     assert!(
         one("prometheus", r#"{"status":"error","error":"timeout"}"#)
             .unwrap_err()
@@ -298,7 +302,11 @@ fn an_hpa_log_s_dates_may_be_english_korean_or_plain() {
     ];
     for (dates, ending) in spellings.into_iter().zip(["\n", "\r\n", "\r", "\n\n"]) {
         let imported = one("hpa-log", &hpa_log(&dates).replace('\n', ending)).unwrap();
-        assert_eq!(changes(&imported), ["0 web 1 0 0 0", "10 web 2 0 0 0"], "{dates:?}");
+        assert_eq!(
+            changes(&imported),
+            ["0 web 1 0 0 0", "0 web-deployment-hpa 1 0 0 0", "10 web 2 0 0 0"],
+            "{dates:?}"
+        );
         assert_eq!(imported.trace.start(), 1_701_180_189, "{dates:?}");
     }
 }
@@ -312,7 +320,10 @@ fn an_hpa_with_no_status_waits_and_one_that_is_gone_at_once_is_left_out() {
          1700000030\n{HPA_HEADER}\na Deployment/a <unknown>/80% 1 9 0 31s\n"
     );
     let imported = one("hpa-log", &log).unwrap();
-    assert_eq!((changes(&imported), imported.trace.duration()), (vec!["10 a 2 0 0 0".into()], 30));
+    assert_eq!(
+        (changes(&imported), imported.trace.duration()),
+        (vec!["10 a 2 0 0 0".into(), "10 a-deployment-hpa 1 0 0 0".into()], 30)
+    );
     for words in ["no status yet, and are skipped: 2", "after the first sample, and are left out: 1", "line 9"] {
         assert!(imported.notes.iter().any(|note| note.contains(words)), "{:?}", imported.notes);
     }

@@ -118,7 +118,9 @@ fn a_copy_is_found_even_with_its_times_stretched() {
 #[test]
 fn with_no_change_every_score_gives_its_reason() {
     let still = trace(&[("a", &[(0, 1)])]);
-    let found = scores(&still, &[still.clone(), still.clone()], Some(&still));
+    let mut found = scores(&still, &[still.clone(), still.clone()], Some(&still));
+    // Replicas cost as much when they stand still.
+    found.retain(|score| !score.name.starts_with("replica_hours"));
     assert!(found.len() > 15 && found.iter().all(|score| matches!(score.value, ScoreValue::Undefined(_))), "{found:?}");
 }
 

@@ -367,7 +367,7 @@ fn every_metric_gives_the_same_through_the_interface() {
         let (direct, crossing) = (direct.unwrap(), crossing.unwrap());
         let scores = direct.score(&comparison);
         // The input has no Jobs, so for `arrivals` it is the reasons that cross.
-        let has_number = matches!(scores[0].value, ScoreValue::Number(_) | ScoreValue::Never(_));
+        let has_number = scores.iter().any(|score| matches!(score.value, ScoreValue::Number(_) | ScoreValue::Never(_)));
         assert_eq!(has_number, plugin.name != "arrivals", "{scores:?}");
         assert_eq!(crossing.score(&comparison), scores);
         assert!(scores.iter().all(|score| crossing.goal(&score.name) == direct.goal(&score.name)));

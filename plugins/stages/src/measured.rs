@@ -5,7 +5,7 @@
 
 use rayon::prelude::*;
 use serde::Serialize;
-use skx_core::summary::{mean, median};
+use skx_core::summary::{median, weighted_mean};
 use skx_core::{DemandRecord, Hpa, Measure, Measurement, ObjectId, Observations, Result, Scoping, StepSeries, Trace};
 
 use crate::autoscaler::follow;
@@ -35,7 +35,7 @@ pub struct Reproduction {
     pub workload: String,
     /// What its utilization is multiplied by.
     pub factor: f64,
-    /// The share of the readings at which the replicas are just right.
+    /// The share of the time for which the replicas are just right.
     pub exact: f64,
     /// Their mean error, as a share of their mean.
     pub error: f64,
@@ -92,6 +92,7 @@ struct Readings {
     hpa: Hpa,
     cpu: i64,
     period: i64,
+    end: i64,
 }
 
 #[derive(Clone, Copy)]
@@ -130,7 +131,7 @@ impl Readings {
                 .unwrap_or(trace.duration() as f64);
             let cpu = list.iter().rev().map(|own| own.cpu).find(|cpu| *cpu > 0).unwrap_or(0);
             (!gauge.utilization.points().is_empty())
-                .then_some((workload, Self { list, hpa, cpu, period: (period as i64).max(1) }))
+                .then_some((workload, Self { list, hpa, cpu, period: (period as i64).max(1), end: trace.end() }))
         };
         trace.gauges().iter().filter_map(of).collect()
     }
@@ -141,26 +142,44 @@ impl Readings {
             (own.time, factor * by_size * own.used / stated_at.target)
         })
     }
+
+    /// The latest readings, each with the seconds that it holds for. One that holds for long comes again, so that the
+    /// rule is judged after it has acted too, and after it has waited out its window.
+    fn replayed(&self, most: usize) -> Vec<(Reading, f64)> {
+        let latest = &self.list[self.list.len().saturating_sub(most)..];
+        let window = self.hpa.scale_down_window().unwrap_or(Hpa::SCALE_DOWN_WINDOW);
+        let (tick, mut all) = (self.tick(), Vec::new());
+        for (own, next) in latest.iter().zip(latest.iter().skip(1).map(|next| next.time).chain([self.end])) {
+            let again =
+                [tick, window + 2 * tick].map(|later| own.time + later).into_iter().filter(|time| time + tick <= next);
+            let times = Vec::from_iter([own.time].into_iter().chain(again).chain([next]));
+            all.extend(times.windows(2).map(|pair| (Reading { time: pair[0], ..*own }, (pair[1] - pair[0]) as f64)));
+        }
+        all
+    }
+
+    fn tick(&self) -> i64 {
+        self.period.min(60)
+    }
 }
 
 fn try_factors(runs: &[Option<Readings>]) -> Vec<Reproduction> {
     let steps = 2f64.log(FACTOR_STEP).round() as i32;
+    let replayed =
+        Vec::from_iter(runs.iter().flatten().map(|own| (own, own.replayed(MAX_READINGS.div_ceil(runs.len())))));
     let with = |factor: f64| {
-        let mut pairs = Vec::new();
-        for Readings { list, hpa, period, .. } in runs.iter().flatten() {
-            let latest = &list[list.len().saturating_sub(MAX_READINGS.div_ceil(runs.len()))..];
-            let demand: Vec<(i64, f64)> = latest.iter().map(|own| (own.time, factor * own.used / own.target)).collect();
-            let made = follow(hpa, &demand, latest.first().map_or(0, |own| own.replicas), *period.min(&60));
-            pairs.extend(made.into_iter().zip(latest.iter().map(|own| own.replicas)));
+        // The rule's replicas, the real ones, and for how long.
+        let mut rows = Vec::new();
+        for (run, readings) in &replayed {
+            let demand = Vec::from_iter(readings.iter().map(|(own, _)| (own.time, factor * own.used / own.target)));
+            let made = follow(&run.hpa, &demand, readings.first().map_or(0, |(own, _)| own.replicas), run.tick());
+            rows.extend(made.into_iter().zip(readings).map(|(made, (own, seconds))| (made, own.replicas, *seconds)));
         }
-        let usual = mean(pairs.iter().map(|(_, real)| *real as f64)).max(1.0);
-        let error = mean(pairs.iter().map(|(made, real)| (made - real).abs() as f64)) / usual;
-        Reproduction {
-            workload: String::new(),
-            factor,
-            exact: mean(pairs.iter().map(|(made, real)| f64::from(made == real))),
-            error,
-        }
+        let over_time = |of: fn(i64, i64) -> f64| {
+            weighted_mean(rows.iter().map(|&(made, real, seconds)| (of(made, real), seconds)))
+        };
+        let error = over_time(|made, real| (made - real).abs() as f64) / over_time(|_, real| real as f64).max(1.0);
+        Reproduction { workload: String::new(), factor, exact: over_time(|made, real| f64::from(made == real)), error }
     };
     (-steps..=steps).map(|step| with(FACTOR_STEP.powi(step))).collect()
 }

@@ -41,7 +41,8 @@ pub struct Import {
     /// Leave out the recordings that have fewer workloads
     #[arg(long, value_name = "N", default_value_t = 0)]
     min_workloads: usize,
-    /// What each pod requests where the files have no request at all, such as cpu=500m,memory=1Gi
+    /// What each pod requests where the files have no request at all, such as cpu=500m,memory=1Gi. Also
+    /// an HPA's target, min_replicas and max_replicas
     #[arg(long, value_name = "NAME=AMOUNT", value_delimiter = ',', value_parser = pair)]
     assume: Vec<(String, String)>,
     /// Leave a column of a CSV file out, such as a cpu that holds usage and not requests
@@ -114,8 +115,12 @@ impl Import {
         terminal.begin("importing", 1);
         let Some(download) = download else { return import.read_recordings() };
         import.files = vec![download.folder.path().to_owned()];
-        let folder = format!("{}{}", download.folder.path().display(), std::path::MAIN_SEPARATOR);
-        let of_server = |error: Error| Error::input(&download.server, error.to_string().replace(&folder, ""));
+        // The replies' files are gone by the time that the user reads this.
+        let of_server = |error: Error| {
+            let text = error.to_string();
+            let cause = text.split_once(".json: ").map_or(&*text, |(_, cause)| cause);
+            Error::input(&download.server, format!("{cause}, for this --last and --namespace"))
+        };
         let mut recordings = import.read_recordings().map_err(of_server)?;
         let (name, trace) = &mut recordings.traces[0];
         "prometheus".clone_into(name);

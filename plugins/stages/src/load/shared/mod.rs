@@ -30,7 +30,7 @@ use self::regression::Regression;
 use super::traffic::MeasuredTraffic;
 use crate::budget::Budget;
 use crate::measured::{Measured, measure};
-use crate::runs::{Run, retirement};
+use crate::runs::{Run, fewest_replicas, retirement};
 use crate::time_scales::TimeScales;
 
 /// A workload outside all groups is a load of its own if the calendar foretells this share of its swings. Otherwise the
@@ -110,7 +110,9 @@ impl Shared {
         let hpas = if changes_load { observed.traces[0].hpas() } else { BTreeMap::new() };
         let bounds = |workload: ObjectId| {
             let hpa = hpas.get(&workload)?.points().iter().rev().find_map(|(_, hpa)| hpa.as_ref())?;
-            grid.measured(workload).is_none().then_some((if hpa.min == 0 { -1 } else { hpa.min }, hpa.max))
+            // One that sleeps has no lower bound.
+            let sleeps = hpa.min == 0 || fewest_replicas(runs, workload) == 0;
+            grid.measured(workload).is_none().then_some((if sleeps { -1 } else { hpa.min }, hpa.max))
         };
         let (loads, mut followers) = self.assign(&grid, &moving, &bounds);
 

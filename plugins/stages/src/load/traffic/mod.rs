@@ -48,16 +48,16 @@ impl MeasuredTraffic {
                 continue;
             }
             if let Some(own) = &demands[workload.index()] {
-                let pairs = |(run, recorded): (usize, &Option<(StepSeries<f64>, Vec<i64>)>)| {
+                let pairs = |run: usize| {
                     let Some((values, [first, .., last])) =
-                        recorded.as_ref().map(|(values, times)| (values, &times[..]))
+                        measured[run].as_ref().map(|(values, times)| (values, &times[..]))
                     else {
                         return Vec::new();
                     };
                     let pair = |time: i64| Some((values.at(time)?, *own.demand[run].get(time)?));
                     (*first..=*last).step_by(own.period as usize).filter_map(pair).collect()
                 };
-                let pairs: Vec<Vec<(f64, f64)>> = measured.iter().enumerate().map(pairs).collect();
+                let pairs: Vec<Vec<(f64, f64)>> = (0..runs.len()).map(pairs).collect();
                 let record =
                     |(index, run): (usize, &Run<'_>)| own.record(index, run.of(workload).clone(), run.trace().end());
                 let response = Response::fit(&pairs, own.period, is_over_time);
