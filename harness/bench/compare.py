@@ -73,12 +73,10 @@ def commands(bench: Bench) -> Iterator[Row]:
     replay = bench.skx("replay month.sktrace --nodes alibaba-2025", 5)
     yield ["Alibaba 2025: replay the month on 3,014 nodes", str(replay), ""]
 
-    for work, line in [
-        ("1,000 samples of an hour", f"generate data/simkube/{TRACES[27]} --out out --samples 1000 --duration 1h"),
-        ("The sweep `multi-phase`", "run multi-phase --fresh"),
-    ]:
-        one, two = (bench.skx(f"{line} --jobs {jobs}", 1 if "run" in line else 3) for jobs in (1, 2))
-        yield [work, f"{two.seconds:.3g} s", f"One core: {one.seconds:.3g} s; {one.seconds / two.seconds:.2f} times"]
+    line = f"generate data/simkube/{TRACES[27]} --out out --samples 1000 --duration 1h"
+    one, two = (bench.skx(f"{line} --jobs {jobs}", 3) for jobs in (1, 2))
+    beside = f"One core: {one.seconds:.3g} s; {one.seconds / two.seconds:.2f} times"
+    yield ["1,000 samples of an hour", f"{two.seconds:.3g} s", beside]
 
     for services, depth, ordering in [(4, 4, "random"), (4, 4, "nested-dissection"), (27, 2, "random")]:
         exploding = f"--config paper --set contract.type=exact --set contract.fraction=0.99 --set ordering={ordering}"

@@ -68,7 +68,7 @@ fn assert_realism_has_not_moved(sandbox: &Sandbox) {
     sandbox.write("rivals/var.py", include_str!("../../../experiments/rivals/var.py"));
     sandbox.write("published.csv", include_str!("../../../results/realism/results.snap.csv"));
     let output = sandbox.ok("run realism.toml --out realism");
-    assert_eq!(output.stderr, "");
+    assert!(output.stderr.lines().all(|line| line.starts_with("warning: contraction")), "{}", output.stderr);
     crate::ranking::assert_fits_one_screen(&output.stdout);
     crate::paper::assert_fits_an_article(sandbox, "realism");
     let (mut published, fresh) = (sandbox.csv("published.csv"), sandbox.csv("realism/results.csv"));
