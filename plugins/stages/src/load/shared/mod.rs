@@ -75,8 +75,10 @@ impl LoadModel for Shared {
         let runs = if self.parts.contains(&LoadPart::Runs) { Run::all(observed) } else { Run::inputs(observed) };
         let mut measured = measure(observed, &runs);
         if *scenario == Scenario::default() {
-            // Where the rule is a poor guide to the recording, the recorded steps are a better one.
-            measured.iter_mut().for_each(|own| _ = own.take_if(|own| own.reproduction.error > MAX_RULE_ERROR));
+            // At the recorded load, the steps of several runs are a better guide than the rule. So are those of one
+            // run that the rule does not reproduce.
+            let is_outdone = |own: &mut Measured| runs.len() > 1 || own.reproduction.error > MAX_RULE_ERROR;
+            measured.iter_mut().for_each(|own| _ = own.take_if(is_outdone));
         }
         let changes_load = scenario.changes_load() || scenario.workloads.iter().any(WorkloadRule::retunes);
         let find = |taken: &[ObjectId]| Box::new(self.find(observed, &runs, &measured, taken, changes_load));
