@@ -18,6 +18,8 @@ use crate::error::{Error, Result, unknown_name};
 pub enum PluginKind {
     /// A [`LoadModel`](crate::LoadModel).
     Load,
+    /// A [`Forecaster`](crate::Forecaster).
+    Forecaster,
     /// An [`Autoscaler`](crate::Autoscaler).
     Autoscaler,
     /// An [`ArrivalModel`](crate::ArrivalModel).
@@ -49,6 +51,7 @@ impl PluginKind {
     pub fn key(self) -> &'static str {
         match self {
             Self::Load => "load",
+            Self::Forecaster => "forecaster",
             Self::Autoscaler => "autoscaler",
             Self::Arrivals => "arrivals",
             Self::Stats => "stats",

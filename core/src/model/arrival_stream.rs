@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::Observations;
-use crate::trace::{Change, Lifecycle, ObjectId, ObjectKey, Spec, Trace};
+use crate::calendar::Timezone;
+use crate::trace::{Change, Hole, Lifecycle, ObjectId, ObjectKey, Spec, Trace};
 
 /// The recorded objects of one kind in one namespace, such as all Jobs in `batch`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -16,6 +17,8 @@ pub struct ArrivalStream {
     pub spans: Vec<(i64, i64)>,
     /// Whether they are CronJobs, which start Jobs by their own schedule.
     pub is_cron: bool,
+    /// The clock that their hours keep.
+    pub timezone: Timezone,
 }
 
 impl ArrivalStream {
@@ -24,7 +27,8 @@ impl ArrivalStream {
         let mut streams = BTreeMap::new();
         for recorded in observed.traces.iter().enumerate().flat_map(|(index, trace)| recorded_objects(trace, index)) {
             let key = observed.catalog.key(recorded.object);
-            let empty = || Self { objects: Vec::new(), spans: spans.clone(), is_cron: key.kind == "CronJob" };
+            let (is_cron, timezone) = (key.kind == "CronJob", observed.timezone());
+            let empty = || Self { objects: Vec::new(), spans: spans.clone(), is_cron, timezone: timezone.clone() };
             streams.entry((key.gvk(), &key.namespace)).or_insert_with(empty).objects.push(recorded);
         }
         streams.into_values().collect()
@@ -124,5 +128,24 @@ fn recorded_objects(trace: &Trace, index: usize) -> Vec<RecordedObject> {
         }
     }
     lives.iter_mut().for_each(|life| life.pods.sort_by_key(|(_, pod)| pod.start));
+    let copies: Vec<RecordedObject> =
+        trace.stand_ins().into_iter().flat_map(|part| arrivals_in(trace, &lives, part)).collect();
+    lives.extend(copies);
+    lives.sort_by_key(|life| life.created);
     lives
+}
+
+/// The Jobs and Pods of the stretch that stands in for a part of a hole, moved into it.
+fn arrivals_in(trace: &Trace, lives: &[RecordedObject], (part, shift): (Hole, i64)) -> Vec<RecordedObject> {
+    let is_copied = |life: &&RecordedObject| {
+        life.is_whole() && part.contains(life.created - shift) && trace.catalog().key(life.object).is_job_or_pod()
+    };
+    let moved = |life: &RecordedObject| {
+        let pod = |&(hash, pod): &(u64, Lifecycle)| {
+            (hash, Lifecycle { start: pod.start - shift, end: pod.end.map(|end| end - shift) })
+        };
+        let (created, deleted) = (life.created - shift, life.deleted.map(|time| time - shift));
+        RecordedObject { created, deleted, pods: life.pods.iter().map(pod).collect(), ..life.clone() }
+    };
+    lives.iter().filter(is_copied).map(moved).collect()
 }

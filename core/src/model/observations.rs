@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::grouping::groups;
+use crate::calendar::Timezone;
 use crate::error::{Error, Result};
 use crate::model::{Edit, ObservedPath, ObservedStep, Scope, Scoping};
 use crate::trace::{Catalog, ObjectId, Trace};
@@ -69,6 +70,11 @@ impl Observations {
     /// Whether a workload is one of the [followers](Self::followers).
     pub fn is_follower(&self, workload: ObjectId) -> bool {
         self.followers.binary_search(&workload).is_ok()
+    }
+
+    /// The clock that their cycles keep, in the input and in a walk.
+    pub fn timezone(&self) -> &Timezone {
+        self.traces[0].timezone()
     }
 
     /// The seconds that the traces last, together.

@@ -123,6 +123,7 @@ impl Followers {
                     changes_load: plan.is_changed,
                     scale_down_window: rule.scale_down_window,
                     load: plan.load,
+                    timezone: input.timezone().clone(),
                 });
             }
         }

@@ -38,7 +38,7 @@ use crate::model::{Observations, Origin, Scope, Scoping};
 use crate::random::Seed;
 use crate::settings::Config;
 use crate::trace::{ObjectId, ObjectKey, Trace};
-use crate::traits::{Load, Statistics, WalkStart, Walks};
+use crate::traits::{Backtest, Load, Statistics, WalkStart, Walks};
 
 /// A generator that is ready to make traces.
 pub struct Model {
@@ -68,11 +68,16 @@ impl Model {
         if options.date.is_some_and(|date| traces.iter().all(|trace| trace.end() <= date)) {
             options.origin = Origin::LastState;
         }
-        let traces = traces.into_iter().map(Trace::with_late_objects_in_opening).collect();
+        let traces = traces.into_iter().map(|trace| trace.with_late_objects_in_opening().with_holes_filled());
+        let mut traces: Vec<Trace> = traces.collect::<Result<_>>()?;
+        if let Some(date) = options.date.filter(|_| options.origin == Origin::LastState) {
+            opening::keep_clock_changes_of(date, &mut traces);
+        }
         let mut observed = Observations::new(traces, config.scope)?;
         observed.origin = options.origin;
         if !options.prior.is_empty() {
-            observed.prior = Some(Box::new(Observations::new(options.prior.to_vec(), Scoping::Workload)?));
+            let prior = options.prior.iter().cloned().map(Trace::with_holes_filled).collect::<Result<_>>()?;
+            observed.prior = Some(Box::new(Observations::new(prior, Scoping::Workload)?));
         }
         let input = Arc::new(observed);
         let (scaling, what_if) = (Scaling::new(&input, options.scale)?, WhatIf::new(options.scenario, &input)?);
@@ -140,6 +145,18 @@ impl Model {
     /// The loads that drive workloads.
     pub fn loads(&self) -> &[Load] {
         &self.followers.listed
+    }
+
+    /// How the load model chose among several models, if it did.
+    pub fn backtest(&self) -> Result<Option<Backtest>> {
+        catching(|| Ok(self.followers.loads.backtest()))
+    }
+
+    /// The same for a continuation of `traces`, with no other stage fitted.
+    pub fn backtest_of(traces: Vec<Trace>, config: &Config) -> Result<Option<Backtest>> {
+        let traces = traces.into_iter().map(Trace::with_holes_filled).collect::<Result<_>>()?;
+        let observed = Observations { origin: Origin::LastState, ..Observations::new(traces, config.scope)? };
+        catching(|| Ok(config.load.fit(&observed, &Default::default())?.backtest()))
     }
 
     /// What turns a workload's demand into replicas, in a few words. `None` if it stays still, or the chain scales it.

@@ -45,3 +45,11 @@ impl Opening {
         WalkStart { time: self.time - lead_in, lead_in, ..at_origin }
     }
 }
+
+/// A walk goes on from the input's end, and is then moved to `date`, where summer time may differ.
+pub(super) fn keep_clock_changes_of(date: i64, traces: &mut [Trace]) {
+    let Some(last) = traces.iter().max_by_key(|trace| trace.end()) else { return };
+    let seconds = date - Opening::new(last, Origin::LastState, Some(date)).time;
+    let timezone = last.timezone().moved_after(last.end(), seconds);
+    traces.iter_mut().for_each(|trace| trace.set_timezone(timezone.clone()));
+}

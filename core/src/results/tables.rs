@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::figure_data::FigureData;
+use super::leaderboard::Track;
 use super::ranking::Ranking;
 use super::verdict::Verdict;
 use crate::traits::{Goal, Score};
@@ -34,6 +35,9 @@ pub struct Results {
     pub ranking: Option<Ranking>,
     /// The same for each of its data sets alone, if it has several.
     pub dataset_rankings: Vec<Ranking>,
+    /// One for each `track` of its data sets.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub leaderboard: Vec<Track>,
 }
 
 /// The variants on one data set at one cut.

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::curve::FactorCurve;
 pub use self::parts::{Growth, LoadEvent, NamePattern, RecordedTraffic, Traffic, TrafficTable, WorkloadRule};
+use crate::calendar::Timezone;
 use crate::error::unknown_name;
 use crate::registry::Mistake;
 use crate::trace::{ObjectKey, TimePoint};
@@ -95,9 +96,9 @@ impl Scenario {
     }
 
     /// For a trace that will be moved so that it starts at `start`: its dates and times of day are those of that clock.
-    pub fn date_from(&mut self, start: i64) {
+    pub fn date_from(&mut self, start: i64, timezone: &Timezone) {
         for event in self.events.iter_mut().filter(|event| !matches!(event.at, TimePoint::Share(_))) {
-            event.at = TimePoint::Offset(event.at.within(start, start) - start);
+            event.at = TimePoint::Offset(event.at.within_zone(start, start, timezone) - start);
         }
     }
 

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::layers::{Leaf, lay_over};
 use crate::model::Scoping;
-use crate::registry::{Mistake, PluginKind};
+use crate::registry::{Mistake, PluginKind, options_of, plugins};
 use crate::settings::{SettingsReader, Share};
 use crate::traits::{
     ActionSet, ArrivalModel, Autoscaler, Contractor, LoadModel, OrderingHeuristic, StatsExtractor, Walker,
@@ -160,6 +160,11 @@ impl Config {
             (PluginKind::Actions, self.actions.typetag_name()),
             (PluginKind::Walker, self.walker.typetag_name()),
         ];
+        // A load model may name forecasters among its options.
+        let forecasters = options_of(&*self.load).remove("forecasters").unwrap_or_default();
+        let is_named = |name: &str| forecasters.as_array().into_iter().flatten().any(|own| own["type"] == name);
+        let named = plugins().into_iter().filter(|own| own.kind == PluginKind::Forecaster && is_named(&own.name));
+        names.extend(named.map(|own| (own.kind, &*own.name)));
         for phase in &self.phases {
             names.push((PluginKind::Ordering, phase.ordering.typetag_name()));
             names.push((PluginKind::Contract, phase.contract.contractor.typetag_name()));

@@ -9,7 +9,7 @@ use super::catalog::Catalog;
 use super::ids::ObjectId;
 use super::manifest::Manifest;
 use super::object::ObjectKey;
-use super::{Change, Gauge, Gauges, Lifecycle, Lifecycles, Spec, Trace, check_size};
+use super::{Change, Gauge, Gauges, Hole, Lifecycle, Lifecycles, Spec, Trace, check_size};
 
 fn check_time(time: i64) -> Result<(), String> {
     if time.unsigned_abs() > Trace::MAX_TIME as u64 {
@@ -30,6 +30,7 @@ pub struct TraceBuilder {
     pending: BTreeMap<ObjectId, (Option<Spec>, bool)>,
     lifecycles: Lifecycles,
     gauges: Gauges,
+    holes: Vec<Hole>,
 }
 
 impl TraceBuilder {
@@ -100,6 +101,11 @@ impl TraceBuilder {
         Ok(())
     }
 
+    /// Says that nothing is known of these stretches. What lies outside the trace is left out.
+    pub fn add_holes(&mut self, holes: &[Hole]) {
+        self.holes.extend(holes);
+    }
+
     /// Copies a change of another trace, at the current time.
     pub(super) fn copy(&mut self, from: &Catalog, object: ObjectId, to: Option<&Spec>) {
         let key = from.key(object);
@@ -150,7 +156,10 @@ impl TraceBuilder {
             changes: self.changes,
             lifecycles: self.lifecycles,
             gauges,
+            holes: Vec::new(),
+            timezone: Default::default(),
         };
+        trace.add_holes(&self.holes);
         trace.clip_lifecycles();
         Ok(trace)
     }

@@ -4,7 +4,9 @@ mod builder;
 mod catalog;
 mod change;
 mod cut;
+mod filling;
 mod gauge;
+mod hole;
 mod hpa;
 mod ids;
 mod manifest;
@@ -29,6 +31,7 @@ pub use self::catalog::Catalog;
 pub use self::change::{Change, ContainerRequests, Lifecycle, Lifecycles, Spec};
 pub use self::cut::Cut;
 pub use self::gauge::{Gauge, Gauges};
+pub use self::hole::Hole;
 pub use self::hpa::{Behavior, Hpa, PolicyUnit, ScalingPolicy, ScalingRules, SelectPolicy};
 pub use self::ids::{ManifestId, ObjectId};
 pub use self::manifest::Manifest;
@@ -40,6 +43,7 @@ pub use self::shifted::Shifted;
 pub use self::time_point::TimePoint;
 #[cfg(feature = "readers")]
 pub use self::timestamp::{format_date, read_date, spell_date, unix_seconds};
+use crate::calendar::Timezone;
 use crate::error::{Error, Result};
 use crate::step_series::StepSeries;
 
@@ -64,6 +68,8 @@ pub struct Ending {
     pub lifecycles: Lifecycles,
     /// What else is known of its workloads.
     pub gauges: Gauges,
+    /// In a recording: where nothing is known.
+    pub holes: Vec<Hole>,
     /// Change events after the opening.
     pub events: u64,
     /// Scopes that ended in a state with no exit.
@@ -85,6 +91,10 @@ pub struct Trace {
     changes: Vec<Change>,
     lifecycles: Lifecycles,
     gauges: Gauges,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    holes: Vec<Hole>,
+    #[serde(default, skip_serializing_if = "Timezone::is_default")]
+    timezone: Timezone,
 }
 
 impl Trace {
@@ -115,6 +125,8 @@ impl Trace {
             changes,
             lifecycles: ending.lifecycles,
             gauges: ending.gauges,
+            holes: ending.holes,
+            timezone: Timezone::default(),
         })
     }
 
@@ -204,7 +216,8 @@ impl Trace {
                 changes.push(Change { to, ..*change });
             }
         }
-        Self { catalog: self.catalog.clone(), changes, lifecycles: Lifecycles::new(), gauges: Gauges::new(), ..*self }
+        let (catalog, holes, timezone) = (self.catalog.clone(), self.holes.clone(), self.timezone.clone());
+        Self { catalog, changes, lifecycles: Lifecycles::new(), gauges: Gauges::new(), holes, timezone, ..*self }
     }
 
     /// Whether any object has [`Trace::SIMULATED_ANNOTATION`].
@@ -236,6 +249,16 @@ impl Trace {
     /// Its workloads' utilization if it is a recording, or their demand if it is a sample.
     pub fn gauges(&self) -> &Gauges {
         &self.gauges
+    }
+
+    /// The clock that its cycles keep. A trace file does not hold it.
+    pub fn timezone(&self) -> &Timezone {
+        &self.timezone
+    }
+
+    /// See [`Self::timezone`].
+    pub fn set_timezone(&mut self, timezone: Timezone) {
+        self.timezone = timezone;
     }
 
     /// The objects that exist after all changes up to `time`, as changes at that time.
@@ -281,6 +304,7 @@ impl EventSource for Trace {
             end: self.end,
             lifecycles: self.lifecycles.clone(),
             gauges: self.gauges.clone(),
+            holes: self.holes.clone(),
             events,
             ..Ending::default()
         })

@@ -38,6 +38,7 @@ impl<S: EventSource> EventSource for Shifted<S> {
             pod.end = pod.end.map(|end| end + self.seconds);
         }
         ending.gauges.values_mut().for_each(|gauge| *gauge = gauge.later(self.seconds));
+        ending.holes.iter_mut().for_each(|hole| *hole = hole.later(self.seconds));
         Ok(ending)
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::calendar::DAY;
+use crate::calendar::{DAY, Timezone};
 
 /// A time within a trace: `50%`, `14h`, `14:00` or `2025-11-28 14:00`.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -15,6 +15,8 @@ pub enum TimePoint {
     TimeOfDay(i64),
     /// Unix seconds.
     Date(i64),
+    /// A date that was written with no offset, counted as if it were UTC.
+    LocalDate(i64),
 }
 
 impl TimePoint {
@@ -24,8 +26,25 @@ impl TimePoint {
             Self::Share(share) => start + ((end - start) as f64 * share) as i64,
             Self::Offset(seconds) => start + seconds,
             Self::TimeOfDay(seconds) => start + (seconds - start).rem_euclid(DAY),
-            Self::Date(time) => time,
+            Self::Date(time) | Self::LocalDate(time) => time,
         }
+    }
+
+    /// The same where times of day, and dates with no offset, are by the clock of `timezone`.
+    pub fn within_zone(self, start: i64, end: i64, timezone: &Timezone) -> i64 {
+        match self {
+            Self::TimeOfDay(_) | Self::LocalDate(_) => {
+                timezone.utc(self.within(timezone.local(start), timezone.local(end)))
+            }
+            _ => self.within(start, end),
+        }
+    }
+
+    /// Reads a date, and nothing else.
+    #[cfg(feature = "readers")]
+    pub fn read_date(text: &str) -> Result<Self, String> {
+        let is_exact = text.parse::<i64>().is_ok() || text.parse::<jiff::Timestamp>().is_ok();
+        super::timestamp::read_date(text).map(if is_exact { Self::Date } else { Self::LocalDate })
     }
 }
 
@@ -49,8 +68,8 @@ impl std::str::FromStr for TimePoint {
         if humantime::parse_duration(text).is_ok_and(|time| time.is_zero()) {
             return Ok(Self::Offset(0));
         }
-        if let Ok(date) = super::timestamp::read_date(text) {
-            return Ok(Self::Date(date));
+        if let Ok(date) = Self::read_date(text) {
+            return Ok(date);
         }
         // A zone after a time of day would be dropped in silence.
         let is_clock = text.contains(':') && text.chars().all(|c| c.is_ascii_digit() || c == ':');

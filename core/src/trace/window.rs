@@ -36,6 +36,7 @@ impl Trace {
         }
         builder.advance(self.end)?;
         self.copy_gauges(&mut builder, self.start, self.end)?;
+        builder.add_holes(&self.holes);
         let mut edited = builder.finish()?;
         let renumbered = self
             .lifecycles
@@ -103,6 +104,7 @@ impl Trace {
                 }
             }
         }
-        builder.finish().map_err(Error::Input)
+        builder.add_holes(&self.holes);
+        Ok(Self { timezone: self.timezone.clone(), ..builder.finish().map_err(Error::Input)? })
     }
 }

@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use crate::calendar::Timezone;
 use crate::error::Result;
 use crate::model::Origin;
 use crate::random::Seed;
@@ -30,6 +31,8 @@ pub struct ScaledWorkload {
     pub scale_down_window: Option<i64>,
     /// Its load's place in [`Loads::list`](crate::Loads::list), if it follows one.
     pub load: Option<usize>,
+    /// The clock that its hours keep.
+    pub timezone: Timezone,
 }
 
 impl ScaledWorkload {

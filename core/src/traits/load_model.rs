@@ -32,6 +32,22 @@ pub trait Loads: Send + Sync {
 
     /// The demands of one sample.
     fn draw(&self, start: &WalkStart, seed: Seed) -> Box<dyn Demands + '_>;
+
+    /// How it chose among several models, if it did.
+    fn backtest(&self) -> Option<Backtest> {
+        None
+    }
+}
+
+/// What forecasts from inside the input showed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Backtest {
+    /// Each model's name, and the share of the samples that it won.
+    pub shares: Vec<(String, f64)>,
+    /// Where there are several runs, the share of the samples that go by their own run alone.
+    pub alone: Option<f64>,
+    /// What the slow differences between samples are multiplied by.
+    pub width: f64,
 }
 
 /// The demands of one sample, which are drawn as they are needed.

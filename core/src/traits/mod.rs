@@ -5,6 +5,7 @@ mod arrival_model;
 mod autoscaler;
 mod clock;
 mod contractor;
+mod forecaster;
 mod load_model;
 mod metric;
 mod ordering;
@@ -21,7 +22,8 @@ pub use self::arrival_model::{ArrivalModel, Arrivals};
 pub use self::autoscaler::{Autoscaler, Controller, ControllerSeeds, Controllers, Decision, Reading, ScaledWorkload};
 pub use self::clock::{Clock, SteadyClock};
 pub use self::contractor::{Contraction, Contractor, Fill};
-pub use self::load_model::{DemandRecord, Demands, Load, LoadModel, Loads, Measurement};
+pub use self::forecaster::{Forecaster, LoadHistory};
+pub use self::load_model::{Backtest, DemandRecord, Demands, Load, LoadModel, Loads, Measurement};
 pub use self::metric::{Comparison, Goal, Metric, Score, ScoreValue, score_all};
 pub use self::ordering::{FixedOrder, OrderingHeuristic, RemovalQueue};
 pub use self::placement::{Placement, PlacementTask, Placer, place_checked};
@@ -42,7 +44,7 @@ macro_rules! plugin_kinds {
 }
 
 plugin_kinds!(
-    LoadModel => Load, Autoscaler => Autoscaler, ArrivalModel => Arrivals,
+    LoadModel => Load, Forecaster => Forecaster, Autoscaler => Autoscaler, ArrivalModel => Arrivals,
     StatsExtractor => Stats, ActionSet => Actions, OrderingHeuristic => Ordering, Contractor => Contract,
     Walker => Walker, Resampler => Resampler, Metric => Metric, Source => Source, Placement => Placement,
     Study => Study

@@ -16,9 +16,15 @@ pub const PROGRAM: Program = Program {
         clusters: embedded!("configs/nodes": "alibaba-2025", "google-2011", "gpu", "small"),
         scenarios: embedded!("configs/scenarios": "black-friday", "growth", "outage", "spike"),
         experiments: embedded!("experiments":
-            "ablation", "autoscalers", "mean-usage", "multi-phase", "nd-vs-metric", "placement", "realism",
+            "ablation", "autoscalers", "benchmark", "mean-usage", "multi-phase", "nd-vs-metric", "placement", "realism",
             "scheduling-fidelity", "what-if"),
-        scripts: &[("rivals/var.py", include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/experiments/rivals/var.py")))],
+        scripts: &[
+            (
+                "rivals/chronos2.py",
+                include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/experiments/rivals/chronos2.py")),
+            ),
+            ("rivals/var.py", include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/experiments/rivals/var.py"))),
+        ],
     },
     version: concat!(env!("CARGO_PKG_VERSION"), " (", env!("SKX_BUILT_FROM"), ")"),
     load_library: |path| skx_sdk::Library::open(path)?.register(),

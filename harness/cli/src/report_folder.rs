@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use skx_core::{Error, Result};
 use skx_lab::{Draft, FolderLock, Manifest, Outcome, OutputFile};
 use skx_report::{
-    PAGE, ReportFile, TABLES, TRIALS, paper_tables, records_csv, run_page, run_tables, signature_for_name, trials_file,
+    LEADERBOARD, PAGE, ReportFile, TABLES, TRIALS, paper_tables, records_csv, run_page, run_tables, signature_for_name,
+    trials_file,
 };
 
 const TIMINGS: (&str, &str) = ("timings.csv", "dataset,cut,variant,recording,seed,seconds");
@@ -85,7 +86,12 @@ impl ReportFolder {
             drafts.push(self.claim((&file.path, file.signature))?.draft_text(&file.text)?);
         }
         Draft::finish_all(drafts)?;
-        for path in ["figures", "tables"].into_iter().flat_map(|inner| stale_files(&self.0, inner, files)) {
+        let is_stale =
+            files.iter().all(|file| file.path != Path::new(LEADERBOARD.0)) && self.claim(LEADERBOARD).is_ok();
+        let leaderboard = Some(self.0.join(LEADERBOARD.0)).filter(|path| is_stale && path.exists());
+        for path in
+            ["figures", "tables"].into_iter().flat_map(|inner| stale_files(&self.0, inner, files)).chain(leaderboard)
+        {
             std::fs::remove_file(&path).map_err(|error| Error::input(path.display(), error))?;
         }
         Ok(())

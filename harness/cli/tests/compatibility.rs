@@ -103,8 +103,10 @@ fn a_load_that_was_an_option_of_the_statistics_means_what_it_did() {
         format!("stats = {{ type = 'context', load = [{all}], autoscaler_rules = true, recency = 2 }}");
     assert_eq!(config(&released_default), config("extends = 'default'"));
     let fewer = config("stats.load = ['trend', 'runs']");
-    assert_eq!(fewer["load"], json!({ "type": "shared", "parts": ["trend", "runs"] }));
-    assert_eq!(["whole_runs", "eras", "budget"].map(|key| &fewer["stats"][key]), [true, false, false]);
+    let analogues = json!([{ "type": "analogues", "trend": true, "bursts": false, "uncertainty": false }]);
+    assert_eq!(fewer["load"]["forecasters"], analogues);
+    assert_eq!(["cycles", "runs", "uncertainty"].map(|key| &fewer["load"][key]), [false, true, false]);
+    assert_eq!(["whole_runs", "eras"].map(|key| &fewer["stats"][key]), [true, false]);
     for without in
         ["stats.load = []", "stats = 'context'", "stats = 'frequency'", "extends = 'default'\nstats = 'uniform'"]
     {
@@ -115,7 +117,7 @@ fn a_load_that_was_an_option_of_the_statistics_means_what_it_did() {
     for later in ["extends = 'old.toml'\nload = 'none'", "stats.load = ['trend']\nload = 'none'"] {
         assert_eq!(config(later)["load"], json!({ "type": "none" }), "{later}");
     }
-    assert_eq!(config("extends = 'independent'\nstats.load = ['trend']")["load"]["parts"], json!(["trend"]));
+    assert_eq!(config("extends = 'independent'\nstats.load = ['trend']")["load"]["forecasters"], analogues);
     sandbox.write("old.toml", "stats.load = ['trent']");
     sandbox.fails("generate trace.sktrace --config old.toml --out out", 2, &["old.toml:1:", "trent"]);
     assert_eq!(config("stats = 'frequency'\nload = 'shared'")["load"]["type"], "shared");

@@ -4,6 +4,8 @@ mod advise;
 mod arrivals;
 mod autoscalers;
 mod bad_input;
+mod benchmark;
+mod calendar;
 mod capacity;
 mod cgroups;
 mod check;

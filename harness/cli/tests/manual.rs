@@ -107,31 +107,27 @@ fn the_plugin_reference_is_what_the_registry_says() {
 
 #[test]
 fn the_readme_s_table_is_that_of_the_results() {
-    let results: Vec<Vec<&str>> = include_str!("../../../results/realism/results.snap.csv")
-        .lines()
-        .map(|line| line.split(',').collect())
-        .collect();
-    let of_prefix = [
-        ("skx's default", "default"),
-        ("Each workload alone", "independent"),
-        ("The paper's, by workload", "paper-by-workload"),
-        ("Block bootstrap", "block-bootstrap"),
-        ("Last window", "last-window"),
-        ("Vector autoregression", "var"),
-    ];
-    let with_runs = [("skx's default", "default-with-runs"), ("Replay of another run", "other-runs")];
-    let mut table = Vec::new();
-    for dataset in ["dsb-prefix", "dsb-runs", "boutique", "alibaba", "flink"] {
-        for &(label, variant) in if dataset == "dsb-runs" { &with_runs[..] } else { &of_prefix } {
-            let cell = |(metric, decimals): (&str, usize)| {
-                let mean = results.iter().find(|row| row[..3] == [dataset, variant, metric]).unwrap()[3];
-                mean.parse::<f64>().map_or("n/a".to_owned(), |mean| format!("{mean:.decimals$}"))
-            };
-            let cells = [("shape", 3), ("forecast", 2), ("copied", 2), ("coupling", 2), ("outside", 2)].map(cell);
-            table.push(format!("| {label} | {} |", cells.join(" | ")));
-        }
-    }
-    let shown = include_str!("../../../README.md").lines().skip_while(|line| !line.starts_with("| Data |")).skip(2);
+    let published = include_str!("../../../results/benchmark/leaderboard.snap.csv");
+    let results: Vec<Vec<&str>> = published.lines().map(|line| line.split(',').collect()).collect();
+    let row = |(track, label, variant): (&str, &str, &str)| {
+        let figures = |metric: &str| {
+            let row = results.iter().find(|row| row[..3] == [track, variant, metric]).unwrap();
+            [3, 4, 5, 6].map(|column| row[column].parse::<f64>().unwrap())
+        };
+        let cell = |[skill, low, high, _]: [f64; 4]| format!("{skill:.2} [{low:.2}, {high:.2}]");
+        let cells = ["total", "forecast", "shape"].map(figures).map(cell).join(" | ");
+        format!("| {label} | {cells} | {:.0}% |", 100.0 * figures("total")[3])
+    };
+    let table = [
+        ("prefix", "skx's default", "default"),
+        ("prefix", "Chronos-2", "chronos-2"),
+        ("prefix", "Vector autoregression", "var"),
+        ("prefix", "Seasonal naive", "seasonal-naive"),
+        ("runs", "skx's default", "default"),
+        ("runs", "Replay of another run", "other-runs"),
+    ]
+    .map(row);
+    let shown = include_str!("../../../README.md").lines().skip_while(|line| !line.starts_with("| Given |")).skip(2);
     let shown: Vec<&str> = shown.take_while(|line| line.starts_with('|')).collect();
     assert!(
         shown.len() == table.len() && shown.iter().zip(&table).all(|(line, row)| line.ends_with(row)),

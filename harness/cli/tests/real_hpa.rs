@@ -80,6 +80,7 @@ fn simulated(hpa: &Value, demands: &[f64]) -> Vec<i64> {
         records: vec![DemandRecord::default()],
         hpas,
         changes_load: true,
+        timezone: Default::default(),
         load: None,
     };
     let fitted = build_plugin::<dyn Autoscaler>(&options).unwrap().fit(&[workload], Origin::FirstState).unwrap();

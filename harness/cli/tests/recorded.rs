@@ -35,6 +35,10 @@ fn the_published_tables_have_not_moved() {
             assert!(partial.read("out/results.csv").lines().eq(expected), "{name} has moved");
             continue;
         }
+        if name == "benchmark" {
+            assert_leaderboard_has_not_moved(&sandbox);
+            continue;
+        }
         if name == "realism" && std::env::var_os("SKX_ALL_TABLES").is_none() {
             assert_realism_has_not_moved(&sandbox);
             continue;
@@ -51,6 +55,19 @@ fn the_published_tables_have_not_moved() {
             insta::assert_binary_snapshot!("results.csv", sandbox.read(&format!("{name}/results.csv")).into_bytes());
         });
     }
+}
+
+/// Without the commands and the tuning sets, which change no other variant's skill. Those sets' hashes are checked too.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn assert_leaderboard_has_not_moved(sandbox: &Sandbox) {
+    sandbox.ok("run benchmark --dry-run");
+    let entries = include_str!("../../../experiments/benchmark.toml").split("\n[[");
+    let kept = entries.filter(|entry| !entry.contains("\ncommand = ") && !entry.contains("role = \"tune\""));
+    sandbox.write("benchmark.toml", Vec::from_iter(kept).join("\n[[").replace(", \"dsb-runs\"]", "]"));
+    crate::ranking::assert_fits_one_screen(&sandbox.ok("run benchmark.toml --out benchmark").stdout);
+    let published = include_str!("../../../results/benchmark/leaderboard.snap.csv").lines();
+    let built_in = published.filter(|line| !line.contains(",var,") && !line.contains(",chronos-2,"));
+    assert_eq!(Vec::from_iter(sandbox.read("benchmark/leaderboard.csv").lines()), Vec::from_iter(built_in));
 }
 
 /// The Python rival takes longer than all other variants together, so it runs on two data sets only. Without it the

@@ -21,11 +21,18 @@ pub(crate) struct HashedFile {
 
 impl HashedFile {
     pub fn read(path: &Path) -> Result<Self> {
-        let mut hash = Sha256::new();
+        Ok(Self { path: path.to_owned(), sha256: sha256_of_files(&[path])? })
+    }
+}
+
+/// The hash of their contents, one after the other.
+pub(crate) fn sha256_of_files(paths: &[impl AsRef<Path>]) -> Result<String> {
+    let mut hash = Sha256::new();
+    for path in paths.iter().map(AsRef::as_ref) {
         let copied = std::fs::File::open(path).and_then(|mut file| std::io::copy(&mut file, &mut hash));
         copied.map_err(|error| Error::input(path.display(), error))?;
-        Ok(Self { path: path.to_owned(), sha256: format!("{:x}", hash.finalize()) })
     }
+    Ok(format!("{:x}", hash.finalize()))
 }
 
 fn lossy<S: serde::Serializer>(path: &Path, out: S) -> Result<S::Ok, S::Error> {

@@ -13,6 +13,9 @@ pub(crate) const RANKING_HEADER: &str = "factor,level,metric,mean_rank,recording
 /// The first line of `trials.csv`.
 pub(crate) const TRIALS_HEADER: &str = "dataset,recording,cut,variant,seed,metric,value";
 
+/// The first line of `leaderboard.csv`.
+pub(crate) const LEADERBOARD_HEADER: &str = "track,variant,metric,skill,skill_low,skill_high,win_rate";
+
 fn with_header(header: &str) -> Vec<Vec<String>> {
     vec![header.split(',').map(str::to_owned).collect()]
 }
@@ -91,6 +94,18 @@ pub(crate) fn ranking_csv(results: &Results) -> Result<String> {
                 ranking.simulated.to_string(),
             ]
         }));
+    }
+    write(lines)
+}
+
+/// A row for each track, score and variant.
+pub(crate) fn leaderboard_csv(results: &Results) -> Result<String> {
+    let mut lines = with_header(LEADERBOARD_HEADER);
+    for (track, own) in results.leaderboard.iter().flat_map(|track| track.standings.iter().map(move |own| (track, own)))
+    {
+        let (low, high) = own.interval.unzip();
+        let names = [&track.track, &own.variant, &own.metric].map(String::clone);
+        lines.push(names.into_iter().chain([Some(own.skill), low, high, Some(own.win_rate)].map(number)).collect());
     }
     write(lines)
 }

@@ -9,6 +9,7 @@ mod experiment;
 mod figures;
 mod graph;
 mod latex;
+mod leaderboard;
 mod number;
 mod page;
 mod paper;
@@ -31,8 +32,8 @@ pub use self::number::plain_number;
 pub use self::plugin_reference::plugin_reference;
 pub use self::replay_page::replay_page;
 pub use self::run_files::{
-    PAGE, ReportFile, Scored, TABLES, TRIALS, paper_tables, run_page, run_tables, score_page, signature_for_name,
-    trials_file,
+    LEADERBOARD, PAGE, ReportFile, Scored, TABLES, TRIALS, paper_tables, run_page, run_tables, score_page,
+    signature_for_name, trials_file,
 };
 pub use self::samples_plot::{PLOT_SIGNATURE, samples_plot};
 pub use self::screen::{results_in_full, results_on_one_screen, wrapped};

@@ -6,9 +6,13 @@ use maud::{Markup, html};
 use skx_core::{FigureData, Result, Results, TrialScores};
 
 use crate::answer::{answer, recordings};
-use crate::csv_file::{RANKING_HEADER, RESULTS_HEADER, TRIALS_HEADER, ranking_csv, results_csv, trials_csv};
+use crate::csv_file::{
+    LEADERBOARD_HEADER, RANKING_HEADER, RESULTS_HEADER, TRIALS_HEADER, leaderboard_csv, ranking_csv, results_csv,
+    trials_csv,
+};
 use crate::experiment::{self, LEGEND};
 use crate::figures::{self, Figure, PDF_SIGNATURE, Point, Scatter};
+use crate::leaderboard::leaderboard_tables;
 use crate::number::with_ends;
 use crate::paper::{PAPER_SIGNATURE, PaperTable};
 use crate::ranking::{RANKING_LEGEND, ranking_tables, with_legends};
@@ -25,6 +29,8 @@ pub const TABLES: [(&str, &str); 4] = [
     ("table.md", MARKDOWN_HEADER),
     ("table.tex", "% Written by skx."),
 ];
+/// The same for the leaderboard, which only an experiment with tracks has.
+pub const LEADERBOARD: (&str, &str) = ("leaderboard.csv", LEADERBOARD_HEADER);
 /// The same for the scores of each trial.
 pub const TRIALS: (&str, &str) = ("trials.csv", TRIALS_HEADER);
 /// The same for the page.
@@ -107,17 +113,26 @@ pub fn paper_tables(results: &Results) -> Vec<ReportFile> {
     tables.into_iter().map(file).collect()
 }
 
-/// The files of [`TABLES`].
+/// The files of [`TABLES`], and that of [`LEADERBOARD`] if there is one.
 pub fn run_tables(results: &Results) -> Result<Vec<ReportFile>> {
     let tables = results.tables.iter().flat_map(|table| {
         let mut means = experiment::means(results, table, with_ends);
         means.notes.push(experiment::legend(table).to_owned());
         [means].into_iter().chain(experiment::differences(results, table))
     });
-    let tables = with_legends(results).into_iter().chain(tables).map(|table| table.to_latex());
+    let tables = leaderboard_tables(results)
+        .into_iter()
+        .chain(with_legends(results))
+        .chain(tables)
+        .map(|table| table.to_latex());
     let latex = [latex::PREAMBLE.to_owned()].into_iter().chain(tables).collect::<Vec<_>>().join("\n");
     let texts = [results_csv(results)?, ranking_csv(results)?, markdown(results), latex];
-    Ok(TABLES.into_iter().zip(texts).map(|(file, text)| ReportFile::new(file, text)).collect())
+    let mut files: Vec<ReportFile> =
+        TABLES.into_iter().zip(texts).map(|(file, text)| ReportFile::new(file, text)).collect();
+    if !results.leaderboard.is_empty() {
+        files.push(ReportFile::new(LEADERBOARD, leaderboard_csv(results)?));
+    }
+    Ok(files)
 }
 
 /// The file of [`TRIALS`].
@@ -132,6 +147,7 @@ fn markdown(results: &Results) -> String {
     if !description.is_empty() {
         parts.push(markdown_text(&description) + "\n");
     }
+    parts.extend(leaderboard_tables(results).iter().map(Table::to_markdown));
     for paragraph in answer(results) {
         parts.push(markdown_text(&paragraph.heading) + "\n");
         parts.push(paragraph.points.iter().map(|point| format!("- {}\n", markdown_text(point))).collect());
@@ -173,6 +189,10 @@ pub fn run_page(results: &Results, build: &str) -> Result<Vec<ReportFile>> {
     let factors = ranked_factors(results)?;
     let body = html! {
         p { (results.description) }
+        @for table in leaderboard_tables(results) {
+            h2 { (printable(&table.title)) }
+            (table.to_html())
+        }
         @for paragraph in answer(results) {
             p { strong { (printable(&paragraph.heading)) } }
             ul.answer { @for point in &paragraph.points { li { (printable(point)) } } }

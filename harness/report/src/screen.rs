@@ -4,6 +4,7 @@ use skx_core::Results;
 
 use crate::answer::{Paragraph, answer};
 use crate::experiment::{LEGEND, means, plain_means};
+use crate::leaderboard::{LEADERBOARD_LEGEND, leaderboard_tables, short_leaderboard_tables};
 use crate::number::with_margin;
 use crate::ranking::{RANKING_LEGEND, short_tables, with_legends};
 use crate::table::{Table, printable, shortened};
@@ -38,12 +39,20 @@ pub fn results_in_full(results: &Results) -> String {
     );
     parts.extend(with_legends(results).iter().map(Table::to_terminal));
     parts.extend(answer(results).iter().map(paragraph_text));
+    parts.extend(leaderboard_tables(results).iter().map(Table::to_terminal));
     parts.join("\n")
 }
 
-/// The answer, and as much of the ranking as fits. Without a ranking, the means stand in for it.
+/// A leaderboard, or else the answer and as much of the ranking as fits. Without a ranking, the means stand in for it.
 pub fn results_on_one_screen(results: &Results) -> String {
     let mut screen = Screen::default();
+    if !results.leaderboard.is_empty() {
+        let legend = wrapped("", LEADERBOARD_LEGEND);
+        screen.parts.push(wrapped("", &results.description.split_whitespace().collect::<Vec<_>>().join(" ")));
+        screen.parts.extend(results.tuning.iter().map(|tuning| wrapped("", tuning)));
+        short_leaderboard_tables(results).into_iter().for_each(|table| screen.add_table(table, legend.lines().count()));
+        return screen.parts.join("\n") + &legend;
+    }
     let tables = results.ranking.as_ref().map_or(Vec::new(), |ranking| short_tables(results, ranking));
     let wanted = tables.iter().map(|table| table.rows.len() + 4).sum::<usize>().clamp(TABLE_LINES, 2 * TABLE_LINES);
     for paragraph in answer(results) {

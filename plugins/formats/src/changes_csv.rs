@@ -1,7 +1,8 @@
 //! The `csv` format: a row gives a workload's values from its time on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use skx_core::summary::median;
 use skx_core::{Lifecycle, Notes, Resource};
 
 use crate::input::Input;
@@ -27,6 +28,8 @@ pub const COLUMNS: [&str; 13] = [
 const RUN: usize = 3;
 const UTILIZATION: usize = 5;
 const FIRST_VALUE: usize = 9;
+/// In seconds. Through a shorter gap, the last values are a fair guess.
+const SHORTEST_HOLE: i64 = 300;
 
 /// How the rows are read.
 #[derive(Clone, Copy)]
@@ -127,7 +130,11 @@ pub fn read(
     for (run, Rows { numbers, facts, jobs }) in rows {
         check_not_split(&facts, &times, &labels)?;
         let timeline = runs.entry(run).or_default();
-        numbers.into_iter().for_each(|row| timeline.cover(times.seconds[row as usize]));
+        let seen = Vec::from_iter(BTreeSet::from_iter(numbers.into_iter().map(|row| times.seconds[row as usize])));
+        seen.iter().for_each(|time| timeline.cover(*time));
+        if let Some(step) = polling_step(&seen, &facts) {
+            timeline.add_holes(&seen, (step, SHORTEST_HOLE.max(step.saturating_mul(3))), notes);
+        }
         for (row, object, fact) in facts {
             timeline.add_within_second(times.seconds[row as usize], times.nanoseconds[row as usize], object, fact);
         }
@@ -138,6 +145,19 @@ pub fn read(
         }
     }
     Ok(())
+}
+
+/// The seconds between the times that were `seen`, if the table is a poll: nine in ten of its gaps are alike, and one in
+/// ten of its counts repeats the last. In a log of changes, a gap only says that nothing happened.
+fn polling_step(seen: &[i64], facts: &[(u32, usize, Fact)]) -> Option<i64> {
+    let gaps = || seen.windows(2).map(|pair| pair[1].abs_diff(pair[0]) as f64);
+    let step = median(gaps())?;
+    let (mut last, mut counts, mut repeats) = (HashMap::new(), 0, 0);
+    for (_, object, fact) in facts.iter().filter(|(.., fact)| matches!(fact, Fact::Replicas(_))) {
+        (counts, repeats) = (counts + 1, repeats + usize::from(last.insert(object, fact) == Some(fact)));
+    }
+    let alike = gaps().filter(|gap| (gap - step).abs() <= step / 4.0).count();
+    (10 * alike >= 9 * gaps().count() && 10 * repeats >= counts.max(1)).then_some(step as i64)
 }
 
 /// Refuses rows that give one workload several counts at each time, one for each zone, cluster or run.

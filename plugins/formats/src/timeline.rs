@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 use skx_core::{
-    ABSENT, Gauge, Hpa, Lifecycle, Notes, ObjectId, Requests, Resource, Spec, StepSeries, Trace, TraceBuilder,
+    ABSENT, Gauge, Hole, Hpa, Lifecycle, Notes, ObjectId, Requests, Resource, Seconds, Spec, StepSeries, Trace,
+    TraceBuilder, spell_date,
 };
 
 use crate::names::kubernetes_names;
@@ -79,6 +80,7 @@ pub struct Timeline {
     facts: Vec<Dated>,
     pods: Vec<(usize, Lifecycle)>,
     span: Option<(i64, i64)>,
+    holes: Vec<Hole>,
 }
 
 impl Timeline {
@@ -153,10 +155,22 @@ impl Timeline {
         self.span = Some(self.span.map_or((time, time), |(start, end)| (start.min(time), end.max(time))));
     }
 
+    /// Each gap of over `patience` seconds between the `times` of samples, which come every `step`, is a hole.
+    pub fn add_holes(&mut self, times: &[i64], (step, patience): (i64, i64), notes: &mut Notes) {
+        for pair in times.windows(2).filter(|pair| pair[1].saturating_sub(pair[0]) > patience) {
+            let hole = Hole { from: pair[0] + step, until: pair[1] };
+            notes.count("holes have no sample of any workload, and a generator will learn nothing from them", || {
+                format!("{} from {}", Seconds(hole.until.saturating_sub(hole.from)), spell_date(hole.from))
+            });
+            self.holes.push(hole);
+        }
+    }
+
     pub fn finish(mut self, notes: &mut Notes) -> Result<Trace, String> {
         let (start, end) = self.span.ok_or("there is no row of data")?;
         let mut builder = TraceBuilder::default();
         builder.advance(start)?;
+        builder.add_holes(&self.holes);
         let namespaces = kubernetes_names(self.objects.iter().map(|object| &object.namespace), notes);
         let names = kubernetes_names(self.objects.iter().map(|object| &object.name), notes);
         for object in &mut self.objects {

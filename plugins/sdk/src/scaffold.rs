@@ -45,7 +45,7 @@ pub fn new_crate(kind: PluginKind, name: &str) -> Result<Vec<(PathBuf, String)>>
     };
     let code = template(&format!("{}.rs", kind.key()))?.replace(&format!("example-{}", kind.key()), name);
     let experiment = match kind {
-        PluginKind::Load | PluginKind::Autoscaler => "demand-experiment.toml",
+        PluginKind::Load | PluginKind::Forecaster | PluginKind::Autoscaler => "demand-experiment.toml",
         PluginKind::Arrivals => "arrivals-experiment.toml",
         PluginKind::Metric => "metric-experiment.toml",
         PluginKind::Placement => "placement-experiment.toml",
@@ -53,9 +53,12 @@ pub fn new_crate(kind: PluginKind, name: &str) -> Result<Vec<(PathBuf, String)>>
         _ => "experiment.toml",
     };
     let choices: Vec<String> = [name].iter().chain(&rivals).map(|name| format!("\"{name}\"")).collect();
+    let swept =
+        if kind == PluginKind::Forecaster { "load.forecasters".to_owned() } else { format!("{}.type", kind.key()) };
     let fill = |text: &str| {
         text.replace("{{name}}", name)
             .replace("{{kind}}", kind.key())
+            .replace("{{swept}}", &swept)
             .replace("{{choices}}", &choices.join(", "))
             .replace("{{library}}", &format!("target/release/{DLL_PREFIX}{}{DLL_SUFFIX}", name.replace('-', "_")))
             .replace("{{version}}", env!("CARGO_PKG_VERSION"))

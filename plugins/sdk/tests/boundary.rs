@@ -124,6 +124,14 @@ impl Resampler for Broken {
 register!(LoadModel, Broken);
 register!(Autoscaler, Broken);
 register!(ArrivalModel, Broken);
+register!(Forecaster, Broken);
+
+#[typetag::serde(name = "broken")]
+impl Forecaster for Broken {
+    fn draw(&self, history: LoadHistory, _: Seed) -> Box<dyn Iterator<Item = f64>> {
+        Box::new(std::iter::once(history.present()))
+    }
+}
 
 #[typetag::serde(name = "broken")]
 impl LoadModel for Broken {
@@ -253,8 +261,21 @@ fn offered(is_broken: bool) -> impl Iterator<Item = &'static PluginInfo> {
 }
 
 fn stages() -> impl Iterator<Item = &'static PluginInfo> {
-    offered(false)
-        .filter(|plugin| !matches!(plugin.kind, PluginKind::Metric | PluginKind::Placement | PluginKind::Resampler))
+    let others = [PluginKind::Metric, PluginKind::Placement, PluginKind::Resampler, PluginKind::Forecaster];
+    offered(false).filter(move |plugin| !others.contains(&plugin.kind))
+}
+
+#[test]
+fn each_forecaster_gives_the_same_through_the_interface() {
+    let run: Vec<f64> = (0..90).map(|step| f64::from(step * step % 17)).collect();
+    let history =
+        LoadHistory { weights: vec![vec![1.0; 90]], runs: vec![run], run: 0, origin: Origin::LastState, load: 0 };
+    for plugin in offered(false).filter(|plugin| plugin.kind == PluginKind::Forecaster) {
+        let settings = json!({ "type": plugin.name });
+        let crossed: Box<dyn Forecaster> = Library::of_this_program().unwrap().build(&settings).unwrap();
+        let future = |own: Box<dyn Forecaster>| Vec::from_iter(own.draw(history.clone(), Seed(1)).take(3000));
+        assert_eq!(future(build_plugin(&settings).unwrap()), future(crossed), "{}", plugin.name);
+    }
 }
 
 #[test]

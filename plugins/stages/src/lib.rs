@@ -20,8 +20,9 @@
 mod actions;
 mod arrivals;
 mod autoscaler;
-mod budget;
 mod contract;
+mod forecaster;
+mod grid_series;
 mod load;
 mod measured;
 mod ordering;

@@ -1,10 +1,14 @@
 //! The runs of the input's application: the input traces, and the prior traces that have the same workloads.
 
+use std::collections::BTreeSet;
+
 use skx_core::calendar::{A_SATURDAY, DAY, WEEK};
 use skx_core::{Measure, ObjectId, Observations, Origin, StepSeries, Trace};
 
 /// A state that has lasted this many times as long as it ever did before is taken to be for good.
 pub const FAR_LONGER: i64 = 3;
+/// So many times.
+pub const AGAIN_AND_AGAIN: usize = 3;
 /// From Friday to Monday, in any time zone.
 const LONG_WEEKEND: i64 = 4 * DAY;
 
@@ -99,4 +103,23 @@ pub fn stays_retired(observed: &Observations, runs: &[Run<'_>], workload: Object
 /// 0 if a workload has scaled to none in any run, and otherwise 1.
 pub fn fewest_replicas(runs: &[Run<'_>], workload: ObjectId) -> i64 {
     i64::from(!runs.iter().any(|run| run.of(workload).sleeps()))
+}
+
+/// A workload's most replicas, if it sat there again and again as at an autoscaler's maximum: from the first half of a
+/// run on, and for longer than at the count below. `runs` gives its replicas in each run, and that run's end.
+pub fn sat_at_maximum<'a>(runs: impl Iterator<Item = (&'a StepSeries<i64>, i64)> + Clone) -> Option<i64> {
+    let levels = BTreeSet::from_iter(runs.clone().flat_map(|(replicas, _)| replicas.values()));
+    let [.., _, below, most] = Vec::from_iter(levels)[..] else { return None };
+    let stays = |level: i64| {
+        let by_run = runs.clone().map(|(replicas, end)| replicas.stays_at(level, end));
+        by_run.fold((0, 0.0), |(count, share), own| (count + own.0, share + own.1))
+    };
+    let came_early = |(replicas, end): (&StepSeries<i64>, i64)| {
+        replicas
+            .points()
+            .first()
+            .is_some_and(|(start, _)| replicas.within(*start, start.midpoint(end)).any(|own| own == most))
+    };
+    let (visits, share) = stays(most);
+    (visits >= AGAIN_AND_AGAIN && share > stays(below).1 && runs.clone().any(came_early)).then_some(most)
 }

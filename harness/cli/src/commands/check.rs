@@ -3,13 +3,15 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use serde_json::json;
-use skx_core::Result;
 use skx_core::summary::mean;
+use skx_core::{Model, Result, Trace};
 use skx_lab::Trust;
 use skx_report::{PAGE, Table, check_page, plain_number, wrapped};
 use skx_stages::Reproduction;
 
 use super::arguments::{ConfigArguments, trace_files};
+use super::backtest::describe_backtest;
+use super::calendar::CalendarArguments;
 use super::inputs::read_trace;
 use crate::program::PROGRAM;
 use crate::report_folder::ReportFolder;
@@ -58,6 +60,8 @@ pub struct Check {
     traces: Vec<PathBuf>,
     #[command(flatten)]
     config: ConfigArguments,
+    #[command(flatten)]
+    calendar: CalendarArguments,
     /// Also write report.html, with the real totals over the samples' band, to this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -76,11 +80,16 @@ impl Check {
         let config = self.config.resolve()?;
         let folder = self.out.as_deref().map(ReportFolder::for_page).transpose()?;
         let named = |path: &PathBuf| Ok((path.display().to_string(), read_trace(path, terminal)?));
-        let recordings = trace_files(&self.traces)?.iter().map(named).collect::<Result<Vec<_>>>()?;
+        let mut recordings = trace_files(&self.traces)?.iter().map(named).collect::<Result<Vec<_>>>()?;
+        self.calendar.apply(&mut recordings, terminal)?;
         let found = skx_lab::Check::run(&recordings, &skx_lab::Check::CUTS, &config, &PROGRAM, terminal)?;
 
         let (mut verdict, table) = (verdict(&found, recordings.len()), table(&found));
-        let rules = skx_stages::reproductions(recordings.into_iter().map(|(_, trace)| trace).collect())?;
+        let traces: Vec<Trace> = recordings.into_iter().map(|(_, trace)| trace).collect();
+        let backtest = Model::backtest_of(traces.clone(), &config)?;
+        let on_backtest = Vec::from_iter(backtest.as_ref().map(describe_backtest));
+        verdict.extend(backtest.is_some().then(|| ("For a continuation of all of it:".to_owned(), &on_backtest[..])));
+        let rules = skx_stages::reproductions(traces)?;
         let on_rules = on_rules(&rules);
         verdict.extend((!on_rules.is_empty()).then(|| ("For scenarios:".to_owned(), &on_rules[..])));
         if let Some(folder) = &folder {
@@ -92,7 +101,7 @@ impl Check {
             folder.write_page(&check_page(&verdict, &table, &parts)?)?;
         }
         let mut data = json!(found);
-        data["hpa_rule"] = json!(rules);
+        (data["hpa_rule"], data["backtest"]) = (json!(rules), json!(backtest));
         terminal.show(&data, || {
             let list = |(heading, sentences): &(String, &[String])| {
                 wrapped("", heading) + &sentences.iter().map(|sentence| wrapped("- ", sentence)).collect::<String>()

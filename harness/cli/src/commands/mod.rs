@@ -2,6 +2,8 @@
 
 mod advise;
 mod arguments;
+mod backtest;
+mod calendar;
 mod check;
 mod completions;
 mod cut;

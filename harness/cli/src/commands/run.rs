@@ -20,7 +20,7 @@ const USUAL_FILE: &str = "experiment.toml";
                         Example:\n  skx run nd-vs-metric")]
 pub struct Run {
     /// An experiment file, a folder with an experiment.toml, or a shipped one: nd-vs-metric, realism, ablation, multi-phase,
-    /// scheduling-fidelity, what-if, autoscalers, mean-usage or placement
+    /// benchmark, scheduling-fidelity, what-if, autoscalers, mean-usage or placement
     #[arg(default_value = USUAL_FILE)]
     experiment: String,
     /// The folder for the tables, the report and the result store [default: runs/NAME]

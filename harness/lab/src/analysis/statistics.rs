@@ -8,7 +8,7 @@ use statrs::function::gamma::ln_gamma;
 /// The usual level of significance.
 pub(crate) const LEVEL: f64 = 0.05;
 /// Enough for the ends of a 95% interval to rest on 250 resamples each.
-const RESAMPLES: usize = 10_000;
+pub(crate) const RESAMPLES: usize = 10_000;
 /// Values that differ by less than this share differ by rounding.
 const ROUNDING: f64 = 1e-9;
 

@@ -9,6 +9,7 @@ use serde_json::Value;
 use skx_core::{Error, Goal, Ranking, Result, ResultTable, Results, TrialScores, unknown_name};
 
 use super::comparison::{VariantTrials, compare};
+use super::leaderboard::leaderboard;
 use super::ranking::{Criteria, Tried, rankings};
 use super::statistics::Unit;
 use super::tuning::Winners;
@@ -100,7 +101,12 @@ impl Manifest {
         let goals: BTreeMap<String, Goal> = firsts.flat_map(|findings| findings.goals.clone()).collect();
         let columns = self.columns_of(&tables)?;
         let tests: Vec<Tried<'_>> = tried.iter().copied().filter(|(table, _)| table.role == Role::Test).collect();
-        let (ranking, dataset_rankings) = self.rank(&tests, &columns, &score_names(&tables), &goals);
+        let criteria = self.baseline_of(&tests).map(|baseline| Criteria { metrics: &columns, goals: &goals, baseline });
+        let leaderboard = criteria.map(|criteria| leaderboard(&tests, &criteria)).unwrap_or_default();
+        // Tracks give the variants different inputs, so they are not pooled.
+        let first_track: Vec<Tried<'_>> =
+            tests.iter().copied().filter(|(table, _)| table.track == tests[0].0.track).collect();
+        let (ranking, dataset_rankings) = self.rank(&first_track, &columns, &score_names(&tables), &goals);
         let (name, description, plot) = (self.experiment.name.clone(), self.description.clone(), self.plot.clone());
         Ok(Outcome {
             results: Results {
@@ -114,6 +120,7 @@ impl Manifest {
                 goals,
                 ranking,
                 dataset_rankings,
+                leaderboard,
             },
             trials: tried.iter().flat_map(trial_scores).collect(),
             timings,
@@ -144,7 +151,7 @@ impl Manifest {
         let winners = Winners::pick(&tried, metric, goal);
         let shown = |table: &TableEntry| if table.role == Role::Tune { table.clone() } else { winners.narrow(table) };
         let tables = self.tables.iter().map(shown).filter(|table| !table.variants.is_empty());
-        Ok((tables.collect(), Some(winners.describe(&tried, metric))))
+        Ok((tables.collect(), winners.describe(&tried, metric)))
     }
 
     /// By the columns, and then by the other scores.
@@ -155,18 +162,20 @@ impl Manifest {
         scores: &[String],
         goals: &BTreeMap<String, Goal>,
     ) -> (Option<Ranking>, Vec<Ranking>) {
+        let Some(baseline) = self.baseline_of(tried) else { return (None, Vec::new()) };
+        let others = scores.iter().filter(|score| !columns.contains(score));
+        let metrics: Vec<String> = columns.iter().chain(others).cloned().collect();
+        rankings(tried, &Criteria { metrics: &metrics, goals, baseline })
+    }
+
+    /// `None` if nothing is compared.
+    fn baseline_of<'a>(&'a self, tried: &[Tried<'a>]) -> Option<&'a str> {
         let variants = || tried.iter().flat_map(|(table, _)| &table.variants);
         let uncompared = variants().find(|variant| variant.against.is_none()).map(|variant| &variant.name);
         // A baseline that lost its tuning has given way to the winner, which is compared with no other.
         let named = self.baseline.as_ref().filter(|name| variants().any(|variant| variant.name == **name));
-        match named.or(uncompared).or(self.baseline.as_ref()) {
-            Some(baseline) if variants().any(|variant| variant.against.is_some()) => {
-                let others = scores.iter().filter(|score| !columns.contains(score));
-                let metrics: Vec<String> = columns.iter().chain(others).cloned().collect();
-                rankings(tried, &Criteria { metrics: &metrics, goals, baseline })
-            }
-            _ => (None, Vec::new()),
-        }
+        let baseline = named.or(uncompared).or(self.baseline.as_ref())?;
+        variants().any(|variant| variant.against.is_some()).then_some(baseline)
     }
 
     fn tabulate(&self, table: &TableEntry, variants: &[VariantTrials<'_>]) -> ResultTable {

@@ -59,23 +59,25 @@ impl Winners {
         narrowed
     }
 
-    pub fn describe(&self, tables: &[Tried<'_>], metric: &str) -> String {
+    /// `None` if nothing was swept.
+    pub fn describe(&self, tables: &[Tried<'_>], metric: &str) -> Option<String> {
+        if self.0.is_empty() {
+            return None;
+        }
         let mut datasets: Vec<&str> = tables.iter().map(|(table, _)| &*table.dataset).collect();
         datasets.dedup();
         let opening = format!("Tuned on {} by {metric}", datasets.join(", "));
         if self.0.len() > MAX_NAMED {
-            return format!(
-                "{opening}. The other data sets judge its {} winners, which their tables name.",
-                self.0.len()
-            );
+            let count = self.0.len();
+            return Some(format!("{opening}. The other data sets judge its {count} winners, which their tables name."));
         }
         let name = |winner: &Option<String>| winner.clone().unwrap_or("none, for want of that score".to_owned());
         let winners = self.0.values().map(name).collect::<Vec<_>>().join(" and ");
         let [is, its, it] =
             if self.0.len() == 1 { ["winner is", "Its", "it"] } else { ["winners are", "Their", "them"] };
-        format!(
+        Some(format!(
             "{opening}; the {is} {winners}. {its} figures there flatter {it}, so judge {it} by the other data sets."
-        )
+        ))
     }
 }
 

@@ -10,8 +10,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use skx_core::summary::{SAMPLES_FOR_A_BAND, mean_if_any};
 use skx_core::{
-    Config, Cut, FigureData, Measure, PluginKind, Progress, Resampler, Result, Seed, Trace, build_plugin, catching,
-    plugins,
+    Config, Cut, FigureData, Measure, PluginKind, Progress, Resampler, Result, Seconds, Seed, Trace, build_plugin,
+    catching, plugins,
 };
 
 pub use self::verdict::Trust;
@@ -80,17 +80,17 @@ impl Check {
         let baselines = catching(|| Ok(baselines(recordings.len() > 1)))?;
         let resamplers = baselines.iter().map(|name| Generator::Resampler(json!(name)));
         let trials: Vec<Trial> = [Generator::Config(json!(config))].into_iter().chain(resamplers).map(trial).collect();
-        let can_be_cut = |index: &usize| recordings[*index].1.duration() as f64 * Self::TAIL >= 1.0;
-        let parts: Vec<(usize, f64)> = (0..recordings.len())
-            .filter(can_be_cut)
-            .flat_map(|index| cuts.iter().map(move |&cut| (index, cut)))
+        let parts: Vec<(usize, f64, Cut)> = (0..recordings.len())
+            .flat_map(|index| {
+                cuts.iter().filter_map(move |&cut| Some((index, cut, known_tail(&recordings[index].1, cut)?)))
+            })
             .collect();
 
         progress.begin("continuing the recordings", parts.len() as u64);
-        let try_part = |&(index, share): &(usize, f64)| {
+        let try_part = |&(index, share, tail): &(usize, f64, Cut)| {
             let (name, trace) = &recordings[index];
             let prior: Vec<_> = recordings[..index].iter().chain(&recordings[index + 1..]).collect();
-            let (prefix, tail) = Cut::Share(share).split(trace, Some(Cut::Share(Self::TAIL)))?;
+            let (prefix, tail) = Cut::Share(share).split(trace, Some(tail))?;
             let cut = CutTrace::new(prefix, tail, &prior).map_err(|error| error.within(name))?;
             let seed = Seed(1).derive("recording", index).derive("cut", cut.prefix.duration() as usize);
             let findings = trials.iter().map(|trial| trial.continue_trace(&cut, seed, &Folders::default(), program));
@@ -118,6 +118,16 @@ impl Check {
         let simulated = recordings.iter().any(|(_, trace)| trace.is_simulated());
         Ok(Self { verdict, reasons, remarks, passed, simulated, metrics, baselines, held_back })
     }
+}
+
+/// What is held back after a cut. It ends before a hole, which holds no truth, unless that is under a twentieth of it.
+/// `None` if less than a third is left, or if the cut is in such a hole.
+fn known_tail(trace: &Trace, cut: f64) -> Option<Cut> {
+    let [before, whole] = [cut, Check::TAIL].map(|share| (trace.duration() as f64 * share) as i64);
+    let (from, until) = (trace.start() + before, trace.start() + before + whole);
+    let hole = trace.holes().iter().find(|hole| 20 * hole.overlap(from, until) >= whole);
+    let seconds = hole.map_or(whole, |hole| hole.from - 1 - from);
+    (seconds >= 1 && 3 * seconds >= whole).then_some(Cut::Time(Seconds(seconds)))
 }
 
 /// The names of the resamplers that can run.

@@ -94,9 +94,14 @@ impl Exchange<'_> {
         folder: &Path,
         answer: impl FnOnce(File) -> Result<T, String>,
     ) -> Result<T> {
-        command.check_files(Home { folder: self.home, shipped: self.program.shipped })?;
+        let home = command.folder(self.home);
+        command.check_files(Home {
+            folder: home,
+            shipped: self.program.shipped,
+            is_inherited: command.inherited.is_some(),
+        })?;
         let unpacked = ScratchFolder::new()?;
-        let scripts = self.program.shipped.scripts.iter().filter(|_| self.home.is_none());
+        let scripts = self.program.shipped.scripts.iter().filter(|_| home.is_none());
         for (name, text) in scripts {
             OutputFile::own(unpacked.path().join(name)).write_text(text)?;
         }
@@ -104,7 +109,7 @@ impl Exchange<'_> {
         let run = || {
             // Files, since a pipe stays open for as long as any process that the command has left behind.
             let (mut stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-            let mut process = process(&command.command, self.home.unwrap_or(unpacked.path()));
+            let mut process = process(&command.command, home.unwrap_or(unpacked.path()));
             process.arg(folder).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
             let status = children::run(&mut process)?;
             stdout.rewind()?;

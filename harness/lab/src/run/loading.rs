@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use skx_core::{Error, Recordings, Result, Scenario, SourceRequest, StudyData, Trace};
 
-use crate::digest::{HashedFile, sha256};
+use crate::digest::{HashedFile, sha256, sha256_of_files};
 use crate::program::Program;
 use crate::run::executor::Input;
 use crate::run::manifest::Recording;
@@ -36,9 +36,10 @@ pub(crate) fn load<'a>(
 ) -> Result<Result<Loaded<'a>, PathBuf>> {
     let missing = |file: PathBuf| match dataset.optional {
         true => Ok(Err(file)),
-        false => {
-            Err(Error::Input(format!("{} is neither beside the experiment nor under SKX_DATA_DIR", file.display())))
-        }
+        false => Err(Error::Input(format!(
+            "{} is neither beside the experiment nor under SKX_DATA_DIR; `skx data fetch` gets the public data sets",
+            file.display()
+        ))),
     };
     let (mut data, mut simulated) = (StudyData::default(), true);
     let (traces, mut files) = match dataset.source.as_ref().map(|source| source.load(request)).transpose()? {
@@ -54,6 +55,15 @@ pub(crate) fn load<'a>(
         }
         Some(_) => return Err(Error::Input("it has no trace".into())),
     };
+    if let Some(expected) = &dataset.sha256 {
+        let (found, count) = (sha256_of_files(&files)?, files.len());
+        if found != *expected {
+            let first = files.first().map(|file| format!(", from {} on,", file.display())).unwrap_or_default();
+            return Err(Error::Input(format!(
+                "its files ({count}){first} have the sha256 {found}, and not {expected}: one is changed, missing or new"
+            )));
+        }
+    }
     let (traces, recordings) = distinct(traces, &dataset.name, warnings)?;
     let truth =
         match dataset.what_if.as_ref().map(|what_if| load_truth(what_if, request, program, &mut files)).transpose()? {

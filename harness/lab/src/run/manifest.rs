@@ -54,6 +54,9 @@ pub(crate) struct Written {
     pub name: String,
     pub file: String,
     pub text: String,
+    /// The name and the text of each experiment that it extends.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub extends: Vec<(String, String)>,
     pub overrides: Vec<String>,
 }
 
@@ -79,6 +82,8 @@ pub(crate) struct TableEntry {
     pub prior: Prior,
     #[serde(default)]
     pub role: Role,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub track: Option<String>,
     #[serde(default)]
     pub recordings: Vec<Recording>,
     /// The hash of the prefix and the tail, by recording and then by cut.

@@ -72,12 +72,11 @@ impl Plan {
             warnings: Vec::new(),
             groups: Vec::new(),
         };
-        let mut request = SourceRequest::default();
-        request
-            .folders
-            .extend(experiment.document.folder.clone().into_iter().chain(data_folder.map(Path::to_path_buf)));
         let (mut found, mut errors, mut lacking) = (Vec::new(), Vec::new(), Vec::new());
         for dataset in &experiment.datasets {
+            let mut request = SourceRequest::default();
+            let beside = experiment.document.file_at(&dataset.place).folder.as_deref();
+            request.folders.extend(beside.into_iter().chain(data_folder).map(Path::to_path_buf));
             match load(dataset, &request, program, &mut plan.warnings) {
                 Ok(Ok(loaded)) => found.push(loaded),
                 Ok(Err(missing)) => {
@@ -170,6 +169,7 @@ impl Plan {
             metrics: loaded.dataset.metrics.as_ref().map(|own| own.iter().map(|metric| json!(metric)).collect()),
             prior: task.prior(),
             role: loaded.dataset.role,
+            track: loaded.dataset.track.clone(),
             recordings: loaded.recordings.clone(),
             inputs: loaded.inputs.iter().map(|own| cuts.iter().map(|&cut| own[cut].sha256.clone()).collect()).collect(),
             variants: Vec::new(),
@@ -270,6 +270,7 @@ fn describe(experiment: &Experiment, program: &Program) -> Result<Manifest> {
             name: experiment.name.clone(),
             file: experiment.document.label.clone(),
             text: experiment.document.text.clone(),
+            extends: experiment.document.inherited.iter().map(|file| (file.label.clone(), file.text.clone())).collect(),
             overrides: experiment.overrides.iter().map(|setting| setting.place.to_string()).collect(),
         },
         libraries,

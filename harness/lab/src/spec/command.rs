@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use skx_core::{Error, Mistake, Result, SettingsReader};
 
-use super::document::Shipped;
+use super::document::{Document, Shipped};
 use crate::digest::{HashedFile, sha256};
 
 /// What is run. All of it is part of a trial's key.
@@ -19,7 +19,27 @@ pub(crate) struct ExternalCommand {
     pub options: Map<String, Value>,
     /// The hash of each file that it depends on, by its path from the experiment's folder.
     pub files: BTreeMap<String, String>,
+    /// The versions of what it runs on, a line each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub environment: Vec<String>,
+    /// Where it runs, if it comes from an experiment that this one extends.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inherited: Option<Inherited>,
 }
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Inherited {
+    Shipped,
+    Folder(PathBuf),
+}
+
+/// Prints the versions of Python and of its packages. It imports nothing from the current folder.
+const PYTHON_VERSIONS: &str = "import sys
+sys.path = [folder for folder in sys.path if folder]
+from importlib.metadata import distributions
+print('python', sys.version.split()[0])
+print(*sorted({str(own.metadata['Name']) + ' ' + str(own.version) for own in distributions()}), sep='\\n')";
 
 /// Where the files of an experiment's commands are.
 #[derive(Clone, Copy)]
@@ -27,9 +47,17 @@ pub(crate) struct Home<'a> {
     /// A shipped experiment has none.
     pub folder: Option<&'a Path>,
     pub shipped: Shipped,
+    /// Whether that experiment is one that the running one extends.
+    pub is_inherited: bool,
 }
 
-impl Home<'_> {
+impl<'a> Home<'a> {
+    /// That of the file which has the value at `path`.
+    pub fn of(document: &'a Document, path: &[String], shipped: Shipped) -> Self {
+        let file = document.file_at(&document.place(path));
+        Self { folder: file.folder.as_deref(), shipped, is_inherited: file.label != document.label }
+    }
+
     /// `None` if there is no such file.
     pub fn hash_of(&self, name: &str) -> Result<Option<String>> {
         match self.folder.map(|folder| folder.join(name)) {
@@ -44,7 +72,7 @@ impl Home<'_> {
 }
 
 impl ExternalCommand {
-    /// Reads the keys `command`, `files` and `options`.
+    /// Reads the keys `command`, `files`, `options` and `environment`.
     pub fn read(reader: &mut SettingsReader, home: Home<'_>) -> Option<Self> {
         let command = reader.with("command", read_words);
         let listed: Vec<String> = reader.value("files").unwrap_or_default();
@@ -58,7 +86,32 @@ impl ExternalCommand {
                 Err(error) => reader.refuse(&[key], error),
             }
         }
-        Some(Self { command: command?, options, files })
+        let versions = match (reader.with("environment", read_words), command.as_deref()) {
+            (Some(words), _) => output(&words, home.folder).or_else(|| {
+                reader.refuse(&["environment"], format!("`{}` fails here", words.join(" ")));
+                None
+            }),
+            // If Python itself fails, the trials will say so.
+            (None, Some([program, ..]))
+                if program.rsplit('/').next().is_some_and(|name| name.starts_with("python")) =>
+            {
+                output(&[program.clone(), "-c".into(), PYTHON_VERSIONS.into()], home.folder)
+            }
+            (None, _) => None,
+        };
+        let environment = versions.unwrap_or_default().trim().lines().map(str::to_owned).collect();
+        let folder = home.folder.and_then(|folder| std::path::absolute(folder.join(".")).ok());
+        let inherited = home.is_inherited.then(|| folder.map_or(Inherited::Shipped, Inherited::Folder));
+        Some(Self { command: command?, options, files, environment, inherited })
+    }
+
+    /// Where it runs, given the folder of the running experiment. `None` stands for the shipped files.
+    pub fn folder<'a>(&'a self, of_experiment: Option<&'a Path>) -> Option<&'a Path> {
+        match &self.inherited {
+            None => of_experiment,
+            Some(Inherited::Shipped) => None,
+            Some(Inherited::Folder(folder)) => Some(folder),
+        }
     }
 
     /// Refuses files that are not those of the key, as on another machine, or after an edit during the run.
@@ -86,11 +139,11 @@ pub(crate) fn process(words: &[String], folder: &Path) -> Command {
     process
 }
 
-/// Whether `words` run and succeed.
-pub(crate) fn succeeds(words: &[String], folder: Option<&Path>) -> bool {
+/// What `words` print, if they run and succeed.
+pub(crate) fn output(words: &[String], folder: Option<&Path>) -> Option<String> {
     // A shipped experiment must not import what happens to lie in the current folder.
-    let Ok(empty) = tempfile::tempdir() else { return false };
-    let folder = std::path::absolute(folder.unwrap_or(empty.path()).join("."));
-    let run = |folder: PathBuf| process(words, &folder).stdout(Stdio::null()).stderr(Stdio::null()).status();
-    folder.and_then(run).is_ok_and(|status| status.success())
+    let empty = tempfile::tempdir().ok()?;
+    let folder = std::path::absolute(folder.unwrap_or(empty.path()).join(".")).ok()?;
+    let done = process(words, &folder).stderr(Stdio::null()).output().ok()?;
+    done.status.success().then(|| String::from_utf8_lossy(&done.stdout).into_owned())
 }

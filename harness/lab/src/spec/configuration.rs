@@ -13,7 +13,7 @@ use super::phases::set_in_phases;
 use super::setting::Setting;
 
 /// Far more than anyone writes, so a longer chain is taken for a circle.
-const MAX_EXTENDS: usize = 16;
+pub(super) const MAX_EXTENDS: usize = 16;
 
 /// Settings in the order in which they apply.
 #[derive(Debug, Clone, Default)]

@@ -11,7 +11,7 @@ use super::diagnostic::Place;
 use super::scenario::WrittenScenario;
 use super::scorer::Scorer;
 use super::task::{Continuation, Resolved, Task};
-use crate::spec::document::{Document, check_distinct};
+use crate::spec::document::{Document, Shipped, check_distinct};
 
 pub(crate) struct Dataset {
     pub name: String,
@@ -19,6 +19,8 @@ pub(crate) struct Dataset {
     pub place: Place,
     /// Only a study may do without.
     pub source: Option<Box<dyn Source>>,
+    /// What the source's files, one after the other, must hash to.
+    pub sha256: Option<String>,
     pub task: Box<dyn Task>,
     pub what_if: Option<WhatIf>,
     /// A shipped cluster, or a file.
@@ -26,6 +28,8 @@ pub(crate) struct Dataset {
     /// Whether the experiment goes on if its files are missing.
     pub optional: bool,
     pub role: Role,
+    /// The part of the leaderboard that it belongs to.
+    pub track: Option<String>,
     pub seeds: Vec<u64>,
     /// In place of the experiment's.
     pub samples: Option<usize>,
@@ -111,11 +115,21 @@ pub(crate) fn names_study(entry: &Value) -> bool {
 pub(crate) fn read_dataset(
     document: &Document,
     index: usize,
-    entry: Value,
+    mut entry: Value,
     inherited: &Protocol,
-    home: Home<'_>,
+    shipped: Shipped,
 ) -> Result<Dataset, Vec<Mistake>> {
+    let home = Home::of(document, &["datasets".into(), index.to_string()], shipped);
+    let sha256 = entry.get_mut("source").and_then(Value::as_object_mut).and_then(|source| source.remove("sha256"));
     let mut reader = SettingsReader::new(entry.clone());
+    let is_hash = |text: &&str| text.len() == 64 && text.bytes().all(|digit| digit.is_ascii_hexdigit());
+    let sha256 = sha256.and_then(|given| {
+        let hash = given.as_str().filter(is_hash).map(str::to_ascii_lowercase);
+        if hash.is_none() {
+            reader.refuse(&["source", "sha256"], "expected 64 hexadecimal digits, as `cat FILES | sha256sum` prints");
+        }
+        hash
+    });
     reader.require(&["name"]);
     if names_study(&entry) {
         for key in ["cuts", "tail", "prior", "scenario", "truth", "samples", "metrics"]
@@ -139,7 +153,7 @@ pub(crate) fn read_dataset(
     let study = reader.plugin::<dyn Study>("study");
     let (nodes, optional) = (reader.value("nodes"), reader.value("optional").unwrap_or(false));
     let Protocol { cuts, tail, seeds } = Protocol::read(&mut reader, inherited);
-    let role = reader.value("role").unwrap_or_default();
+    let (role, track) = (reader.value("role").unwrap_or_default(), reader.value("track"));
     let prior = reader.value("prior").unwrap_or_default();
     let samples = reader.value("samples").map(|count: NonZeroU16| count.get().into());
     let metrics: Option<Vec<Scorer>> = reader.list("metrics", |_, metric| Scorer::read(&metric, home));
@@ -158,11 +172,13 @@ pub(crate) fn read_dataset(
             name: name?,
             place,
             source,
+            sha256,
             task,
             what_if,
             nodes,
             optional,
             role,
+            track,
             seeds,
             samples,
             metrics,

@@ -40,9 +40,10 @@ pub(crate) struct Document {
     pub folder: Option<PathBuf>,
     pub value: Value,
     pub text: String,
-    /// The keys to each value, and its offset in the text.
-    offsets: BTreeMap<Vec<String>, usize>,
-    line_starts: Vec<usize>,
+    /// The keys to each value, and where it was written.
+    pub(super) places: BTreeMap<Vec<String>, Place>,
+    /// The files that it extends, the farthest first. Their values have moved into its own.
+    pub inherited: Vec<Self>,
 }
 
 impl Document {
@@ -65,11 +66,15 @@ impl Document {
     }
 
     fn parse(label: String, folder: Option<PathBuf>, text: &str) -> Result<Self> {
-        let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(newline, _)| newline + 1)).collect();
-        let mut document =
-            Self { label, folder, value: Value::Null, text: text.to_owned(), offsets: BTreeMap::new(), line_starts };
+        let line_starts =
+            Vec::from_iter([0].into_iter().chain(text.match_indices('\n').map(|(newline, _)| newline + 1)));
+        let position = |offset: usize| {
+            let line = line_starts.partition_point(|start| *start <= offset);
+            let before = text.get(line_starts[line - 1]..offset).unwrap_or_default();
+            Place { source: label.clone(), position: Some((line, before.chars().count() + 1)) }
+        };
         let located = |error: &toml::de::Error| {
-            format!("{}: {}", document.position(error.span().map_or(0, |span| span.start)), error.message().trim())
+            format!("{}: {}", position(error.span().map_or(0, |span| span.start)), error.message().trim())
         };
         let (table, mut errors) = DeTable::parse_recoverable(text);
         // One slip often sets off several errors on its line.
@@ -83,30 +88,33 @@ impl Document {
         }
         let value = toml::from_str(text).map_err(|error| Error::Input(located(&error)))?;
         if table.get_ref().is_empty() {
-            return Err(Error::input(&document.label, "the file has no settings"));
+            return Err(Error::input(&label, "the file has no settings"));
         }
-        document.value = value;
-        record_offsets(&DeValue::Table(table.into_inner()), &mut Vec::new(), &mut document.offsets);
-        if document.offsets.len() > MAX_VALUES {
-            return Err(Error::input(&document.label, format!("it has more values than the limit of {MAX_VALUES}")));
+        let mut offsets = BTreeMap::new();
+        record_offsets(&DeValue::Table(table.into_inner()), &mut Vec::new(), &mut offsets);
+        if offsets.len() > MAX_VALUES {
+            return Err(Error::input(&label, format!("it has more values than the limit of {MAX_VALUES}")));
         }
-        Ok(document)
+        let places = offsets.into_iter().map(|(path, offset)| (path, position(offset))).collect();
+        Ok(Self { label, folder, value, text: text.to_owned(), places, inherited: Vec::new() })
     }
 
-    fn position(&self, offset: usize) -> Place {
-        let line = self.line_starts.partition_point(|start| *start <= offset);
-        let before = self.text.get(self.line_starts[line - 1]..offset).unwrap_or_default();
-        Place { source: self.label.clone(), position: Some((line, before.chars().count() + 1)) }
-    }
-
-    /// The offset of the value at `path`, or of the nearest table around it.
-    fn offset(&self, path: &[String]) -> Option<usize> {
-        (0..=path.len()).rev().find_map(|length| self.offsets.get(&path[..length]).copied())
-    }
-
-    /// Where the value at `path` was written.
+    /// Where the value at `path` was written, or else the nearest table around it.
     pub fn place(&self, path: &[String]) -> Place {
-        self.offset(path).map_or(Place::named(&self.label), |offset| self.position(offset))
+        let nearest = (0..=path.len()).rev().find_map(|length| self.places.get(&path[..length]));
+        nearest.cloned().unwrap_or_else(|| Place::named(&self.label))
+    }
+
+    /// The file that has `place`: one that this extends, or else this.
+    pub fn file_at(&self, place: &Place) -> &Self {
+        self.inherited.iter().find(|file| file.label == place.source).unwrap_or(self)
+    }
+
+    /// Replaces a value with one from the command line.
+    pub fn overlay(&mut self, setting: &Setting) {
+        setting.insert_into(&mut self.value);
+        self.places.retain(|path, _| !path.starts_with(&setting.path));
+        self.places.insert(setting.path.clone(), setting.place.clone());
     }
 
     /// Each value in the table at `path`, however deep, in the order of the file.
@@ -114,14 +122,13 @@ impl Document {
         let root: Vec<String> = path.iter().map(|&key| key.to_owned()).collect();
         let table = self.value.pointer(&path.iter().map(|key| format!("/{key}")).collect::<String>());
         let mut leaves = table.map(leaves).unwrap_or_default();
-        leaves.sort_by_key(|(keys, _)| self.offset(&[&root[..], keys].concat()));
+        leaves.sort_by_cached_key(|(keys, _)| self.place(&[&root[..], keys].concat()));
         let setting = |(keys, value): (Vec<String>, Value)| {
             let path = [&root[..], &keys].concat();
-            let inside = self
-                .offsets
-                .range(path.clone()..)
-                .map_while(|(known, offset)| Some((known.strip_prefix(&path[..])?, offset)));
-            let places = inside.map(|(inner, offset)| (inner.to_vec(), self.position(*offset))).collect();
+            let later = self.places.range(path.clone()..);
+            let places = later
+                .map_while(|(known, place)| Some((known.strip_prefix(&path[..])?.to_vec(), place.clone())))
+                .collect();
             Setting { places, ..Setting::new(&keys.join("."), value, self.place(&path)) }
         };
         leaves.into_iter().map(setting).collect()

@@ -40,6 +40,9 @@ const OWN_KEYS: [&str; 14] = [
     "memory_limit",
 ];
 
+/// The keys on which the figures of a benchmark depend.
+const RULES: [&str; 9] = ["datasets", "config", "set", "cuts", "tail", "seeds", "samples", "metrics", "baseline"];
+
 /// Data sets, generators and metrics, checked and ready to run.
 pub struct Experiment {
     pub(crate) name: String,
@@ -64,34 +67,31 @@ impl Experiment {
     /// Opens a shipped experiment by name, or a file, and loads the libraries that it names. `overrides` change its
     /// own keys, or every variant's. The error has a line for each mistake.
     pub fn open(name: &str, overrides: &[Setting], program: &Program) -> Result<Self> {
-        let mut document = Document::open(name, None, "experiment", program.shipped.experiments)?;
+        let mut document = Document::of_experiment(name, program.shipped)?;
         let (own, for_variants): (Vec<_>, Vec<_>) =
             overrides.iter().cloned().partition(|setting| OWN_KEYS.contains(&&*setting.path[0]));
         // A study knows its own keys.
         let takes_any_key = dataset_entries(&document.value).any(names_study);
         let (for_variants, unknown): (Vec<_>, Vec<_>) =
             for_variants.into_iter().partition(|setting| takes_any_key || Config::KEYS.contains(&&*setting.path[0]));
-        for setting in &own {
-            setting.insert_into(&mut document.value);
-        }
-        let place =
-            |document: &Document, path: &[String]| match own.iter().rfind(|setting| path.starts_with(&setting.path)) {
-                Some(setting) => setting.place.clone(),
-                None => document.place(path),
-            };
+        own.iter().for_each(|setting| document.overlay(setting));
         let libraries = document.value["plugins"].as_array().into_iter().flatten().filter_map(Value::as_str);
         for (index, library) in libraries.enumerate() {
-            let path = document.folder.as_deref().unwrap_or(Path::new("")).join(library);
-            (program.load_library)(&path)
-                .map_err(|error| error.within(place(&document, &["plugins".into(), index.to_string()])))?;
+            let key = ["plugins".into(), index.to_string()];
+            let path = document.folder_of(&key).unwrap_or(Path::new("")).join(library);
+            (program.load_library)(&path).map_err(|error| error.within(document.place(&key)))?;
         }
 
         let name = Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let (mut experiment, mistakes) = Self::read(name, document, overrides, program.shipped);
         let document = &experiment.document;
         let config = document.value["config"].as_str().unwrap_or("default");
-        let config = Setting::new("config", config.into(), place(document, &["config".into()]));
-        let mut errors = locate(&mistakes, |path| place(document, path));
+        let config = Setting::new("config", config.into(), document.place(&["config".into()]));
+        let located = |mistake: Mistake| {
+            let place = document.place(&mistake.path);
+            locate(&[Mistake { path: document.as_written(&mistake.path), ..mistake }], |_| place.clone())
+        };
+        let mut errors: Vec<Diagnostic> = mistakes.into_iter().flat_map(located).collect();
         let known = || OWN_KEYS.iter().chain(Config::KEYS);
         errors.extend(
             unknown
@@ -139,10 +139,9 @@ impl Experiment {
 
     /// Reads all but the generators. What is wrong is left out, so that the rest can still be checked.
     fn read(name: String, document: Document, overrides: &[Setting], shipped: Shipped) -> (Self, Vec<Mistake>) {
-        let home = Home { folder: document.folder.as_deref(), shipped };
         let mut reader = SettingsReader::new(document.value.clone());
         reader.require(&["datasets", "variants"]);
-        let description = reader.value("description").unwrap_or_default();
+        let mut description: String = reader.value("description").unwrap_or_default();
         reader.value::<String>("config");
         reader.value::<Vec<PathBuf>>("plugins");
         reader.value::<Map<String, Value>>("set");
@@ -151,18 +150,21 @@ impl Experiment {
         let samples = reader.value("samples").map_or(19, NonZeroU16::get).into();
         let pool_cuts = reader.value("pool_cuts").unwrap_or(false);
         let (limits, plot) = (Limits::read(&mut reader), reader.value("plot"));
-        let (metrics, columns) = read_scores(&mut reader, &document.value, home);
-        let datasets = reader.list("datasets", |index, entry| read_dataset(&document, index, entry, &protocol, home));
+        let (metrics, columns) =
+            read_scores(&mut reader, &document.value, Home::of(&document, &["metrics".into()], shipped));
+        let datasets =
+            reader.list("datasets", |index, entry| read_dataset(&document, index, entry, &protocol, shipped));
         let entries = dataset_entries(&document.value);
         let dataset_names: Vec<String> =
             entries.map(|entry| entry["name"].as_str().unwrap_or_default().to_owned()).collect();
         if datasets.is_some() {
             check_distinct(&mut reader, "datasets", dataset_names.iter().cloned());
         }
-        let variants = read_variants(&mut reader, &document, &dataset_names, home);
+        let variants = read_variants(&mut reader, &document, &dataset_names, shipped);
         let (skipped, variants): (_, Vec<_>) = variants.into_iter().partition(|variant| variant.skipped.is_some());
         check_roles(&mut reader, datasets.as_deref().unwrap_or_default(), &variants);
         let (overrides, datasets) = (overrides.to_vec(), datasets.unwrap_or_default());
+        description.extend(departure_from_benchmark(&document, &datasets, &overrides));
         let experiment = Self {
             name,
             document,
@@ -202,7 +204,7 @@ impl Experiment {
             let config = variant.config.as_ref().unwrap_or(config);
             let base = Configuration::open_from(
                 config.value.as_str().unwrap_or_default(),
-                document.folder.as_deref(),
+                document.file_at(&config.place).folder.as_deref(),
                 shipped,
             );
             let base = base.or_else(|error| {
@@ -249,11 +251,13 @@ fn read_variants(
     reader: &mut SettingsReader,
     document: &Document,
     datasets: &[String],
-    home: Home<'_>,
+    shipped: Shipped,
 ) -> Vec<Variant> {
     let (baseline, compare): (Option<String>, _) = (reader.value("baseline"), reader.value("compare").unwrap_or(true));
     let mut room = MAX_VARIANTS;
-    let Some(groups) = reader.list("variants", |index, entry| Ok(read_group(document, index, entry, home, &mut room)))
+    let home = |index: usize| Home::of(document, &["variants".into(), index.to_string()], shipped);
+    let Some(groups) =
+        reader.list("variants", |index, entry| Ok(read_group(document, index, entry, home(index), &mut room)))
     else {
         return Vec::new();
     };
@@ -284,6 +288,17 @@ fn read_variants(
     variants
 }
 
+/// A sentence on what another file, or the command line, changes in the rules of an experiment with tracks.
+fn departure_from_benchmark(document: &Document, datasets: &[Dataset], overrides: &[Setting]) -> Option<String> {
+    let benchmark = &datasets.iter().find(|dataset| dataset.track.is_some())?.place.source;
+    let is_changed =
+        |key: &&str| !document.value[key].is_null() && document.place(&[(*key).into()]).source != *benchmark;
+    let mut changed: Vec<&str> = RULES.into_iter().filter(is_changed).collect();
+    changed.extend(overrides.iter().map(|setting| &*setting.path[0]).filter(|key| !OWN_KEYS.contains(key)));
+    (!changed.is_empty())
+        .then(|| format!(" This run changes {}, so its figures are not the benchmark's.", changed.join(", ")))
+}
+
 fn check_roles(reader: &mut SettingsReader, datasets: &[Dataset], variants: &[Variant]) {
     let tuning: Vec<&Dataset> = datasets.iter().filter(|dataset| dataset.role == Role::Tune).collect();
     let is_swept_on =
@@ -294,7 +309,7 @@ fn check_roles(reader: &mut SettingsReader, datasets: &[Dataset], variants: &[Va
     if tuning.is_empty() && !datasets.is_empty() && variants.iter().any(|variant| !variant.reported.is_empty()) {
         reader.refuse(&["datasets"], "a variant has `tune`, and no data set has role = \"tune\"");
     }
-    if let Some(idle) = tuning.iter().find(|dataset| !is_swept_on(dataset)) {
+    if let Some(idle) = tuning.iter().find(|dataset| dataset.track.is_none() && !is_swept_on(dataset)) {
         reader.refuse(&["datasets"], format!("`{}` has role = \"tune\", and no sweep runs on it", idle.name));
     }
 }

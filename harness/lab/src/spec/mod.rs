@@ -6,6 +6,7 @@ pub mod dataset;
 pub mod diagnostic;
 pub mod document;
 pub mod experiment;
+mod extends;
 pub mod generator;
 pub mod limits;
 mod migration;

@@ -55,7 +55,7 @@ impl CutTrace {
             ));
         }
         let mut scenario = scenario.clone();
-        scenario.date_from(truth.start());
+        scenario.date_from(truth.start(), truth.timezone());
         // The truth may be a later stretch of the run that the traffic is of.
         if let Some(traffic) = &mut scenario.traffic
             && let skipped @ 1.. = truth.start() - traffic.first

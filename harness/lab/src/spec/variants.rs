@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use skx_core::layers::Leaf;
 use skx_core::{Baseline, Mistake, SettingsReader, unknown_name};
 
-use super::command::{ExternalCommand, Home, read_words, succeeds};
+use super::command::{ExternalCommand, Home, output, read_words};
 use super::diagnostic::Diagnostic;
 use super::generator::Generator;
 use crate::spec::document::Document;
@@ -78,10 +78,10 @@ pub(crate) fn read_group(
     let has_command = !entry["command"].is_null();
     let mut reader = SettingsReader::new(entry.clone());
     let command = ExternalCommand::read(&mut reader, home);
-    for key in ["options", "files"].into_iter().filter(|key| !has_command && !entry[key].is_null()) {
+    for key in ["options", "files", "environment"].into_iter().filter(|key| !has_command && !entry[key].is_null()) {
         reader.refuse(&[key], "only a variant with a `command` has this key");
     }
-    let probe = reader.with("skip_unless", read_words).filter(|words| !succeeds(words, home.folder));
+    let probe = reader.with("skip_unless", read_words).filter(|words| output(words, home.folder).is_none());
     let skipped = probe.map(|words| format!("`{}` fails here", words.join(" ")));
     let own = document.settings(&["variants", &index.to_string()]);
     let under = |key: &'static str| own.iter().filter(move |setting| setting.path[0] == key).cloned();

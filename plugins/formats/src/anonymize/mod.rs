@@ -222,7 +222,10 @@ impl Anonymizer {
         for (workload, gauge) in trace.gauges().iter().filter_map(|(own, gauge)| Some((objects.get(own)?, gauge))) {
             builder.set_gauge(*workload, gauge.clone())?;
         }
-        builder.finish()
+        builder.add_holes(trace.holes());
+        let mut anonymous = builder.finish()?;
+        anonymous.set_timezone(trace.timezone().clone());
+        Ok(anonymous)
     }
 
     fn object(&mut self, catalog: &Catalog, object: ObjectId, spec: &Spec) -> Value {

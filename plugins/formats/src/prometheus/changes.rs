@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use skx_core::{Error, Notes, Resource, Result};
 
 use super::batch::{Batch, Name};
-use super::coverage::{deletions, note_holes};
+use super::coverage::{add_holes, deletions};
 use super::hpas::Hpas;
 use super::owners::{Evidence, Owners, Workload};
 use super::queries::{
@@ -59,7 +59,7 @@ pub fn read(paths: &[PathBuf], timeline: &mut Timeline, notes: &mut Notes) -> Re
             format!("there is no sample of {DEPLOYMENTS} or {STATEFUL_SETS}"),
         ));
     };
-    note_holes(&seen, notes);
+    add_holes(&seen, timeline, notes);
     let (owned, mut hpas) = (sorted.owned_pods(notes), sorted.hpas.facts());
     for workload @ &(kind, namespace, name) in sorted.replicas.keys() {
         let pods = owned.by_workload.get(workload).map_or(&[][..], Vec::as_slice);

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use skx_core::{Notes, Seconds};
+use skx_core::Notes;
 
 use super::reply::LOOKBACK_SECONDS;
+use crate::timeline::Timeline;
 
 /// The shortest time between two samples, and the longest that is no gap.
 fn pace(times: &[i64]) -> (i64, i64) {
@@ -21,12 +22,7 @@ pub fn deletions(times: &[i64], seen: &BTreeSet<i64>) -> Vec<i64> {
     times.iter().zip(returns).filter(is_missed).map(|(last, _)| last + step).collect()
 }
 
-pub fn note_holes(seen: &BTreeSet<i64>, notes: &mut Notes) {
+pub fn add_holes(seen: &BTreeSet<i64>, timeline: &mut Timeline, notes: &mut Notes) {
     let times = Vec::from_iter(seen.iter().copied());
-    let (step, patience) = pace(&times);
-    for pair in times.windows(2).filter(|pair| pair[1] - pair[0] > patience) {
-        notes.count("holes have no sample of any workload, and the last values hold through them", || {
-            format!("{} from {}", Seconds(pair[1] - pair[0] - step), pair[0] + step)
-        });
-    }
+    timeline.add_holes(&times, pace(&times), notes);
 }

@@ -172,6 +172,7 @@ impl Assembler {
                 }
             }
         }
+        self.builder.add_holes(&event.skx_holes);
         for NamedGauge { kind, namespace, name, gauge } in event.skx_gauges {
             // A tool that edits a trace may have taken the workload out.
             let workload = self.builder.catalog().find(&ObjectKey::new("apps/v1", &kind, &namespace, &name));

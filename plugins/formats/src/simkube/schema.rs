@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use skx_core::Gauge;
+use skx_core::{Gauge, Hole};
 
 use crate::objects::{OneValue, object_list};
 
@@ -18,9 +18,11 @@ pub struct Event {
     pub applied_objs: Vec<Value>,
     #[serde(deserialize_with = "object_list")]
     pub deleted_objs: Vec<Value>,
-    /// skx's own key, which SimKube passes over. The last event has it, since a sample's demand is known only then.
+    /// skx's own keys, which SimKube passes over. The last event has them, since a sample's demand is known only then.
     #[serde(default)]
     pub skx_gauges: Vec<NamedGauge>,
+    #[serde(default)]
+    pub skx_holes: Vec<Hole>,
 }
 
 /// That of the workload with this kind, namespace and name.

@@ -194,14 +194,16 @@ impl<W: Write + Seek> Writer<'_, W> {
             Some(NamedGauge { kind, namespace, name, gauge })
         };
         let gauges: Vec<NamedGauge<&Gauge>> = ending.gauges.iter().filter_map(named).collect();
-        if gauges.is_empty() {
+        if gauges.is_empty() && ending.holes.is_empty() {
             return self.event(ending.end, &[], &[]);
         }
         self.events += 1;
-        self.out.write_all(b"\x84\xa2ts")?;
+        self.out.write_all(b"\x85\xa2ts")?;
         write_sint(self.out, ending.end)?;
         self.out.write_all(b"\xacapplied_objs\x90\xacdeleted_objs\x90\xaaskx_gauges")?;
-        rmp_serde::encode::write_named(self.out, &gauges).map_err(io::Error::other)
+        rmp_serde::encode::write_named(self.out, &gauges).map_err(io::Error::other)?;
+        self.out.write_all(b"\xa9skx_holes")?;
+        rmp_serde::encode::write_named(self.out, &ending.holes).map_err(io::Error::other)
     }
 
     fn finish(mut self, ending: &Ending, count_offset: u64) -> io::Result<()> {

@@ -1,5 +1,5 @@
 use skx_core::{
-    DemandRecord, Demands, Load, LoadModel, Loads, ObjectId, Observations, Result, Scenario, Seed, WalkStart,
+    Backtest, DemandRecord, Demands, Load, LoadModel, Loads, ObjectId, Observations, Result, Scenario, Seed, WalkStart,
 };
 
 use super::loaded::{Loaded, named_at_run_time};
@@ -19,6 +19,7 @@ impl Service for Box<dyn Loads> {
     fn answer<'s>(&'s self, call: &Call<'_>) -> Result<Answer<'s>> {
         match call.method {
             "list" => Answer::of(&self.list()),
+            "backtest" => Answer::of(&self.backtest()),
             "recorded" => Answer::of(&self.recorded(call.arguments()?)),
             "draw" => {
                 let (start, seed) = call.arguments()?;
@@ -58,6 +59,10 @@ impl Loads for RemoteLoads {
 
     fn draw(&self, start: &WalkStart, seed: Seed) -> Box<dyn Demands + '_> {
         Box::new(RemoteDemands(self.0.borrow("draw", &(start, seed))))
+    }
+
+    fn backtest(&self) -> Option<Backtest> {
+        self.0.insist("backtest", &(), &[], &[])
     }
 }
 

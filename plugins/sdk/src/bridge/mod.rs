@@ -4,6 +4,7 @@ mod actions;
 mod arrival_model;
 mod autoscaler;
 mod contractor;
+mod forecaster;
 mod host;
 mod load_model;
 mod loaded;
@@ -19,8 +20,9 @@ use std::any::Any;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use skx_core::{
-    ActionSet, ArrivalModel, Autoscaler, Contractor, Error, LoadModel, Metric, Mistake, OrderingHeuristic, Placement,
-    PluginInfo, PluginKind, PluginTrait, Resampler, Result, StatsExtractor, Walker, add_plugin, build_plugin, plugins,
+    ActionSet, ArrivalModel, Autoscaler, Contractor, Error, Forecaster, LoadModel, Metric, Mistake, OrderingHeuristic,
+    Placement, PluginInfo, PluginKind, PluginTrait, Resampler, Result, StatsExtractor, Walker, add_plugin,
+    build_plugin, plugins,
 };
 
 use self::loaded::Loaded;
@@ -29,6 +31,7 @@ use crate::abi::{Answer, Object, Shared, Table};
 /// The kinds of plugin that a library can offer.
 pub const LIBRARY_KINDS: &[PluginKind] = &[
     PluginKind::Load,
+    PluginKind::Forecaster,
     PluginKind::Autoscaler,
     PluginKind::Arrivals,
     PluginKind::Stats,
@@ -61,6 +64,7 @@ pub(crate) fn root() -> Object<'static> {
             let options = serde_json::from_str(&options).map_err(|error| Error::input("options", error))?;
             match kind {
                 PluginKind::Load => build(&options, load_model::serve),
+                PluginKind::Forecaster => build(&options, forecaster::serve),
                 PluginKind::Autoscaler => build(&options, autoscaler::serve),
                 PluginKind::Arrivals => build(&options, arrival_model::serve),
                 PluginKind::Stats => build(&options, stats::serve),
@@ -119,6 +123,7 @@ pub(crate) fn stand_in(
     let loaded = Box::new(Loaded { name, options, object });
     Ok(match kind {
         PluginKind::Load => Box::new(loaded as Box<dyn LoadModel>),
+        PluginKind::Forecaster => Box::new(loaded as Box<dyn Forecaster>),
         PluginKind::Autoscaler => Box::new(loaded as Box<dyn Autoscaler>),
         PluginKind::Arrivals => Box::new(loaded as Box<dyn ArrivalModel>),
         PluginKind::Stats => Box::new(loaded as Box<dyn StatsExtractor>),

@@ -4,6 +4,7 @@
 //! and does everything twice to see that the seed fixes the result.
 
 mod cases;
+mod forecaster;
 mod law;
 mod placement;
 mod plain;
@@ -14,9 +15,9 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use skx_core::{
-    ActionList, BuildOptions, Chain, Change, Comparison, Config, Error, Length, Metric, Model, Origin, PhasePlan,
-    Placement, PluginInfo, PluginKind, PluginTrait, Resampler, Result, Scoping, Seconds, Seed, Silent, Trace,
-    WorkGraph, build_plugin, contract, plugins, score_all,
+    ActionList, BuildOptions, Chain, Change, Comparison, Config, Error, Forecaster, Length, Metric, Model, Origin,
+    PhasePlan, Placement, PluginInfo, PluginKind, PluginTrait, Resampler, Result, Scoping, Seconds, Seed, Silent,
+    Trace, WorkGraph, build_plugin, contract, plugins, score_all,
 };
 
 use self::law::law;
@@ -41,6 +42,10 @@ pub fn check(plugin: &PluginInfo) -> Result<()> {
     if plugin.kind == PluginKind::Placement {
         let check = |sizes| placement::check(&*build::<dyn Placement>(plugin)?, sizes);
         return placement::CLUSTERS.into_iter().try_for_each(|(case, sizes)| in_case(case, &|| check(sizes)));
+    }
+    if plugin.kind == PluginKind::Forecaster {
+        let check = |runs: &[Vec<f64>]| forecaster::check(&*build::<dyn Forecaster>(plugin)?, runs);
+        return forecaster::histories().iter().try_for_each(|(case, runs)| in_case(case, &|| check(runs)));
     }
     if matches!(plugin.kind, PluginKind::Ordering | PluginKind::Contract) {
         return cases::chains()

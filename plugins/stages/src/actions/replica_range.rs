@@ -2,7 +2,7 @@
 
 use skx_core::{ObjectId, Observations, Origin};
 
-use crate::runs::Run;
+use crate::runs::{Run, sat_at_maximum};
 
 /// Replicas may always exceed the most that a workload had by this many.
 const MIN_HEADROOM: f64 = 2.0;
@@ -51,6 +51,9 @@ pub fn replica_ranges(observed: &Observations, runs: &[Run<'_>], headroom: f64, 
         let is_continued = look_ahead && observed.origin == Origin::LastState && runs.len() == 1;
         let grown = if is_continued { highest as f64 + GROWTH_FACTOR * growth(&runs[0], workload) } else { 0.0 };
         let mut most = usual.max(grown).min(limit as f64) as i64;
+        if look_ahead {
+            most = sat_at_maximum(runs.iter().map(|run| (run.of(workload), run.trace().end()))).unwrap_or(most);
+        }
         // Its autoscaler may force it up to a minimum that it has not had yet.
         for (_, hpa) in hpas.iter().filter_map(|all| all.get(&workload)).flat_map(|own| own.points()) {
             most = most.max(hpa.as_ref().map_or(0, |hpa| hpa.min));

@@ -4,7 +4,7 @@
 //! place in the recording, its hour and its day. Among those, a busy bin tends to follow a busy one. The donor's bursts
 //! are then shuffled.
 
-use skx_core::calendar::HOUR;
+use skx_core::calendar::{HOUR, Timezone};
 use skx_core::summary::mean;
 use skx_core::{Origin, Seconds, Stream, Trace, WalkStart};
 
@@ -42,6 +42,7 @@ pub struct BinnedBatch {
 pub struct Bins {
     start: i64,
     width: i64,
+    timezone: Timezone,
     bins: Vec<Vec<BinnedBatch>>,
     /// By bin, how many objects arrive.
     counts: Vec<f64>,
@@ -56,7 +57,7 @@ pub struct Bins {
 
 impl Bins {
     /// `batches` are in time order.
-    pub fn learn(batches: Vec<BinnedBatch>, (first, last): (i64, i64)) -> Option<Self> {
+    pub fn learn(batches: Vec<BinnedBatch>, (first, last): (i64, i64), timezone: Timezone) -> Option<Self> {
         let duration = last - first;
         if batches.len() < MIN_BATCHES || duration > Seconds::MAX.0 {
             return None;
@@ -83,7 +84,8 @@ impl Bins {
         let ranks: Vec<f64> = (first_busy..counts.len()).map(rank).collect();
         let moment = |lag: usize| ranks.iter().zip(&ranks[lag..]).map(|(a, b)| (a - 0.5) * (b - 0.5)).sum::<f64>();
         let (persistence, last_rank) = (moment(1) / moment(0).max(f64::MIN_POSITIVE), ranks[ranks.len() - 1]);
-        let mut recorded = Self { start, width, bins, counts, persistence, last_rank, first_busy, calendar: None };
+        let mut recorded =
+            Self { start, width, timezone, bins, counts, persistence, last_rank, first_busy, calendar: None };
         if has_days {
             let by_hour = recorded.usual_counts(HOURS_A_DAY, 1);
             recorded.calendar = Some((by_hour, recorded.usual_counts(HOURS_A_WEEK, HOURS_A_DAY)));
@@ -91,9 +93,9 @@ impl Bins {
         Some(recorded)
     }
 
-    /// Hours since the Unix epoch, within a week.
+    /// Local hours since the Unix epoch, within a week.
     fn hour(&self, bin: i64) -> usize {
-        (self.start / HOUR + bin).rem_euclid(HOURS_A_WEEK as i64) as usize
+        (self.timezone.local(self.start + bin * HOUR) / HOUR).rem_euclid(HOURS_A_WEEK as i64) as usize
     }
 
     /// The logarithm of the mean count in each stretch of `hours` within a period. One more bin, with the mean of all,

@@ -26,7 +26,11 @@ impl ArrivalModel for Patterns {
             let kind = gaps.lifetimes.kind(batch.objects.start);
             by_trace[batch.trace].push(BinnedBatch { id, time: batch.time, size: batch.objects.len(), kind });
         }
-        let bins = by_trace.into_iter().zip(&stream.spans).map(|(batches, span)| Bins::learn(batches, *span)).collect();
+        let bins = by_trace
+            .into_iter()
+            .zip(&stream.spans)
+            .map(|(batches, span)| Bins::learn(batches, *span, stream.timezone.clone()))
+            .collect();
         Ok(Some(Box::new(Learned { gaps, bins })))
     }
 }

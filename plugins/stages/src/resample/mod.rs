@@ -4,4 +4,5 @@ mod block_bootstrap;
 mod last_window;
 mod other_runs;
 mod pooled_steps;
+mod seasonal_naive;
 mod steps;

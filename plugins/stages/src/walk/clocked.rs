@@ -2,8 +2,8 @@ use std::ops::ControlFlow;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skx_core::calendar::{DAY, HOUR, hour_of_day};
-use skx_core::{Clock, Observations, Origin, Result, SteadyClock, Step, Stream, Walk, Walker, Walks};
+use skx_core::calendar::{DAY, HOUR, Timezone, hour_of_day};
+use skx_core::{Clock, Observations, Origin, Result, SteadyClock, Step, Stream, Trace, Walk, Walker, Walks};
 
 use super::merge::walk_all;
 use crate::time_scales::{TimeScales, member_changes};
@@ -53,7 +53,7 @@ struct RateModels(Vec<Option<RateModel>>);
 
 impl Walks for RateModels {
     fn walk(&self, walk: &Walk<'_>, emit: &mut dyn FnMut(Step) -> ControlFlow<()>) -> Result<()> {
-        let Some(rates) = self.0[walk.start.trace] else {
+        let Some(rates) = self.0[walk.start.trace].clone() else {
             walk_all(walk, SteadyClock, emit);
             return Ok(());
         };
@@ -68,9 +68,10 @@ impl Walks for RateModels {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct RateModel {
     slot: i64,
+    timezone: Timezone,
     by_hour: [f64; 24],
     /// The standard deviation of the logarithm of the bursts, and its correlation from one slot to the next.
     spread: f64,
@@ -97,8 +98,15 @@ impl Clocked {
             return None;
         }
         let has_days = self.daily && input.duration() >= 2 * DAY && slot <= 6 * HOUR;
-        let by_hour = if has_days { hourly_shares(&wakings, input.start(), input.end()) } else { [1.0; 24] };
-        let mut rates = RateModel { slot, by_hour, spread: 0.0, persistence: 0.0, last_log_rate: 0.0 };
+        let by_hour = if has_days { hourly_shares(&wakings, input) } else { [1.0; 24] };
+        let mut rates = RateModel {
+            slot,
+            timezone: input.timezone().clone(),
+            by_hour,
+            spread: 0.0,
+            persistence: 0.0,
+            last_log_rate: 0.0,
+        };
         let first = input.end() - counts.len() as i64 * slot;
         let daily: Vec<f64> = (0..counts.len()).map(|index| rates.daily_factor(first + index as i64 * slot)).collect();
         // The slow trend belongs to the workloads' own rates, so each slot is set against those around it.
@@ -124,10 +132,11 @@ impl Clocked {
 }
 
 /// Each hour's rate over the mean, smoothed over its neighbours.
-fn hourly_shares(wakings: &[i64], start: i64, end: i64) -> [f64; 24] {
+fn hourly_shares(wakings: &[i64], input: &Trace) -> [f64; 24] {
+    let hour_of = |time: i64| hour_of_day(input.timezone().local(time));
     let (mut counts, mut hours) = ([0.0; 24], [0.0; 24]);
-    wakings.iter().for_each(|&time| counts[hour_of_day(time)] += 1.0);
-    (start..end).step_by(HOUR as usize).for_each(|time| hours[hour_of_day(time)] += 1.0);
+    wakings.iter().for_each(|&time| counts[hour_of(time)] += 1.0);
+    (input.start()..input.end()).step_by(HOUR as usize).for_each(|time| hours[hour_of(time)] += 1.0);
     let smoothed =
         |values: &[f64; 24], hour: usize| values[(hour + 23) % 24] + 2.0 * values[hour] + values[(hour + 1) % 24];
     let rates: [f64; 24] = std::array::from_fn(|hour| (1.0 + smoothed(&counts, hour)) / smoothed(&hours, hour));
@@ -137,6 +146,7 @@ fn hourly_shares(wakings: &[i64], start: i64, end: i64) -> [f64; 24] {
 impl RateModel {
     /// The pace that the time of day gives to the slot from `time`.
     fn daily_factor(&self, time: i64) -> f64 {
+        let time = self.timezone.local(time);
         (0..6).map(|part| self.by_hour[hour_of_day(time + self.slot * (2 * part + 1) / 12)]).sum::<f64>() / 6.0
     }
 }

@@ -19,6 +19,7 @@ fn follow_all(name: &str, records: &[DemandRecord], hpa: Option<Hpa>, seed: u64)
         scale_down_window: None,
         changes_load: false,
         load: Some(0),
+        timezone: Default::default(),
     };
     let workloads = Vec::from_iter(records.iter().map(workload));
     let fitted = build_plugin::<dyn Autoscaler>(&json!(name)).unwrap().fit(&workloads, Origin::FirstState).unwrap();

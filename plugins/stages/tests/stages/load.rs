@@ -187,3 +187,29 @@ fn workloads_that_share_a_budget_stay_within_it_at_any_scale() {
         }
     }
 }
+
+#[test]
+fn a_budget_whose_total_dips_now_and_then_keeps_its_level_and_its_top() {
+    let shares: Vec<Vec<f64>> = (0..4).map(|seed| wandering_load(seed, 600)).collect();
+    let up_to = |count: usize, minute: usize| {
+        let sum = |count: usize| shares[..count].iter().map(|share| share[minute]).sum::<f64>();
+        (if minute % 97 / 5 == 9 { 28.0 } else { 40.0 } * sum(count) / sum(4)).round() as u32
+    };
+    let own = |index: usize| {
+        (0..600).map(|minute| (60 * minute as i64, up_to(index + 1, minute) - up_to(index, minute))).collect()
+    };
+    let made = continued(trace_from((0..4).map(own).collect(), 36_000), json!({}), 8, 18_000);
+    let all = Vec::from_iter(made.iter().flat_map(|made| totals(made, 4, 60)));
+    assert!(all.iter().all(|total| (26.0..=41.0).contains(total)), "{:?}", skx_core::summary::extremes(all));
+    assert!(median(all.iter().copied()).unwrap() >= 39.0 && all.iter().any(|total| *total < 33.0));
+}
+
+#[test]
+fn a_maximum_that_a_workload_sat_at_again_and_again_holds_while_its_load_grows() {
+    let level = |step: i32| (1.0 + f64::from(step) / 900.0) * (1.0 + 0.6 * (f64::from(step) / 15.0).sin());
+    let load = Vec::from_iter((0..=600).map(level));
+    let capped = following(&load, 10.0).into_iter().map(|(time, replicas)| (time, replicas.min(15))).collect();
+    let made = continued(trace_from(vec![capped, following(&load, 20.0)], 36_000), json!({}), 8, 36_000);
+    let peak = |index: usize| made.iter().flat_map(|made| levels(made, index, 60)).fold(0.0, f64::max);
+    assert!(peak(0) == 15.0 && peak(1) > 56.0, "{} and {}", peak(0), peak(1));
+}

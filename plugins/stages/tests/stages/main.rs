@@ -7,6 +7,7 @@ mod conformance;
 mod context;
 mod contraction;
 mod expansion;
+mod forecasters;
 mod load;
 mod meaning;
 mod rules;

@@ -145,7 +145,7 @@ pub fn trace_from(workloads: Vec<Points>, end: i64) -> Trace {
 pub fn driven(changes: Value) -> Arc<Config> {
     let mut settings = json!({
         "load": "shared", "scope": "workload", "arrivals": "patterns", "walker": "clocked",
-        "stats": { "type": "context", "whole_runs": true, "eras": true, "budget": true, "autoscaler_rules": true, "recency": 2 },
+        "stats": { "type": "context", "whole_runs": true, "eras": true, "autoscaler_rules": true, "recency": 2 },
         "actions": { "type": "observed", "look_ahead": true },
     });
     settings.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());

@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, value_parser};
 use serde_json::{Value, json};
+use skx_core::calendar::Timezone;
 use skx_core::summary::mean;
 use skx_core::{
-    BuildOptions, Error, Length, Model, Origin, Result, Scenario, ScopeGraph, Seconds, Seed, Shifted, TimePoint, Trace,
-    read_date,
+    BuildOptions, Error, Length, LoadEvent, Model, Origin, Result, Scenario, ScopeGraph, Seconds, Seed, Shifted,
+    TimePoint, Trace,
 };
 use skx_formats::simkube::Provenance;
 use skx_formats::{Anonymized, anonymous_start, recognisable_workloads};
@@ -22,6 +23,7 @@ use self::runs::read_runs;
 use self::warnings::{warn_about_date, warn_about_input, warn_about_reach};
 use self::what_if::Reach;
 use super::arguments::{ConfigArguments, MAX_SAMPLES, trace_files};
+use super::calendar::CalendarArguments;
 use super::large_graph::warn_about_large_graph;
 use super::scenario::{Asked, ScenarioArguments};
 use super::simulated_cluster::SimulatedCluster;
@@ -58,9 +60,11 @@ pub struct Generate {
     /// Start from the input's last state and time, not its first
     #[arg(long = "continue")]
     continues: bool,
-    /// Start at this date, in UTC, with the load of its weekday and hour: 2025-11-28 or 2025-11-28T09:00. A date after the input starts from its last objects
-    #[arg(long, value_name = "DATE", value_parser = read_date)]
-    start: Option<i64>,
+    /// Start at this date, with the load of its weekday and hour: 2025-11-28 or 2025-11-28T09:00. A date after the input starts from its last objects
+    #[arg(long = "start", value_name = "DATE", value_parser = TimePoint::read_date)]
+    given_start: Option<TimePoint>,
+    #[command(flatten)]
+    calendar: CalendarArguments,
     #[command(flatten)]
     what_if: ScenarioArguments,
     /// Draw the samples' pods and requests beside the input's, in total and for the workloads that request most, as an SVG file
@@ -79,6 +83,9 @@ pub struct Generate {
     prior: Vec<PathBuf>,
     #[command(flatten)]
     cluster: SimulatedCluster,
+    /// In Unix seconds.
+    #[arg(skip)]
+    start: Option<i64>,
     /// Whether `start` is the date of a scenario's traffic, which `--anonymize` hides as it does the input's.
     #[arg(skip)]
     start_is_of_traffic: bool,
@@ -91,6 +98,7 @@ impl Generate {
             let cause = "it takes one trace, since there is one last state; give the other runs with --prior";
             return Err(Error::input("--continue", cause));
         }
+        self.start = self.given_start.map(|date| date.within_zone(0, 0, &self.calendar.timezone()));
         let (config, mut asked) = (self.config.resolve()?, self.what_if.open(terminal)?);
         if let Some(traffic) = asked.as_ref().and_then(|asked| asked.scenario.traffic.as_ref()) {
             self.start_is_of_traffic = traffic.first > Seconds::MAX.0 && !self.continues && self.start.is_none();
@@ -100,7 +108,7 @@ impl Generate {
         let set = TraceSet::claim(&self.out, Provenance::Generated, self.samples, &inputs)?;
         let plot = self.plot.as_deref().map(|path| claim_plot(path, &inputs)).transpose()?;
         self.check_nothing_real_stays(&set)?;
-        let (mut traces, mut prior) = read_runs(&files, &prior_files, terminal)?;
+        let (mut traces, mut prior) = read_runs(&files, &prior_files, &self.calendar, terminal)?;
         let length = self.length(asked.as_ref().map(|asked| &asked.scenario), terminal);
         if let Some(asked) = &mut asked {
             self.match_scenario(asked, &traces, length, terminal)?;
@@ -146,7 +154,7 @@ impl Generate {
         let (count, out) = (counted(written.len(), "trace"), self.out.display());
         let mut text = summary::text(&model, &drivers)?;
         text += &format!("Wrote {count} to {out}, with {events:.1} change events on average.\n");
-        data["drivers"] = json!(drivers);
+        (data["drivers"], data["backtest"]) = (json!(drivers), json!(model.backtest()?));
         if options
             .scenario
             .is_some_and(|own| own.changes_load() || own.workloads.iter().any(|rule| rule.hold != Some(true)))
@@ -205,11 +213,13 @@ impl Generate {
         asked.check(traces.iter().flat_map(|trace| trace.catalog().objects().map(|(_, key)| key)))?;
         let start = self.start.unwrap_or(self.origin().time(&traces[0]));
         let seconds = if let Length::Duration(duration) = length { duration.0 } else { traces[0].duration() };
-        asked.warn_about_missed_events(start, start + seconds, terminal);
         // Other runs are of other dates, and their samples must have the events too.
-        if self.start.is_some() || asked.scenario.events.iter().any(|event| matches!(event.at, TimePoint::Date(_))) {
-            asked.scenario.date_from(start);
+        let is_dated = |event: &LoadEvent| matches!(event.at, TimePoint::Date(_) | TimePoint::LocalDate(_));
+        let has_zone = *traces[0].timezone() != Timezone::default();
+        if self.start.is_some() || has_zone || asked.scenario.events.iter().any(is_dated) {
+            asked.scenario.date_from(start, traces[0].timezone());
         }
+        asked.warn_about_missed_events(start, start + seconds, terminal);
         Ok(())
     }
 

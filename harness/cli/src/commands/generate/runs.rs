@@ -4,11 +4,17 @@ use std::path::PathBuf;
 
 use skx_core::{Result, Trace};
 
+use crate::commands::calendar::CalendarArguments;
 use crate::commands::inputs::read_trace;
 use crate::terminal::Terminal;
 
 /// The inputs and the prior, with each run once. A run that is given twice would pass for proof that all runs are alike.
-pub fn read_runs(files: &[PathBuf], prior_files: &[PathBuf], terminal: &Terminal) -> Result<(Vec<Trace>, Vec<Trace>)> {
+pub fn read_runs(
+    files: &[PathBuf],
+    prior_files: &[PathBuf],
+    calendar: &CalendarArguments,
+    terminal: &Terminal,
+) -> Result<(Vec<Trace>, Vec<Trace>)> {
     let (mut runs, mut inputs) = (Vec::<(&PathBuf, Trace)>::new(), 0);
     for (index, file) in files.iter().chain(prior_files).enumerate() {
         let (trace, is_input) = (read_trace(file, terminal)?, index < files.len());
@@ -27,6 +33,7 @@ pub fn read_runs(files: &[PathBuf], prior_files: &[PathBuf], terminal: &Terminal
             runs[same] = (file, trace);
         }
     }
+    calendar.apply(&mut runs, terminal)?;
     let mut traces: Vec<Trace> = runs.into_iter().map(|(_, trace)| trace).collect();
     let prior = traces.split_off(inputs);
     Ok((traces, prior))

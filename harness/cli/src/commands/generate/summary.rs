@@ -6,6 +6,7 @@ use serde::Serialize;
 use skx_core::{Load, Model, ObjectId, Phase, Result};
 use skx_report::wrapped;
 
+use crate::commands::backtest::describe_backtest;
 use crate::terminal::counted;
 
 /// The text has a line for this many loads, and names this many workloads in each. The JSON has all.
@@ -72,6 +73,7 @@ pub fn text(model: &Model, drivers: &[Driven]) -> Result<String> {
         let count = more.iter().map(|own| own.workloads.len()).sum();
         text += &format!("{}: other loads, which --json lists.\n", counted(count, "more workload"));
     }
+    text.extend(model.backtest()?.map(|backtest| wrapped("", &describe_backtest(&backtest))));
     text.extend(others.iter().map(Driven::line));
     // A walk with a memory of its own asks the graph only which states there are.
     if model.walks_by_edges()? {

@@ -42,7 +42,7 @@ pub fn warn_about_date(model: &Model, date: i64, length: Length, terminal: &Term
     if let Some(day) = days.find(|day| !is_recorded(*day)) {
         terminal.warn(format!(
             "the input has no {}, so the samples take it for a day like its own",
-            format_date(day, "%A")
+            format_date(inputs[0].timezone().local(day), "%A")
         ));
     }
     let days_after = inputs.iter().map(|input| (date - input.end()) / DAY).min().unwrap_or(0);

@@ -75,6 +75,8 @@ impl EmpiricalController<'_> {
 impl Controller for EmpiricalController<'_> {
     fn sync(&mut self, mut reading: Reading) -> Decision {
         let (tick, now) = (self.history.units.tick, reading.time);
+        reading.max =
+            self.history.maximum.map_or(reading.max, |most| most.clamp(reading.min.min(reading.max), reading.max));
         loop {
             let time = next_tick(now.max(self.first_tick), self.first_tick, tick);
             let ([up, down], until) = self.odds_at(time, reading);

@@ -8,6 +8,7 @@ use skx_core::{DemandRecord, Origin, ScaledWorkload, WalkStart};
 
 use super::situation::{Memory, Situation, Units, shortfall};
 use super::ticks::{Ticks, next_tick};
+use crate::runs::sat_at_maximum;
 
 /// A spread of less than this is rounding, and is no unit to measure a shortfall in.
 const MIN_SPREAD: f64 = 0.25;
@@ -28,6 +29,8 @@ pub struct History {
     /// The least and the greatest shortfall that it may be left with: those that it was, and up to twice those where
     /// its demand explains less than three quarters of it.
     pub band: (f64, f64),
+    /// The most replicas, if it sat there again and again, and its load is the recorded one.
+    pub maximum: Option<i64>,
     /// By record: a time from which its sampling steps count, its end, and what it remembered then.
     pub phases: Vec<i64>,
     endings: Vec<(i64, Memory)>,
@@ -38,7 +41,9 @@ impl History {
     pub fn of(workload: &ScaledWorkload, ticks: &Ticks, halvings: f64) -> Self {
         let (units, explained) = units(workload, ticks.length);
         let (exposures, steps, phases, endings) = Default::default();
-        let mut history = Self { units, exposures, steps, band: (0.0, 0.0), phases, endings };
+        let maximum = sat_at_maximum(workload.records.iter().map(|own| (&own.replicas, own.end)));
+        let maximum = maximum.filter(|_| !workload.changes_load);
+        let mut history = Self { units, exposures, steps, band: (0.0, 0.0), maximum, phases, endings };
         let mut exposures = BTreeMap::new();
         for (run, record) in workload.records.iter().enumerate() {
             let last_change = record.replicas.points().last().map_or(record.end, |(time, _)| *time);
@@ -114,9 +119,10 @@ fn units(workload: &ScaledWorkload, tick: i64) -> (Units, f64) {
         renewal: stays.iter().map(|(.., lasted)| *lasted).min().unwrap_or(tick),
         spread: unexplained.sqrt().max(MIN_SPREAD),
         usual,
-        has_days: records
+        timezone: records
             .iter()
-            .any(|own| own.demand.points().first().is_some_and(|(start, _)| own.end - start >= 2 * DAY)),
+            .any(|own| own.demand.points().first().is_some_and(|(start, _)| own.end - start >= 2 * DAY))
+            .then(|| workload.timezone.clone()),
         fewest: i64::from(!workload.sleeps()),
     };
     (units, 1.0 - unexplained / mean(&|_, own| (own as f64 - usual).powi(2)).max(f64::MIN_POSITIVE))

@@ -1,7 +1,7 @@
 //! What decides a workload's next step, sorted into classes.
 
 use skx_core::DemandRecord;
-use skx_core::calendar::hour_of_day;
+use skx_core::calendar::{Timezone, hour_of_day};
 
 /// The edges between the classes of a shortfall, of a move of the demand, and of the part of a shortfall that is new.
 /// All are in standard deviations of the shortfall.
@@ -64,7 +64,7 @@ impl Situation {
 }
 
 /// The units in which one workload's situation is measured.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Units {
     /// The input's sampling step.
     pub tick: i64,
@@ -74,8 +74,8 @@ pub struct Units {
     pub spread: f64,
     /// Its mean replicas.
     pub usual: f64,
-    /// Whether it was recorded for long enough to see each time of day again.
-    pub has_days: bool,
+    /// Its clock, if it was recorded for long enough to see each time of day again.
+    pub timezone: Option<Timezone>,
     /// 0 if it sleeps now and then, and otherwise 1.
     pub fewest: i64,
 }
@@ -125,7 +125,7 @@ impl Memory {
             direction: self.last_step.1.signum().rem_euclid(3) as u8,
             stillness,
             size: class(&SIZE_EDGES, (replicas as f64 + 0.5) / (units.usual + 0.5)),
-            time_of_day: if units.has_days { (hour_of_day(time) / 3) as u8 } else { 0 },
+            time_of_day: units.timezone.as_ref().map_or(0, |zone| (hour_of_day(zone.local(time)) / 3) as u8),
             can_shrink: replicas > units.fewest,
         };
         let until = self.last_step.0.saturating_add(next_class.saturating_mul(units.tick));

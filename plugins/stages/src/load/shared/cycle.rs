@@ -5,7 +5,7 @@ use skx_core::calendar::{A_SATURDAY, DAY, HOUR, WEEK};
 use skx_core::summary::mean;
 
 use super::grid::warmed_up;
-use super::series::{GridSeries, interpolate};
+use crate::grid_series::{GridSeries, interpolate};
 
 /// The hours after that at which Saturday begins somewhere.
 const WEEKEND_HOURS: [i64; 9] = [-12, -9, -6, -3, 3, 6, 9, 12, 0];
@@ -120,8 +120,7 @@ impl Cycle {
         }
         let slope = if foretold_square > 1e-9 { (both / foretold_square).clamp(0.0, 1.0) } else { 0.0 };
         self.gain = (2.0 * slope * both - slope * slope * foretold_square) / real_square.max(1e-9);
-        // The profile has one turn more than those forecasts had, so it needs less shrinking than they did.
-        self.shrinkage = slope.sqrt();
+        self.shrinkage = slope;
     }
 
     /// The mean of the turns, with these weights by run and moment.

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 use skx_core::summary::median;
-use skx_core::{DemandRecord, Demands, Load, Loads, ObjectId, Origin, Seed, StepSeries, Stream, WalkStart};
+use skx_core::{Backtest, DemandRecord, Demands, Load, Loads, ObjectId, Origin, Seed, StepSeries, Stream, WalkStart};
 
 use super::grid::Grid;
 use super::measured::{MeasuredFollower, zero_of};
-use super::model::Future;
+use super::mixture::{DrawnLoad, Mixture};
 use super::path::{Level, Path};
 use super::recorded::RecordedLoad;
 use super::regression::{MAX_DELAY, Regression};
@@ -49,6 +49,7 @@ impl Follower {
 
 pub struct SharedLoads {
     loads: Vec<RecordedLoad>,
+    mixture: Mixture,
     /// By load, and then by workload.
     followers: Vec<Follower>,
     places: BTreeMap<ObjectId, usize>,
@@ -68,7 +69,7 @@ impl SharedLoads {
     /// `gap` is the median time between two changes of a workload.
     pub fn new(
         grid: &Grid<'_>,
-        loads: Vec<RecordedLoad>,
+        (loads, mixture): (Vec<RecordedLoad>, Mixture),
         mut followers: Vec<Follower>,
         gap: i64,
         changes_load: bool,
@@ -105,7 +106,7 @@ impl SharedLoads {
         };
         let windows: Vec<i64> = followers.iter().map(window).collect();
         let reach = (MAX_DELAY + 2 + windows.iter().max().unwrap_or(&0) / grid.step) as usize;
-        Self { loads, followers, places, spans, step: grid.step, holds, ahead, windows, reach }
+        Self { loads, mixture, followers, places, spans, step: grid.step, holds, ahead, windows, reach }
     }
 
     /// That of the follower at `place`, for the stretch from `since`. `level` gives a load at a time.
@@ -154,7 +155,7 @@ impl Loads for SharedLoads {
         let begin = |(index, load): (usize, &RecordedLoad)| {
             let recorded = &load.paths[start.trace];
             let known = if start.origin == Origin::LastState { recorded.load.len() } else { 1 };
-            (recorded.part(0..known), load.model.draw(start, seed, index))
+            (recorded.part(0..known), self.mixture.draw(&load.model, index, start.trace, seed))
         };
         Box::new(DrawnDemands {
             fitted: self,
@@ -163,13 +164,17 @@ impl Loads for SharedLoads {
             swings: (0..self.followers.len()).map(|place| (0.0, seed.derive("swings", place).stream())).collect(),
         })
     }
+
+    fn backtest(&self) -> Option<Backtest> {
+        self.mixture.report()
+    }
 }
 
 struct DrawnDemands<'a> {
     fitted: &'a SharedLoads,
     run: usize,
     /// By load: its steps around the present, and what draws the next.
-    paths: Vec<(Path, Future)>,
+    paths: Vec<(Path, DrawnLoad<'a>)>,
     /// By follower: where its swings are, and what draws them.
     swings: Vec<(f64, Stream)>,
 }

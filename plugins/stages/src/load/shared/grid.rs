@@ -1,17 +1,16 @@
 //! The times at which loads are measured in each run, and how much each of those moments counts.
 
-use skx_core::calendar::{DAY, HOUR};
+use skx_core::calendar::{DAY, HOUR, Timezone};
 use skx_core::{DemandRecord, ObjectId, Origin};
 
-use super::series::GridSeries;
+use crate::grid_series::{GridSeries, MAX_STEPS};
 use crate::measured::Measured;
 use crate::runs::Run;
 use crate::time_scales::TimeScales;
 
 /// A load is measured about once in the median gap between changes, but this many times a run at least, so that its
-/// quick swings show, and at most, so that a step is more than noise.
+/// quick swings show, and [`MAX_STEPS`] at most, so that a step is more than noise.
 const MIN_STEPS: i64 = 128;
-pub const MAX_STEPS: i64 = 256;
 /// A run of days has a step an hour or less, up to this many: over ten years of them.
 const MAX_HOURS: i64 = 100_000;
 /// In a continuation, a moment's weight halves this many times from the end of the run back to its start. More would
@@ -28,7 +27,7 @@ pub struct Grid<'a> {
     pub tick: i64,
     /// By run, the first time and the number of times.
     spans: Vec<(i64, usize)>,
-    origin: Origin,
+    pub origin: Origin,
 }
 
 impl<'a> Grid<'a> {
@@ -89,22 +88,37 @@ impl<'a> Grid<'a> {
         self.spans.iter().enumerate().map(series).collect()
     }
 
-    /// By run, how much each moment says about the output. In the continuation of a single run the latest count most,
-    /// and the first little, since a recording often begins with a cluster that is warming up.
+    /// By run, how much each moment says about the output.
     pub fn weights(&self) -> Vec<Vec<f64>> {
-        let is_continued = self.origin == Origin::LastState && self.runs.len() == 1;
-        let weight = |share: f64| if is_continued { (HALVINGS * (share - 1.0)).exp2() * warmed_up(share) } else { 1.0 };
-        let of_run = |count: usize| (0..count).map(|index| weight((index as f64 + 0.5) / count as f64)).collect();
-        self.spans.iter().map(|&(_, count)| of_run(count)).collect()
+        weights(&self.times(), self.origin)
     }
+
+    /// The same runs by the local clock, with as many steps.
+    pub fn in_local_time(&self, runs: &[GridSeries]) -> Vec<GridSeries> {
+        let zone = self.timezone();
+        let local = |run: &GridSeries| {
+            let first = zone.local(run.last_time()) - (run.last_time() - run.first);
+            let values = (0..run.len() as i64).map(|index| run.at(zone.utc(first + index * run.step))).collect();
+            GridSeries { first, step: run.step, values }
+        };
+        runs.iter().map(local).collect()
+    }
+
+    pub fn timezone(&self) -> &'a Timezone {
+        self.runs[0].trace().timezone()
+    }
+}
+
+/// In the continuation of a single run the latest moments count most, and the first little, since a recording often
+/// begins with a cluster that is warming up.
+pub fn weights(runs: &[GridSeries], origin: Origin) -> Vec<Vec<f64>> {
+    let is_continued = origin == Origin::LastState && runs.len() == 1;
+    let weight = |share: f64| if is_continued { (HALVINGS * (share - 1.0)).exp2() * warmed_up(share) } else { 1.0 };
+    let of_run = |count: usize| (0..count).map(|index| weight((index as f64 + 0.5) / count as f64)).collect();
+    runs.iter().map(|run| of_run(run.len())).collect()
 }
 
 /// From 0 at the start of a run to 1, at this share of it.
 pub fn warmed_up(share: f64) -> f64 {
     (share / WARM_UP).min(1.0).powi(2)
-}
-
-/// A share of the longest run, in steps. A run of days counts as a short one, since its load has as short a memory.
-pub fn steps_in_share(runs: &[GridSeries], share: f64) -> f64 {
-    share * runs.iter().map(GridSeries::len).max().unwrap_or(1).min(MAX_STEPS as usize) as f64
 }

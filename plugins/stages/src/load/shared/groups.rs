@@ -2,8 +2,8 @@
 
 use skx_core::{ObjectId, Seed};
 
-use super::grid::{Grid, steps_in_share};
-use super::series::dot;
+use super::grid::Grid;
+use crate::grid_series::{dot, steps_in_share};
 
 /// Moves are measured over these shares of a run: a quick swing, and a slow one.
 pub const LAGS: [f64; 2] = [0.02, 0.08];

@@ -5,7 +5,7 @@ use skx_core::{DemandRecord, StepSeries};
 
 use super::path::{Level, Path};
 use super::regression::Regression;
-use super::series::standard_deviation;
+use crate::grid_series::standard_deviation;
 use crate::load::swings::Swings;
 use crate::measured::Measured;
 

@@ -1,34 +1,38 @@
-mod analogues;
-mod course;
+mod backtest;
+mod budget;
 mod cycle;
 mod demands;
 mod grid;
 mod groups;
+mod holidays;
 mod measured;
+mod mixture;
 mod model;
+mod options;
 mod path;
 mod periods;
 mod recorded;
 mod regression;
-mod series;
 mod spread;
+mod widening;
 
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use skx_core::{LoadModel, Loads, ObjectId, Observations, Origin, Result, Scenario, StepSeries, WorkloadRule};
+use skx_core::{
+    LoadModel, Loads, ObjectId, Observations, Origin, Result, Scenario, StepSeries, WorkloadRule, catching,
+};
 
+use self::budget::{Budget, has_budget};
 use self::demands::{Follower, SharedLoads};
 use self::grid::Grid;
 use self::groups::{Movement, movements};
-use self::model::LoadPart;
+use self::mixture::Mixture;
+use self::options::Shared;
 use self::periods::Periods;
 use self::recorded::{RecordedLoad, group_loads, totals};
 use self::regression::Regression;
 use super::traffic::MeasuredTraffic;
-use crate::budget::Budget;
 use crate::measured::{Measured, measure};
 use crate::runs::{Run, fewest_replicas, retirement};
 use crate::time_scales::TimeScales;
@@ -45,34 +49,12 @@ const MIN_CYCLE_CHANGES: usize = 4;
 /// With no scenario, a measured demand is used if Kubernetes' rule makes replicas of it that are this near the recorded ones.
 const MAX_RULE_ERROR: f64 = 0.1;
 
-/// Finds the workloads that rise and fall together, and draws each such group's load as cycles, a course and bursts.
-///
-/// A group's total replicas stand for its load, or its total demand where utilization shows that. Each member's demand is a linear function of that. A workload with
-/// a strong daily or weekly cycle is a load by itself. Under a scenario's measured traffic, each workload that went with
-/// the recorded traffic follows that instead. docs/generator.md explains all this.
-///
-/// Reference: the bursts are a nearest-neighbour bootstrap (Lall and Sharma, 1996, doi:10.1029/95WR02966).
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Shared {
-    /// What a load is made of. `cycles`: days, weeks and other periods. `trend`: growth or decline. `bursts`: the swings
-    /// that those leave. `runs`: prior traces with the same workloads are more runs. `uncertainty`: each sample draws
-    /// what the input leaves open.
-    parts: Vec<LoadPart>,
-}
-
-impl Default for Shared {
-    fn default() -> Self {
-        Self { parts: LoadPart::ALL.to_vec() }
-    }
-}
-
 skx_core::register!(LoadModel, Shared);
 
 #[typetag::serde(name = "shared")]
 impl LoadModel for Shared {
     fn fit(&self, observed: &Observations, scenario: &Scenario) -> Result<Box<dyn Loads>> {
-        let runs = if self.parts.contains(&LoadPart::Runs) { Run::all(observed) } else { Run::inputs(observed) };
+        let runs = if self.runs { Run::all(observed) } else { Run::inputs(observed) };
         let mut measured = measure(observed, &runs);
         if *scenario == Scenario::default() {
             // At the recorded load, the steps of several runs are a better guide than the rule. So are those of one
@@ -81,10 +63,12 @@ impl LoadModel for Shared {
             measured.iter_mut().for_each(|own| _ = own.take_if(is_outdone));
         }
         let changes_load = scenario.changes_load() || scenario.workloads.iter().any(WorkloadRule::retunes);
-        let find = |taken: &[ObjectId]| Box::new(self.find(observed, &runs, &measured, taken, changes_load));
-        Ok(match &scenario.traffic {
-            None => find(&[]),
-            Some(traffic) => Box::new(MeasuredTraffic::fit(observed, traffic, &measured, |taken| find(taken))?),
+        let find = |taken: &[ObjectId]| self.find(observed, &runs, &measured, taken, changes_load);
+        catching(|| {
+            Ok(match &scenario.traffic {
+                None => find(&[]),
+                Some(traffic) => Box::new(MeasuredTraffic::fit(observed, traffic, &measured, find)?),
+            })
         })
     }
 }
@@ -98,16 +82,18 @@ impl Shared {
         measured: &[Option<Measured>],
         taken: &[ObjectId],
         changes_load: bool,
-    ) -> SharedLoads {
+    ) -> Box<dyn Loads> {
         let scales = TimeScales::of_runs(runs);
         let grid = Grid::new(runs, measured, &scales, observed.origin);
         let workloads = || observed.catalog.workloads().map(|(workload, _)| workload);
-        let has_budget = Budget::find(runs, workloads().count()).is_some();
         // The end of a retired workload is no fall of the load.
         let is_retired = |workload| (0..observed.traces.len()).all(|run| retirement(runs, run, workload).is_some());
-        let may_follow =
-            |workload: &ObjectId| (!has_budget || grid.measured(*workload).is_some()) && !is_retired(*workload);
-        let moving = movements(&grid, workloads().filter(may_follow));
+        let moving = movements(&grid, workloads().filter(|workload| !is_retired(*workload)));
+        if taken.is_empty() && measured.iter().all(Option::is_none) && !moving.is_empty() && has_budget(runs) {
+            let mut members = Vec::from_iter(moving.iter().map(|own| own.workload));
+            members.sort_unstable();
+            return Box::new(Budget::fit(&grid, &members, self));
+        }
         // At the recorded load an HPA's bounds hide the same demand as they did, so it need not be told.
         let hpas = if changes_load { observed.traces[0].hpas() } else { BTreeMap::new() };
         let bounds = |workload: ObjectId| {
@@ -129,7 +115,8 @@ impl Shared {
             followers.extend(workloads().filter(is_steady).map(|workload| Follower::new(&grid, workload, None)));
         }
         followers.retain(|follower| taken.binary_search(&follower.workload).is_err());
-        SharedLoads::new(&grid, loads, followers, scales.gap, changes_load)
+        let mixture = Mixture::weigh(&grid, loads.iter().map(|load| &load.model), &self.forecasters);
+        Box::new(SharedLoads::new(&grid, (loads, mixture), followers, scales.gap, changes_load))
     }
 
     /// The loads of the groups and of single workloads, and who follows each.
@@ -139,7 +126,7 @@ impl Shared {
         moving: &[Movement],
         bounds: &(dyn Fn(ObjectId) -> Option<(i64, i64)> + Sync),
     ) -> (Vec<RecordedLoad>, Vec<Follower>) {
-        let (groups, mut loads) = group_loads(grid, moving, &self.parts);
+        let (groups, mut loads) = group_loads(grid, moving, self);
         let mut group_of = vec![None; grid.runs[0].replicas.len()];
         for (load, group) in groups.iter().enumerate() {
             group.members.iter().for_each(|(workload, _)| group_of[workload.index()] = Some(load));
@@ -151,11 +138,12 @@ impl Shared {
             let explained = fit.as_ref().map_or(0.0, |(_, fit)| fit.explained);
             let min_gain = if group.is_some() { SCHEDULE_GAIN } else { MIN_OWN_CYCLE_GAIN };
             let alone = [(workload, 1.0)];
-            let has_cycle = || Periods::of_calendar(&totals(grid, &alone), &grid.weights()).gain() > min_gain;
+            let has_cycle =
+                || Periods::of_calendar(&grid.in_local_time(&totals(grid, &alone)), &grid.weights()).gain() > min_gain;
             let is_measured = grid.measured(workload).is_some();
             let own = (movement.changes >= MIN_CYCLE_CHANGES && explained < SCHEDULE_GAIN && has_cycle()
                 || is_measured && fit.is_none())
-            .then(|| RecordedLoad::learn(grid, &alone, &self.parts));
+            .then(|| RecordedLoad::learn(grid, &alone, self));
             (workload, own, fit.filter(|_| group.is_some() || is_measured || explained > MIN_EXPLAINED))
         };
         let mut followers = Vec::new();

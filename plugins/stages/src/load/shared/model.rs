@@ -1,55 +1,63 @@
 //! What is learned about one load, and the futures that are drawn from it.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use std::sync::OnceLock;
+
 use skx_core::calendar::{DAY, WEEK};
 use skx_core::summary::extremes;
-use skx_core::{Origin, Seconds, Seed, Stream, WalkStart};
+use skx_core::{Error, Forecaster, LoadHistory, Origin, Seconds, Seed};
 
-use super::analogues::Analogues;
-use super::course::{BLOCKS, Course, trend_probability};
 use super::cycle::Profile;
+use super::grid::{Grid, weights};
+use super::holidays::{Dip, mend_holidays};
+use super::options::Shared;
 use super::periods::Periods;
-use super::series::{GridSeries, standard_deviation};
 use super::spread::Spread;
+use crate::forecaster::{Course, trend_probability};
+use crate::grid_series::GridSeries;
 
-/// A sample's level drifts by this share of the standard deviation of the means of the recording's blocks. Less
-/// makes the band too narrow, and more makes the samples' own swings too large.
-const DRIFT: f64 = 0.65;
-/// The drift forgets where it was over this share of the recording.
-const DRIFT_MEMORY: f64 = 0.5;
-/// Without a trend, a load may pass its recorded peak by this share of its range.
+/// A new trace's load may pass its recorded peak by this share of its range.
 const HEADROOM: f64 = 0.1;
 
-/// A part of the load model.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum LoadPart {
-    Bursts,
-    Cycles,
-    Trend,
-    Runs,
-    Uncertainty,
-}
-
-impl LoadPart {
-    pub const ALL: [Self; 5] = [Self::Cycles, Self::Trend, Self::Bursts, Self::Runs, Self::Uncertainty];
-}
-
-/// A load as cycles, a course and bursts.
+/// A load as its cycles, and what those leave for a forecaster. All its times are local.
 pub struct Decomposition {
     /// By run.
     pub recorded: Vec<GridSeries>,
+    /// By run, what that one alone would teach.
+    alone: Vec<OnceLock<Self>>,
     weights: Vec<Vec<f64>>,
     pub periods: Periods,
-    parts: Vec<LoadPart>,
+    origin: Origin,
+    has_cycles: bool,
+    is_unsure: bool,
+    /// A holiday at the end may be a lasting fall instead.
+    pub dip: Option<Dip>,
 }
 
 impl Decomposition {
-    pub fn learn(recorded: Vec<GridSeries>, weights: Vec<Vec<f64>>, parts: &[LoadPart]) -> Self {
-        let periods =
-            if parts.contains(&LoadPart::Cycles) { Periods::find(&recorded, &weights) } else { Periods::default() };
-        Self { recorded, weights, periods, parts: parts.to_vec() }
+    /// `totals` are on the grid.
+    pub fn learn(grid: &Grid<'_>, totals: &[GridSeries], options: &Shared) -> Self {
+        let learn = |runs| Self::of_local(runs, grid.origin, options.cycles, options.uncertainty);
+        let whole = learn(grid.in_local_time(totals));
+        let is_continued = grid.origin == Origin::LastState && !whole.periods.calendar.is_empty();
+        match &whole.recorded[..] {
+            [only] if is_continued => match mend_holidays(only) {
+                Some((mended, dip)) => Self { dip, ..learn(vec![mended]) },
+                None => whole,
+            },
+            _ => whole,
+        }
+    }
+
+    /// What would be learned from other runs, such as a part of these.
+    pub fn relearn(&self, runs: Vec<GridSeries>) -> Self {
+        Self::of_local(runs, self.origin, self.has_cycles, self.is_unsure)
+    }
+
+    fn of_local(recorded: Vec<GridSeries>, origin: Origin, has_cycles: bool, is_unsure: bool) -> Self {
+        let weights = weights(&recorded, origin);
+        let periods = if has_cycles { Periods::find(&recorded, &weights) } else { Periods::default() };
+        let alone = recorded.iter().map(|_| OnceLock::new()).collect();
+        Self { recorded, alone, weights, periods, origin, has_cycles, is_unsure, dip: None }
     }
 
     /// Whether it probably has a cycle or a trend, or is known from several runs.
@@ -65,14 +73,13 @@ impl Decomposition {
         };
         let mut parts: Vec<String> = self.periods.likely().map(name).collect();
         match &self.recorded[..] {
-            [only] if self.parts.contains(&LoadPart::Trend) && trend_probability(only) > 0.5 => {
-                parts.push("a trend".to_owned())
-            }
+            [only] if trend_probability(only) > 0.5 => parts.push("a trend".to_owned()),
             runs @ [_, _, ..] if Course::shared_by(runs).is_some() => {
                 parts.push(format!("the course of {} runs", runs.len()))
             }
             _ => {}
         }
+        parts.extend(self.dip.map(|_| "a dip at the end that is taken for a holiday".to_owned()));
         if parts.is_empty() {
             "a load with no cycle".to_owned()
         } else {
@@ -80,123 +87,76 @@ impl Decomposition {
         }
     }
 
-    fn is_unsure(&self) -> bool {
-        self.parts.contains(&LoadPart::Uncertainty)
-    }
-
-    /// Draws what the recording leaves open: the cycles' shapes, whether there is a trend, and how steep it is.
-    /// `index` is the load's place among those of the sample.
-    pub fn draw(&self, start: &WalkStart, sample: Seed, index: usize) -> Future {
-        let (own, mut stream) = (&self.recorded[start.trace], sample.derive("load", index).stream());
-        let from = if start.origin == Origin::LastState { own.len() - 1 } else { 0 };
-        let mut left = self.recorded.clone();
-        let cycles = self.take_cycles(&mut left, &mut stream);
-        let spread = Spread::take(&self.recorded, &mut left);
-        // All loads share these draws. Trends that end in one and go on in another would cancel out in the total.
-        let course = self.take_course(&mut left, &mut sample.derive("trend", 0).stream());
-
-        let (mut weights, mut drift_size) = (self.weights.clone(), 0.0);
-        if self.is_unsure() {
-            for run in &mut weights {
-                let drawn = stream.exponential();
-                run.iter_mut().for_each(|weight| *weight *= drawn);
-            }
-            drift_size =
-                DRIFT * standard_deviation(&left[start.trace].block_means(BLOCKS)) / (left.len() as f64).sqrt();
+    /// Draws the cycles of a sample that sets out from `run`, and gives what they leave. `load` is this one's place.
+    pub fn draw_cycles(&self, run: usize, is_alone: bool, load: usize, sample: Seed) -> (Cycles, LoadHistory) {
+        if is_alone {
+            let alone = self.alone[run].get_or_init(|| self.relearn(vec![self.recorded[run].clone()]));
+            return alone.draw_cycles(0, false, load, sample);
         }
-        let has_runs = left.len() > 1 && course.is_some();
-        let may_grow = start.origin == Origin::LastState && course.is_some() && !has_runs;
-        let (low, high) = extremes(self.recorded.iter().flat_map(|run| run.values.iter().copied()));
-        let held = left[start.trace].values[from];
-        let has_bursts = self.parts.contains(&LoadPart::Bursts);
-        Future {
-            cycles,
-            spread,
-            course,
-            analogues: has_bursts.then(|| Analogues::new(left, &weights, (start.trace, from), &mut stream)),
-            held,
-            has_runs,
-            origin: start.origin,
-            run_start: own.first,
-            walk_start: own.time(from),
-            step: own.step,
-            drift: 0.0,
-            drift_size,
-            drift_kept: (-1.0 / (DRIFT_MEMORY * own.len() as f64)).exp(),
-            bounds: if may_grow { (f64::MIN, f64::MAX) } else { (low, high + HEADROOM * (high - low)) },
-            stream,
-        }
-    }
-
-    /// Takes the cycles out of `runs`. Each comes as it was fitted, and as it is drawn for one sample.
-    fn take_cycles(&self, runs: &mut [GridSeries], stream: &mut Stream) -> Vec<(Profile, Profile)> {
-        let mut cycles = Vec::new();
-        for cycle in self.periods.calendar.iter().chain(self.periods.draw_rival(stream)) {
+        let (mut left, mut profiles, mut stream) =
+            (self.recorded.clone(), Vec::new(), sample.derive("cycles", load).stream());
+        for cycle in self.periods.calendar.iter().chain(self.periods.draw_rival(&mut stream)) {
             let fitted = cycle.profile(&self.weights);
-            runs.iter_mut().for_each(|run| *run = run.minus(|time| fitted.at(time)));
-            let drawn = if self.is_unsure() { cycle.draw_profile(&self.weights, stream) } else { fitted.clone() };
-            cycles.push((fitted, drawn));
+            left.iter_mut().for_each(|run| *run = run.minus(|time| fitted.at(time)));
+            let drawn = if self.is_unsure { cycle.draw_profile(&self.weights, &mut stream) } else { fitted.clone() };
+            profiles.push((fitted, drawn));
         }
-        cycles
+        let from = if self.origin == Origin::LastState { left[run].len() - 1 } else { 0 };
+        let spread = Spread::take(&self.recorded, &mut left, (run, from), !self.periods.calendar.is_empty());
+        let cycles = Cycles { profiles, spread, start: left[run].time(from) };
+        let runs = left.into_iter().map(|run| run.values).collect();
+        (cycles, LoadHistory { runs, weights: self.weights.clone(), run, origin: self.origin, load })
     }
 
-    /// Takes the course out of `runs`, if this sample has one.
-    fn take_course(&self, runs: &mut [GridSeries], stream: &mut Stream) -> Option<Course> {
-        let course = match &*runs {
-            [only] if self.parts.contains(&LoadPart::Trend) && stream.uniform() < trend_probability(only) => {
-                Course::draw_trend(only, &self.weights[0], self.is_unsure(), stream)
-            }
-            [_] => return None,
-            several => Course::shared_by(several)?,
+    /// The least and the most that a future may have. A new trace keeps near the recorded range. A continuation keeps
+    /// to an end of that range only if the load sat there again and again.
+    pub fn bounds(&self) -> (f64, f64) {
+        let values = || self.recorded.iter().flat_map(|run| run.values.iter().copied());
+        let (low, high) = extremes(values());
+        if self.origin == Origin::FirstState {
+            return (low, high + HEADROOM * (high - low));
+        }
+        let visits = |level: f64| {
+            let stays = self.recorded.iter().flat_map(|run| run.values.chunk_by(|a, b| a == b));
+            stays.filter(|stay| stay[0] == level && stay.len() > 1).count()
         };
-        runs.iter_mut().for_each(|run| *run = run.minus(|time| course.at(time - run.first)));
-        Some(course)
+        let [has_floor, has_ceiling] = [low, high].map(|level| visits(level) >= crate::runs::AGAIN_AND_AGAIN);
+        (if has_floor { low } else { f64::MIN }, if has_ceiling { high } else { f64::MAX })
     }
 }
 
-/// One sample's load, which is drawn step by step.
-pub struct Future {
-    /// Each as it was fitted, and as it was drawn for this sample.
-    cycles: Vec<(Profile, Profile)>,
+/// The cycles of one sample.
+#[derive(Clone)]
+pub struct Cycles {
+    /// Each as it was fitted, and as it was drawn.
+    profiles: Vec<(Profile, Profile)>,
     spread: Spread,
-    course: Option<Course>,
-    /// They walk what cycles and course leave. Without them, that is held.
-    analogues: Option<Analogues>,
-    held: f64,
-    /// Whether the course is that of several runs.
-    has_runs: bool,
-    origin: Origin,
-    run_start: i64,
-    walk_start: i64,
-    step: i64,
-    /// A slow drift of the level, its standard deviation, and the share of it that lasts for a step.
-    drift: f64,
-    drift_size: f64,
-    drift_kept: f64,
-    bounds: (f64, f64),
-    stream: Stream,
+    start: i64,
 }
 
-impl Future {
-    /// The load at `time`, which is one step after that of the last call.
+/// A forecaster's future, with the cycles put back.
+pub struct Future<'a> {
+    cycles: Cycles,
+    forecaster: &'a dyn Forecaster,
+    values: Box<dyn Iterator<Item = f64> + 'a>,
+}
+
+impl<'a> Future<'a> {
+    pub fn new((cycles, history): (Cycles, LoadHistory), forecaster: &'a dyn Forecaster, sample: Seed) -> Self {
+        Self { cycles, forecaster, values: forecaster.draw(history, sample.derive("forecaster", 0)) }
+    }
+
+    /// The load at the local `time`, which is a step after that of the last call.
     pub fn next(&mut self, time: i64) -> f64 {
-        let (mut cycles, mut load, since_start) = (0.0, 0.0, time - self.run_start);
-        for (fitted, drawn) in &self.cycles {
+        let Some(left) = self.values.next().filter(|value| value.is_finite()) else {
+            Error::plugin(self.forecaster.typetag_name(), "a future must never end, and be finite").raise()
+        };
+        let swing = |(fitted, drawn): &(Profile, Profile)| {
             // The drawn shape takes over within a quarter of a turn, so the load does not jump at the start.
-            let share = ((time - self.walk_start) as f64 / (drawn.period() / 4.0)).min(1.0);
-            cycles += share * drawn.at(time) + (1.0 - share) * fitted.at(time);
-        }
-        let mut moment = None;
-        if let Some(course) = &self.course {
-            load += course.at(course.moment(since_start, self.origin));
-            if self.origin == Origin::LastState {
-                load += course.gain_after(since_start);
-            }
-            moment = self.has_runs.then(|| course.moment(since_start - self.step, self.origin));
-        }
-        let renewed = (1.0 - self.drift_kept.powi(2)).sqrt() * self.drift_size * self.stream.normal();
-        self.drift = self.drift * self.drift_kept + renewed;
-        let rest = self.analogues.as_mut().map_or(self.held, |analogues| analogues.next(moment, &mut self.stream));
-        (cycles + self.spread.at(cycles, load + self.drift + rest)).clamp(self.bounds.0, self.bounds.1)
+            let share = ((time - self.cycles.start) as f64 / (drawn.period() / 4.0)).clamp(0.0, 1.0);
+            share * drawn.at(time) + (1.0 - share) * fitted.at(time)
+        };
+        let cycles: f64 = self.cycles.profiles.iter().map(swing).sum();
+        cycles + self.cycles.spread.next(time, cycles, left)
     }
 }

@@ -1,6 +1,6 @@
 //! A load over time, as it was recorded.
 
-use super::series::{GridSeries, interpolate};
+use crate::grid_series::{GridSeries, interpolate};
 
 /// A load at one time, and its fading mean, which follows a trend and evens out cycles and bursts.
 #[derive(Debug, Clone, Copy)]

@@ -5,8 +5,7 @@ use skx_core::calendar::{DAY, WEEK};
 use skx_core::summary::extremes;
 
 use super::cycle::Cycle;
-use super::grid::MAX_STEPS;
-use super::series::GridSeries;
+use crate::grid_series::{GridSeries, MAX_STEPS};
 
 /// A day or a week needs this many turns in all, so that half of one can be checked against another.
 const MIN_CALENDAR_TURNS: f64 = 1.5;

@@ -1,13 +1,14 @@
 //! The loads of the input: the total of each group, and which of those can be believed.
 
 use rayon::prelude::*;
-use skx_core::ObjectId;
+use skx_core::{ObjectId, Origin};
 
-use super::grid::{Grid, steps_in_share};
+use super::grid::Grid;
 use super::groups::{Group, LAGS, Movement, find_groups};
-use super::model::{Decomposition, LoadPart};
+use super::model::Decomposition;
+use super::options::Shared;
 use super::path::Path;
-use super::series::{GridSeries, dot};
+use crate::grid_series::{GridSeries, dot, steps_in_share};
 
 /// A load's fading mean, which follows its trend and evens out its swings, reaches back over this share of a run.
 const SLOW_HORIZON: f64 = 0.15;
@@ -30,7 +31,7 @@ pub struct RecordedLoad {
 }
 
 /// The groups, the main one first, and the load of each.
-pub fn group_loads(grid: &Grid<'_>, movements: &[Movement], parts: &[LoadPart]) -> (Vec<Group>, Vec<RecordedLoad>) {
+pub fn group_loads(grid: &Grid<'_>, movements: &[Movement], options: &Shared) -> (Vec<Group>, Vec<RecordedLoad>) {
     let groups = match movements {
         [only] if only.changes >= MIN_OWN_CHANGES => {
             vec![Group { members: vec![(only.workload, 1.0)], quick_correlation: 0.0 }]
@@ -38,14 +39,20 @@ pub fn group_loads(grid: &Grid<'_>, movements: &[Movement], parts: &[LoadPart]) 
         _ => find_groups(movements),
     };
     let believed = |group: Group| {
-        let mut load = RecordedLoad::learn(grid, &group.members, parts);
+        let mut load = RecordedLoad::learn(grid, &group.members, options);
         // Measured demand has no other way to be drawn.
         let is_measured = movements.iter().any(|own| grid.measured(own.workload).is_some());
-        if group.quick_correlation < MIN_QUICK_CORRELATION && !load.model.is_foretold() && !is_measured {
+        // The backtest finds what suits a lone workload's continuation.
+        let is_backtested = group.members.len() == 1 && grid.origin == Origin::LastState;
+        if group.quick_correlation < MIN_QUICK_CORRELATION
+            && !load.model.is_foretold()
+            && !is_measured
+            && !is_backtested
+        {
             load.probability = DOUBTFUL_SHARE;
         }
         // A lone workload has nothing to move with, so a doubtful load would only blur its steps.
-        let may_be_doubtful = group.members.len() > 1 && parts.contains(&LoadPart::Uncertainty);
+        let may_be_doubtful = group.members.len() > 1 && options.uncertainty;
         (load.probability == 1.0 || may_be_doubtful).then_some((group, load))
     };
     let mut found: Vec<_> = groups.into_par_iter().filter_map(believed).collect();
@@ -55,17 +62,18 @@ pub fn group_loads(grid: &Grid<'_>, movements: &[Movement], parts: &[LoadPart]) 
     }
     let (groups, mut loads): (Vec<Group>, Vec<RecordedLoad>) = found.into_iter().unzip();
     if let [main, others @ ..] = &mut loads[..] {
-        others.par_iter_mut().for_each(|load| load.lean_on(main, grid, parts));
+        others.par_iter_mut().for_each(|load| load.lean_on(main));
     }
     (groups, loads)
 }
 
 impl RecordedLoad {
-    pub fn learn(grid: &Grid<'_>, group: &[(ObjectId, f64)], parts: &[LoadPart]) -> Self {
-        let model = Decomposition::learn(totals(grid, group), grid.weights(), parts);
-        let horizon = steps_in_share(&model.recorded, SLOW_HORIZON);
+    pub fn learn(grid: &Grid<'_>, group: &[(ObjectId, f64)], options: &Shared) -> Self {
+        let recorded = totals(grid, group);
+        let (model, horizon) =
+            (Decomposition::learn(grid, &recorded, options), steps_in_share(&recorded, SLOW_HORIZON));
         Self {
-            paths: model.recorded.iter().map(|run| Path::new(run, horizon)).collect(),
+            paths: recorded.iter().map(|run| Path::new(run, horizon)).collect(),
             model,
             per_main: None,
             probability: 1.0,
@@ -74,7 +82,7 @@ impl RecordedLoad {
 
     /// Lets it follow the main load as far as it did, if their moves correlate. Two kinds of request to one application
     /// make two groups, whose bursts come together.
-    fn lean_on(&mut self, main: &Self, grid: &Grid<'_>, parts: &[LoadPart]) {
+    fn lean_on(&mut self, main: &Self) {
         let (own, main) = (&self.model.recorded, &main.model.recorded);
         let moves = |runs: &[GridSeries], share: f64| -> Vec<f64> {
             let lag = (steps_in_share(runs, share).round() as usize).max(1);
@@ -90,7 +98,7 @@ impl RecordedLoad {
             let per_main = (dot(&own_quick, &main_quick) + dot(&own_slow, &main_slow))
                 / (dot(&main_quick, &main_quick) + dot(&main_slow, &main_slow));
             let rest = own.iter().zip(main).map(|(own, main)| own.minus(|time| per_main * main.at(time))).collect();
-            (self.model, self.per_main) = (Decomposition::learn(rest, grid.weights(), parts), Some(per_main));
+            (self.model, self.per_main) = (self.model.relearn(rest), Some(per_main));
         }
     }
 }

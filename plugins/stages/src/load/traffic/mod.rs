@@ -116,6 +116,10 @@ impl Loads for MeasuredTraffic {
             last_time: start.time,
         })
     }
+
+    fn backtest(&self) -> Option<skx_core::Backtest> {
+        self.others.backtest().filter(|_| self.others.list().iter().any(|load| !load.followers.is_empty()))
+    }
 }
 
 struct TrafficDemands<'a> {

@@ -7,7 +7,6 @@ use super::examples::Outcome;
 use super::forest::{BackOff, Forest, Leaves};
 use super::memory::{Memory, Scales};
 use super::rules::Rules;
-use crate::budget::Budget;
 use crate::request_history::RequestHistory;
 
 /// How often to draw for a like change whose wait can be taken.
@@ -26,7 +25,6 @@ pub struct Learned {
     pub starts: Vec<Vec<Vec<Memory>>>,
     /// In the same order, what each did with its requests.
     pub requests: Vec<Vec<Vec<RequestHistory>>>,
-    pub budget: Option<Budget>,
     pub eras: Eras,
     /// By object, if walks keep the rules of an autoscaler.
     pub rules: Option<Vec<Rules>>,

@@ -27,7 +27,6 @@ use self::memory::{Memory, Scales};
 use self::rules::Rules;
 use self::split::{Growth, Training};
 use super::frequency::Frequency;
-use crate::budget::Budget;
 use crate::load::period_of_total;
 use crate::request_history::RequestHistory;
 use crate::runs::Run;
@@ -84,8 +83,6 @@ pub struct Contextual {
     whole_runs: bool,
     /// Whether each sample weighs the stretches of the input differently, so that samples differ as those do.
     eras: bool,
-    /// Whether a total of replicas that hardly moves, while its workloads do, stays so.
-    budget: bool,
     /// Whether walks keep the bounds of an HPA and the shortest wait before a scale-down, hold a workload that was
     /// retired, and blur the input's exact moments.
     autoscaler_rules: bool,
@@ -103,7 +100,6 @@ impl Default for Contextual {
             prior_weight: NonNegative(200.0),
             whole_runs: false,
             eras: false,
-            budget: false,
             autoscaler_rules: false,
         }
     }
@@ -126,7 +122,6 @@ impl Contextual {
         let workloads = observed.catalog.workloads().map(|(workload, _)| workload);
         let cycle = period_of_total(&runs, &time, workloads).or((time.duration >= 2 * DAY).then_some(DAY));
         let scales = Scales { time, cycle: cycle.filter(|cycle| *cycle >= 2 * time.tick) };
-        let budget = self.budget.then(|| Budget::find(&runs, observed.catalog.workloads().count())).flatten();
 
         let (mut examples, starts) = replay_runs(observed, &runs, &scales);
         // Other runs show the same stretch of time that is to come, so their early examples count as much as late ones.
@@ -151,7 +146,6 @@ impl Contextual {
             starts,
             requests: observed.scopes.iter().map(requests_of).collect(),
             rules: self.autoscaler_rules.then(|| Rules::learn(observed, &runs)),
-            budget,
             eras: Eras::new(time.duration, if self.eras { changes } else { 0 }, halvings),
             back_off: BackOff { own: self.own_weight.0, parent: self.back_off.0 },
             shared_waits: self.shared_waits.0,

@@ -12,24 +12,15 @@ use super::forest::Leaves;
 use super::learned::Learned;
 use super::memory::Memory;
 use super::rules::Rules;
-use crate::budget::RunningTotal;
 
 /// How often to draw for an outcome that meets a condition, before doing without.
 const TRIES: usize = 32;
-/// The same for a change that a budget has room for. Many tries would make changes that were not due.
-const BUDGET_TRIES: usize = 8;
 /// A resting workload follows the example of a far busier one only now and then. Without this, every still workload
 /// would wake sooner or later in a long walk, and then be as busy as the rest. The input can speak for a short walk, so
 /// the bound starts loose and tightens to this as the walk outlasts it.
 const MAX_BUSIER: f64 = 2.0;
 /// Waits at rest are blurred over this share of a slot, so that no sample repeats the input's exact moments.
 const BLUR: f64 = 0.3;
-
-/// What all workloads of one sample share.
-pub struct Shared {
-    pub eras: Eras,
-    pub total: Option<RunningTotal>,
-}
 
 /// What a workload does next, at `time`: an action, or another draw.
 #[derive(Clone, Copy)]
@@ -44,39 +35,23 @@ pub struct Planner<'a> {
     memory: Memory,
     leaves: Leaves,
     rules: Option<&'a Rules>,
-    total: Option<&'a RunningTotal>,
     /// With the chances that hold now.
     eras: (Eras, EraChances),
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(
-        learned: &'a Learned,
-        shared: Option<&'a Shared>,
-        workload: ObjectId,
-        mut memory: Memory,
-        start: WalkStart,
-    ) -> Self {
+    pub fn new(learned: &'a Learned, eras: Eras, workload: ObjectId, mut memory: Memory, start: WalkStart) -> Self {
         memory.set_clock(start.time);
-        let eras = shared.map_or(learned.eras, |shared| shared.eras);
-        let total = shared.and_then(|shared| shared.total.as_ref());
-        if let Some(total) = total {
-            total.join(memory.replicas());
-        }
         let rules = learned.rules.as_ref().map(|rules| &rules[workload.index()]);
         let eras = (eras, eras.at(start.time, start.time));
-        Self { learned, start, memory, leaves: Leaves::new(&learned.forest, workload), rules, total, eras }
+        Self { learned, start, memory, leaves: Leaves::new(&learned.forest, workload), rules, eras }
     }
 
     /// Lets time pass, and takes the change that it then made, if any.
     pub fn advance(&mut self, time: i64, action: Option<&Action>) {
         self.memory.advance(&self.learned.scales, time);
-        let before = self.memory.replicas();
         if let Some(action) = action {
             self.memory.record(action);
-        }
-        if let Some(total) = self.total {
-            total.add(self.memory.replicas() - before);
         }
         if self.eras.1.until <= time {
             self.eras.1 = self.eras.0.at(self.start.time, time);
@@ -97,7 +72,6 @@ impl<'a> Planner<'a> {
         }
         self.leaves.move_to(features);
         let outcome = if in_episode { self.draw_after(spent, stream) } else { self.draw_at_rest(stream) };
-        let outcome = self.keep_within_budget(outcome, spent, stream);
 
         let wait = outcome.map_or(scales.time.slot, |outcome| outcome.wait);
         let is_opening = now == self.start.time && self.start.origin == Origin::FirstState;
@@ -156,21 +130,10 @@ impl<'a> Planner<'a> {
         now.saturating_add(((ticks + stream.uniform()) as i64).max(1).saturating_mul(time.tick))
     }
 
-    /// Looks for another change in place of one that the budget has no room for, so that the cluster stays as busy.
-    fn keep_within_budget(&mut self, outcome: Option<Outcome>, spent: i64, stream: &mut Stream) -> Option<Outcome> {
-        let Some(room) = self.total.map(RunningTotal::room) else { return outcome };
-        if outcome.is_none_or(|outcome| room.contains(&outcome.action.replicas)) {
-            return outcome;
-        }
-        let mut others = (0..BUDGET_TRIES).filter_map(|_| self.draw(stream));
-        others.find(|other| other.wait > spent && room.contains(&other.action.replicas)).or(outcome)
-    }
-
     /// Cuts an action down to what is allowed at `time`. A workload that is outside its bounds is brought back.
     fn keep_rules(&self, planned: Option<Action>, time: i64) -> Option<Action> {
         let (mut action, replicas) = (planned.unwrap_or_default(), self.memory.replicas());
-        let is_free = self.rules.is_none() && self.total.is_none();
-        if is_free || !self.memory.exists() || matches!(action.kind, Kind::Create | Kind::Delete) {
+        if self.rules.is_none() || !self.memory.exists() || matches!(action.kind, Kind::Create | Kind::Delete) {
             return planned;
         }
         if let Some(rules) = self.rules.filter(|_| replicas + action.replicas > 0) {
@@ -185,9 +148,6 @@ impl<'a> Planner<'a> {
     pub fn allowed_replicas(&self, time: i64) -> RangeInclusive<i64> {
         let replicas = self.memory.replicas();
         let of_rules = |rules: &Rules| rules.allowed(self.start.trace, time, replicas, self.memory.last_scale_up());
-        let allowed = self.rules.map_or(0..=i64::MAX, of_rules);
-        let Some(room) = self.total.map(RunningTotal::room) else { return allowed };
-        let within = |step: i64| (replicas + step).clamp(*allowed.start(), *allowed.end());
-        within(*room.start())..=within(*room.end())
+        self.rules.map_or(0..=i64::MAX, of_rules)
     }
 }

@@ -3,10 +3,10 @@
 use skx_core::{Clock, Context, Move, Node, Role, Scope, ScopeGraph, Seed, Statistics, Stream, Transition, WalkStart};
 
 use super::action::{Action, Kind};
+use super::eras::Eras;
 use super::learned::Learned;
-use super::planning::{Plan, Planner, Shared};
+use super::planning::{Plan, Planner};
 use super::resizing::Resizer;
-use crate::budget::RunningTotal;
 
 /// A still scope then hands back to the walker, which may have all the events that it needs.
 const DRAWS_AT_A_TIME: usize = 64;
@@ -23,20 +23,20 @@ impl Statistics for Learned {
     }
 
     fn context<'a>(&'a self, graph: &'a ScopeGraph, start: &WalkStart) -> Option<Box<dyn Context + 'a>> {
-        Some(Box::new(ScopeWalk::new(self, graph, None, *start)))
+        Some(Box::new(ScopeWalk::new(self, graph, self.eras, *start)))
     }
 
     fn for_walk<'a>(&'a self, _: &WalkStart, seed: Seed) -> Option<Box<dyn Statistics + 'a>> {
         let mut eras = self.eras;
         eras.seed = seed;
-        Some(Box::new(InSample { learned: self, shared: Shared { eras, total: self.budget.map(RunningTotal::new) } }))
+        Some(Box::new(InSample { learned: self, eras }))
     }
 }
 
 /// What was learned, with what the workloads of one sample share.
 struct InSample<'a> {
     learned: &'a Learned,
-    shared: Shared,
+    eras: Eras,
 }
 
 impl Statistics for InSample<'_> {
@@ -49,11 +49,11 @@ impl Statistics for InSample<'_> {
     }
 
     fn context<'a>(&'a self, graph: &'a ScopeGraph, start: &WalkStart) -> Option<Box<dyn Context + 'a>> {
-        Some(Box::new(ScopeWalk::new(self.learned, graph, Some(&self.shared), *start)))
+        Some(Box::new(ScopeWalk::new(self.learned, graph, self.eras, *start)))
     }
 
     fn has_independent_contexts(&self) -> bool {
-        self.shared.total.is_none()
+        true
     }
 }
 
@@ -61,9 +61,6 @@ struct ScopeWalk<'a> {
     graph: &'a ScopeGraph,
     may_change: bool,
     end: i64,
-    /// Under a budget, no scope may plan before all have joined it, nor far ahead of the others.
-    keeps_in_step: bool,
-    has_begun: bool,
     /// By member.
     planners: Vec<Planner<'a>>,
     plans: Vec<Option<Plan>>,
@@ -73,11 +70,10 @@ struct ScopeWalk<'a> {
 }
 
 impl<'a> ScopeWalk<'a> {
-    fn new(learned: &'a Learned, graph: &'a ScopeGraph, shared: Option<&'a Shared>, start: WalkStart) -> Self {
+    fn new(learned: &'a Learned, graph: &'a ScopeGraph, eras: Eras, start: WalkStart) -> Self {
         let members = graph.scope().members.iter().zip(&learned.starts[graph.scope().index][start.trace]);
-        let planners: Vec<Planner<'a>> = members
-            .map(|(member, memory)| Planner::new(learned, shared, member.object, memory.clone(), start))
-            .collect();
+        let planners: Vec<Planner<'a>> =
+            members.map(|(member, memory)| Planner::new(learned, eras, member.object, memory.clone(), start)).collect();
         let histories = graph.scope().members.iter().zip(&learned.requests[graph.scope().index][start.trace]);
         let resizers: Vec<Resizer<'a>> =
             histories.map(|(member, history)| Resizer::new(member, history, &start)).collect();
@@ -85,8 +81,6 @@ impl<'a> ScopeWalk<'a> {
             graph,
             may_change: learned.changes > 0 || resizers.iter().any(Resizer::resizes),
             end: start.end,
-            keeps_in_step: shared.is_some_and(|shared| shared.total.is_some()),
-            has_begun: false,
             plans: vec![None; planners.len()],
             planners,
             resizers,
@@ -145,10 +139,7 @@ impl Context for ScopeWalk<'_> {
         }
         self.graph.read_state(node, &mut self.state);
         let mut time = now;
-        if self.keeps_in_step && !std::mem::replace(&mut self.has_begun, true) {
-            return Some(Move { target: node, wait: 0.0 });
-        }
-        for _ in 0..if self.keeps_in_step { 1 } else { DRAWS_AT_A_TIME } {
+        for _ in 0..DRAWS_AT_A_TIME {
             for (plan, planner) in self.plans.iter_mut().zip(&mut self.planners) {
                 plan.get_or_insert_with(|| planner.plan(clock, stream));
             }

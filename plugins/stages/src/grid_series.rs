@@ -1,6 +1,9 @@
-//! Numbers at even times, and the little arithmetic that the load model does on them.
+//! Numbers at even times, and the little arithmetic that load models do on them.
 
 use skx_core::summary::mean;
+
+/// The most steps into which a run of under a day is cut.
+pub const MAX_STEPS: i64 = 256;
 
 /// Values at `first`, `first + step` and so on. There is at least one.
 #[derive(Debug, Clone)]
@@ -68,4 +71,9 @@ pub fn standard_deviation(values: &[f64]) -> f64 {
 
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+/// A share of the longest run, in steps. A run of days counts as a short one, since its load has as short a memory.
+pub fn steps_in_share(runs: &[GridSeries], share: f64) -> f64 {
+    share * runs.iter().map(GridSeries::len).max().unwrap_or(1).min(MAX_STEPS as usize) as f64
 }

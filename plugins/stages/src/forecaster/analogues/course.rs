@@ -3,7 +3,7 @@
 use skx_core::summary::{mean, weighted_mean};
 use skx_core::{Origin, Stream};
 
-use super::series::{GridSeries, standard_deviation};
+use crate::grid_series::{GridSeries, standard_deviation};
 
 /// A trend is judged by the means of this many stretches. More would take bursts for changes of the trend.
 pub const BLOCKS: usize = 8;
@@ -21,21 +21,21 @@ const MAX_SLOPE_LOST: f64 = 1.6;
 /// Samples' slopes also scatter by this share of the standard deviation of the blocks' slopes.
 const SLOPE_SCATTER: f64 = 0.7;
 
-/// The slow part of a load, by seconds since the start of a run.
+/// The slow part of a load, by steps since the start of a run.
 #[derive(Debug, Clone)]
 pub struct Course {
     recorded: GridSeries,
-    /// For a continuation: the gain a second after the recording's end.
+    /// For a continuation: the gain a step after the recording's end.
     slope_after: f64,
     /// From 0 to 1: how much of that gain may be an episode, which passes.
     doubt: f64,
 }
 
-/// The gain a second from each block to the next.
+/// The gain a step from each block to the next.
 fn block_slopes(run: &GridSeries) -> Vec<f64> {
     let means = run.block_means(BLOCKS);
-    let seconds = run.duration() / means.len() as f64;
-    means.windows(2).map(|pair| (pair[1] - pair[0]) / seconds).collect()
+    let steps = run.duration() / means.len() as f64;
+    means.windows(2).map(|pair| (pair[1] - pair[0]) / steps).collect()
 }
 
 /// How sure it is that a run has a trend, from 0 to 1, by how much of its way from block to block leads in one

@@ -1,12 +1,9 @@
-//! Walks what cycles and course leave of a load: each step is that of a recorded moment that was like the present.
-//!
-//! Reference: the nearest-neighbour bootstrap (Lall and Sharma, 1996, doi:10.1029/95WR02966).
+//! Walks what its course leaves of a load: each step is that of a recorded moment that was like the present.
 
 use skx_core::Stream;
 use skx_core::summary::extremes;
 
-use super::grid::steps_in_share;
-use super::series::{GridSeries, standard_deviation};
+use crate::grid_series::{GridSeries, standard_deviation, steps_in_share};
 
 /// Each step looks through this many moments at most. A long input gives each sample a different draw of its own.
 const MAX_MOMENTS: usize = 1024;
@@ -54,7 +51,7 @@ struct Moment {
     place: (usize, usize),
 }
 
-pub struct Analogues {
+pub struct Neighbours {
     runs: Vec<GridSeries>,
     moments: Vec<Moment>,
     /// In steps.
@@ -68,7 +65,7 @@ pub struct Analogues {
     followed: Option<(usize, usize)>,
 }
 
-impl Analogues {
+impl Neighbours {
     /// Starts at the moment `from`, as (run, index).
     pub fn new(runs: Vec<GridSeries>, weights: &[Vec<f64>], from: (usize, usize), stream: &mut Stream) -> Self {
         let horizons = HORIZONS.map(|share| steps_in_share(&runs, share));

@@ -1,0 +1,119 @@
+//! Clock changes, late evenings, holes, excluded stretches and holidays must not mislead a continuation.
+
+use std::fmt::Write;
+
+use skx_core::summary::{mean, median};
+use skx_core::{Seed, StepSeries};
+
+use crate::support::Sandbox;
+
+const HOUR: i64 = 3600;
+/// 2 March 2026.
+const MONDAY: i64 = 1_772_409_600;
+
+/// By sample, the replicas of `web` in the middle of each hour of a week's continuation, and what was printed.
+fn next_week(sandbox: &Sandbox, table: &str, options: &str) -> (Vec<Vec<f64>>, String) {
+    sandbox.ok(&format!("import csv {table} --out in.sktrace"));
+    let output = sandbox.ok(&format!("generate in.sktrace --continue --duration 7d --samples 19 --out out {options}"));
+    let rows = sandbox.export("out");
+    let hours = |rows: &[std::collections::BTreeMap<String, String>]| {
+        let points = rows.iter().map(|row| (row["time"].parse().unwrap(), row["replicas"].parse().unwrap()));
+        let replicas: StepSeries<f64> = points.collect();
+        (0..168).map(|hour| replicas.at(replicas.points()[0].0 + hour * HOUR + HOUR / 2).unwrap()).collect()
+    };
+    (rows.chunk_by(|a, b| a["trace"] == b["trace"]).map(hours).collect(), output.stdout + &output.stderr)
+}
+
+/// The share of these hours of the day that have 10 replicas or more.
+fn busy(samples: &[Vec<f64>], hours: std::ops::Range<usize>) -> f64 {
+    let days = samples.iter().flat_map(|sample| sample.chunks(24));
+    mean(days.flat_map(|day| &day[hours.clone()]).map(|replicas| f64::from(*replicas >= 10.0)))
+}
+
+/// Four weeks as `in.csv`, by the hours since a Monday began.
+fn recording(mut replicas: impl FnMut(i64) -> f64) -> Sandbox {
+    let (sandbox, mut table) = (Sandbox::new(), "time,workload,replicas\n".to_owned());
+    (0..=28 * 24).for_each(|hour| writeln!(table, "{},web,{}", MONDAY + hour * HOUR, replicas(hour).round()).unwrap());
+    sandbox.write("in.csv", table);
+    sandbox
+}
+
+fn office(hour: i64) -> f64 {
+    if (8..18).contains(&(hour % 24)) { 20.0 } else { 4.0 }
+}
+
+#[test]
+fn a_clock_change_leaves_the_nights_quiet_and_with_its_zone_the_edges_are_exact() {
+    let sandbox = Sandbox::new().with_cases("history");
+    assert!(busy(&next_week(&sandbox, "clock-change.csv", "").0, 0..5) < 0.02);
+    let (samples, _) = next_week(&sandbox, "clock-change.csv", "--timezone America/New_York");
+    assert_eq!([0..8, 8..18, 18..24].map(|hours| busy(&samples, hours)), [0.0, 1.0, 0.0]);
+    sandbox.fails("generate in.sktrace --timezone America/Gotham --out out", 2, &["America/Gotham"]);
+}
+
+#[test]
+fn one_late_evening_does_not_wake_the_nights() {
+    for day in [10, 26] {
+        let sandbox = recording(|hour| if hour / 24 == day && hour % 24 >= 18 { 20.0 } else { office(hour) });
+        let share = busy(&next_week(&sandbox, "in.csv", "").0, 0..5);
+        assert!(share < 0.02, "day {day}: {share}");
+    }
+}
+
+#[test]
+fn a_hole_is_named_and_teaches_nothing() {
+    let day = [4, 4, 5, 6, 8, 10, 12, 14, 16, 18, 19, 20, 20, 20, 19, 18, 16, 14, 12, 10, 8, 6, 5, 4];
+    let (samples, printed) = next_week(&Sandbox::new().with_cases("history"), "ten-day-hole.csv", "");
+    assert!(printed.contains("1 hole in in.sktrace: 239h from 2026-03-10T13:00:00Z"), "{printed}");
+    for sample in samples {
+        let errors = sample.iter().zip(day.iter().cycle()).map(|(made, usual)| (made - f64::from(*usual)).abs());
+        assert!(errors.fold(0.0, f64::max) <= 1.0, "{sample:?}");
+    }
+}
+
+#[test]
+fn what_an_excluded_stretch_holds_does_not_change_a_sample() {
+    let samples = |extra: f64, options: &str| {
+        let mut stream = Seed(1).stream();
+        let is_test = |hour: i64| (25 * 24 + 3..26 * 24 + 9).contains(&hour);
+        let sandbox = recording(|hour| office(hour) + 2.0 * stream.uniform() + if is_test(hour) { extra } else { 0.0 });
+        next_week(&sandbox, "in.csv", options).0
+    };
+    let excluding = "--exclude 2026-03-27T03:00/30h";
+    assert_eq!(samples(90.0, excluding), samples(0.0, excluding));
+    assert_ne!(samples(90.0, ""), samples(0.0, ""));
+
+    let sandbox = recording(office);
+    sandbox.ok("import csv in.csv --out in.sktrace");
+    sandbox.fails(
+        "generate in.sktrace --exclude 2025-03-27/2h --out out",
+        2,
+        &["2025-03-27/2h", "nothing of the recording"],
+    );
+    sandbox.fails("generate in.sktrace --exclude 2026-03-02/28d --out out", 2, &["nine tenths"]);
+}
+
+#[test]
+fn a_holiday_at_the_end_does_not_set_the_level_after_it_but_a_lasting_fall_does() {
+    let noon = |quiet_from: i64| {
+        let mut stream = Seed(1).stream();
+        let level = |hour: i64| if hour / 24 >= quiet_from { 2.0 } else { 5.0 };
+        let sandbox = recording(|hour| office(hour) * level(hour) * (1.0 + 0.03 * stream.normal()));
+        median(next_week(&sandbox, "in.csv", "").0.iter().map(|sample| sample[3 * 24 + 12])).unwrap()
+    };
+    let (holiday, fall) = (noon(24), noon(10));
+    assert!((90.0..110.0).contains(&holiday) && (30.0..50.0).contains(&fall), "{holiday} and {fall}");
+}
+
+#[test]
+fn generate_and_check_say_which_forecasters_won() {
+    let mut stream = Seed(1).stream();
+    let sandbox = recording(|hour| office(hour) + 4.0 * stream.uniform());
+    sandbox.ok("import csv in.csv --out in.sktrace");
+    for line in ["generate in.sktrace --continue --duration 1d --out out", "check in.sktrace"] {
+        let printed = sandbox.ok(line).stdout;
+        assert!(printed.contains("backtest") && printed.contains("fading-means"), "{printed}");
+        let shares = sandbox.json(line)["backtest"]["shares"].as_array().unwrap().clone();
+        assert!((shares.iter().map(|own| own[1].as_f64().unwrap()).sum::<f64>() - 1.0).abs() < 1e-9);
+    }
+}

@@ -1,0 +1,68 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use skx_core::{Forecaster, LoadHistory, Seed};
+
+use super::moments::{Moments, usual_block};
+
+/// The shares of a surprise that may last: 1, and so many more, each this much of the one before.
+const TRIED: i32 = 12;
+const SPACING: f64 = 0.7;
+
+/// A random walk on blocks of recorded surprises, for a load that wanders or grows.
+///
+/// A fitted share of each surprise lasts, as in exponential smoothing. So noise around a steady level does not add up.
+///
+/// Each sample keeps a random share of the surprises' mean. A walk is drawn back to its start over the length of the input,
+/// since that cannot speak for a longer drift.
+///
+/// Reference: the stationary bootstrap (Politis and Romano, 1994, doi:10.1080/01621459.1994.10476870).
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RandomWalk {}
+
+skx_core::register!(Forecaster, RandomWalk);
+
+#[typetag::serde(name = "random-walk")]
+impl Forecaster for RandomWalk {
+    fn draw(&self, history: LoadHistory, seed: Seed) -> Box<dyn Iterator<Item = f64>> {
+        let (mut moments, block) = (Moments::new(&history, seed), usual_block(&history));
+        let smooth = |lasting: f64| Smoothed::new(&history, lasting);
+        let error = |own: &Smoothed| moments.mean(own.surprises.iter().map(|surprise| surprise * surprise));
+        let tried = (1..=TRIED).map(|power| smooth(SPACING.powi(power)));
+        let Smoothed { lasting, surprises, level } =
+            tried.fold(smooth(1.0), |best, own| if error(&own) < error(&best) { own } else { best });
+
+        let lost = moments.mean(surprises.iter().copied()) * seed.derive("drift", 0).stream().uniform();
+        let (memory, mut gained) = (history.runs[history.run].len() as f64, 0.0);
+        Box::new(std::iter::repeat_with(move || {
+            let surprise = moments.next(block).map_or(0.0, |(place, _)| surprises[place] - lost);
+            let value = level + gained + surprise;
+            gained += lasting * surprise - gained / memory;
+            value
+        }))
+    }
+}
+
+/// A history as a level that follows it by the share `lasting` of each surprise.
+struct Smoothed {
+    lasting: f64,
+    /// By moment, how far the next value was from the level.
+    surprises: Vec<f64>,
+    /// At the present.
+    level: f64,
+}
+
+impl Smoothed {
+    fn new(history: &LoadHistory, lasting: f64) -> Self {
+        let follow = |level: f64, value: &f64| level + lasting * (value - level);
+        let mut surprises = Vec::new();
+        for run in &history.runs {
+            let mut level = run[0];
+            for value in &run[1..] {
+                surprises.push(value - level);
+                level = follow(level, value);
+            }
+        }
+        Self { lasting, surprises, level: history.past().iter().fold(history.past()[0], follow) }
+    }
+}
