@@ -70,7 +70,7 @@ impl Trace {
 
     /// The trace that a generator learns from. It has nothing of what was in the holes. There, each workload scales as
     /// it did in the [stand-in](Self::stand_ins), and all else waits for the hole's end.
-    pub(crate) fn with_holes_filled(mut self) -> Result<Self> {
+    pub fn with_holes_filled(mut self) -> Result<Self> {
         let known: i64 = self.duration() + 1 - self.holes.iter().map(|hole| hole.until - hole.from).sum::<i64>();
         if self.holes.is_empty() {
             return Ok(self);

@@ -94,6 +94,19 @@ fn what_an_excluded_stretch_holds_does_not_change_a_sample() {
 }
 
 #[test]
+fn a_short_excluded_load_test_is_neither_scored_nor_continued() {
+    let tested_from = |first: i64| {
+        let sandbox = recording(|hour| if (first..first + 4).contains(&hour) { 90.0 } else { office(hour) });
+        sandbox.ok("import csv in.csv --out in.sktrace");
+        sandbox
+    };
+    let checked = tested_from(21 * 24 + 10).json("check in.sktrace --exclude 2026-03-23T10:00/4h");
+    assert_eq!(checked["passed"]["peak_error"], true, "{checked}");
+    let (samples, _) = next_week(&tested_from(28 * 24 - 3), "in.csv", "--exclude 2026-03-29T21:00/2026-03-30T00:00");
+    assert!(samples.iter().flatten().all(|replicas| *replicas <= 21.0));
+}
+
+#[test]
 fn a_holiday_at_the_end_does_not_set_the_level_after_it_but_a_lasting_fall_does() {
     let noon = |quiet_from: i64| {
         let mut stream = Seed(1).stream();
@@ -101,8 +114,10 @@ fn a_holiday_at_the_end_does_not_set_the_level_after_it_but_a_lasting_fall_does(
         let sandbox = recording(|hour| office(hour) * level(hour) * (1.0 + 0.03 * stream.normal()));
         median(next_week(&sandbox, "in.csv", "").0.iter().map(|sample| sample[3 * 24 + 12])).unwrap()
     };
-    let (holiday, fall) = (noon(24), noon(10));
-    assert!((90.0..110.0).contains(&holiday) && (30.0..50.0).contains(&fall), "{holiday} and {fall}");
+    assert!((90.0..110.0).contains(&noon(24)), "{}", noon(24));
+    for quiet_from in [10, 12] {
+        assert!((30.0..50.0).contains(&noon(quiet_from)), "{quiet_from}: {}", noon(quiet_from));
+    }
 }
 
 #[test]

@@ -292,18 +292,23 @@ fn a_day_from_nineteen_changes_stays_sensible() {
     let scaled: Vec<&Value> =
         recorded[2..].iter().flat_map(|event| &event.applied_objs).map(|object| &object["metadata"]["name"]).collect();
     // The recording rises to 10 replicas, in steps of up to 4. A load may pass its peak by a tenth, and a step may
-    // overshoot that. A continuation may carry the trend on for as long again.
-    for (origin, most) in [("", 15), ("--continue", 30)] {
+    // overshoot that. A few continuations wander far above that, but most do not stay there.
+    for (origin, most) in [("", 15), ("--continue", 50)] {
         sandbox
             .ok(&format!("generate data/simkube/dsb-scaling.sktrace --duration 24h --samples 10 --out out {origin}"));
-        let (mut of_still, mut of_scaled) = (0.0, 0.0);
+        let (mut of_still, mut of_scaled, mut stay_high) = (0.0, 0.0, 0);
         for made in sandbox.files("out").iter().map(|file| events(file)) {
             assert!(made.iter().filter(|event| event.ts - made[0].ts > 23 * 3600).count() > 5, "it froze");
+            let late =
+                made.iter().filter(|event| event.ts - made[0].ts > 12 * 3600).flat_map(|event| &event.applied_objs);
+            let usual = skx_core::summary::mean(late.map(|object| object["spec"]["replicas"].as_f64().unwrap()));
+            stay_high += usize::from(usual > 10.0);
             for object in made[1..].iter().flat_map(|event| &event.applied_objs) {
                 assert!((1..=most).contains(&object["spec"]["replicas"].as_u64().unwrap()), "it drifted");
                 *(if scaled.contains(&&object["metadata"]["name"]) { &mut of_scaled } else { &mut of_still }) += 1.0;
             }
         }
+        assert!(stay_high <= 2, "{stay_high}");
         assert!(of_still / 19.0 < 0.1 * of_scaled / 8.0, "{of_still} against {of_scaled}");
     }
 }

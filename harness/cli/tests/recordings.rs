@@ -38,7 +38,8 @@ fn a_trial_learns_from_the_others_and_never_from_its_own_tail() {
         let sandbox = Sandbox::new();
         sandbox.write("runs/a.csv", table(0, own_late));
         sandbox.write("runs/b.csv", table(other_early, 9));
-        sandbox.write("e.toml", experiment("prior = 'others'"));
+        // A load's backtest would find the other run useless, and leave it out.
+        sandbox.write("e.toml", experiment("prior = 'others'\nset.load = 'none'"));
         sandbox.ok("run e.toml --out out");
         let rows = sandbox.csv("out/trials.csv");
         ["band_width", "echo"].map(|metric| {

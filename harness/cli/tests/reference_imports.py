@@ -19,7 +19,8 @@ def compare(skx, arguments, expected, count):
     for run, (history, seconds) in expected.items():
         path = folder / f"{run}.sktrace"
         events = msgpack.unpackb(path.read_bytes(), strict_map_key=False)["events"]
-        found = histories.read_trace(path)
+        # The reference reads every object as a workload, the HPAs too.
+        found = {name: own for name, own in histories.read_trace(path).items() if not name.endswith("-hpa")}
         assert events[-1]["ts"] - events[0]["ts"] == seconds and found.keys() == history.keys(), run
         for name, series in histories.window(history, 0, seconds).items():
             assert np.array_equal(found[name], series), (run, name)

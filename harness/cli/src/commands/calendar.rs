@@ -49,7 +49,9 @@ impl CalendarArguments {
         for Stretch { text, from, until } in &self.exclude {
             let from = from.within_zone(0, 0, &zone);
             let hole = Hole { from, until: until.within_zone(from, from, &zone) };
-            if recordings.iter().all(|(_, trace)| hole.overlap(trace.start(), trace.end() + 1) == 0) {
+            if hole.until <= hole.from {
+                return Err(Error::input(format!("--exclude {text}"), "it must end after it starts"));
+            } else if recordings.iter().all(|(_, trace)| hole.overlap(trace.start(), trace.end() + 1) == 0) {
                 let [start, end] = [recordings[0].1.start(), recordings[0].1.end()].map(spell_date);
                 let cause = format!("it has nothing of the recording, which is from {start} to {end}");
                 return Err(Error::input(format!("--exclude {text}"), cause));
@@ -58,7 +60,9 @@ impl CalendarArguments {
         }
         for (file, trace) in recordings {
             trace.set_timezone(zone.clone());
-            trace.add_holes(&holes);
+            // A stretch up to the end has the last row too, from which a continuation would start.
+            let whole = |hole: &Hole| Hole { until: hole.until + i64::from(hole.until == trace.end()), ..*hole };
+            trace.add_holes(&Vec::from_iter(holes.iter().map(whole)));
             let spell = |hole: &Hole| format!("{} from {}", Seconds(hole.until - hole.from), spell_date(hole.from));
             let mut named: Vec<String> = trace.holes().iter().take(MAX_NAMED).map(spell).collect();
             named.extend((trace.holes().len() > MAX_NAMED).then(|| "...".to_owned()));

@@ -90,7 +90,9 @@ impl Check {
         let try_part = |&(index, share, tail): &(usize, f64, Cut)| {
             let (name, trace) = &recordings[index];
             let prior: Vec<_> = recordings[..index].iter().chain(&recordings[index + 1..]).collect();
-            let (prefix, tail) = Cut::Share(share).split(trace, Some(tail))?;
+            let (prefix, _) = Cut::Share(share).split(trace, Some(tail))?;
+            // A short hole may hold an excluded load test, whose peak is no truth. The prefix fills its own from itself.
+            let (_, tail) = Cut::Share(share).split(&trace.clone().with_holes_filled()?, Some(tail))?;
             let cut = CutTrace::new(prefix, tail, &prior).map_err(|error| error.within(name))?;
             let seed = Seed(1).derive("recording", index).derive("cut", cut.prefix.duration() as usize);
             let findings = trials.iter().map(|trial| trial.continue_trace(&cut, seed, &Folders::default(), program));

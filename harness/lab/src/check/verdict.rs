@@ -74,7 +74,7 @@ pub(super) fn judge(evidence: &Evidence<'_>) -> (Trust, Vec<String>, Vec<String>
     let beside_baselines = better_baselines(evidence);
     match (!is_scored, failed.is_empty()) {
         (true, true) => {
-            let reason = "No workload that runs before a cut changes after it, so nothing could be scored.";
+            let reason = "After each cut there is a hole, or no workload changes, so nothing could be scored.";
             (Trust::TooLittleData, vec![reason.to_owned()], Vec::new())
         }
         (_, true) => (Trust::Good, sentences(passed), beside_baselines),

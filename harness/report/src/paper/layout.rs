@@ -14,6 +14,8 @@ const GAP: f64 = 5.0;
 const MAX_NAME_WIDTH: f64 = 135.0;
 /// A float must fit a page with its caption and its notes.
 const MAX_LINES: usize = 42;
+/// LaTeX stops if more than 52 floats wait for a page.
+const FLOATS_AT_ONCE: usize = 32;
 const MAX_HEADING: usize = 24;
 /// Each word of a comparison, and its sign.
 const MARKS: [(&str, &str); 4] = [("better", "+"), ("worse", "-"), ("lower", r"\downarrow"), ("higher", r"\uparrow")];
@@ -158,6 +160,9 @@ impl PaperTable {
                 tabulars.join("\\par\\smallskip\n"),
                 self.notes(float).join("\n"),
             );
+            if number % FLOATS_AT_ONCE == 0 {
+                text += "\\clearpage\n";
+            }
         }
         text
     }

@@ -12,6 +12,8 @@ const SPACING: f64 = 4.0;
 const RIDGE: f64 = 0.01;
 /// A fit to a steepening ramp grows without end. It stops this many times the recorded range beyond that range.
 const REACH: f64 = 3.0;
+/// After this many lengths of the input it stops drifting, and is drawn back to its start.
+const TRUSTED_LENGTHS: usize = 2;
 /// Enough for the factors of a few means to settle.
 const ROUNDS: usize = 100;
 
@@ -51,10 +53,14 @@ impl Forecaster for FadingMeans {
         // It never expects a quicker move than it did at a recorded moment.
         let (fall, rise) = extremes(distances.chunks(count).map(|row| dot(row, &factors)).chain([0.0]));
         let reach = REACH * (high - low);
-        Box::new(std::iter::repeat_with(move || {
+        let (start, length) = (history.present(), history.runs[history.run].len());
+        let drift = moments.mean(errors.iter().copied());
+        Box::new((0..).map(move |step: usize| {
+            let pull =
+                if step > TRUSTED_LENGTHS * length { drift + (means.level - start) / length as f64 } else { 0.0 };
             let expected: f64 = means.distances().zip(&factors).map(|(distance, factor)| distance * factor).sum();
             let error = moments.next(block).map_or(0.0, |(place, _)| errors[place]);
-            means.push((means.level + expected.clamp(fall, rise) + error).clamp(low - reach, high + reach));
+            means.push((means.level + expected.clamp(fall, rise) + error - pull).clamp(low - reach, high + reach));
             means.level
         }))
     }

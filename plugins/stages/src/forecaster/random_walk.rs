@@ -12,8 +12,8 @@ const SPACING: f64 = 0.7;
 ///
 /// A fitted share of each surprise lasts, as in exponential smoothing. So noise around a steady level does not add up.
 ///
-/// Each sample keeps a random share of the surprises' mean. A walk is drawn back to its start over the length of the input,
-/// since that cannot speak for a longer drift.
+/// Their mean is a drift, which goes on as far as it stands out from them, and for the length of the input. The rest of
+/// the walk is drawn back over that length, since the input cannot speak for a longer one.
 ///
 /// Reference: the stationary bootstrap (Politis and Romano, 1994, doi:10.1080/01621459.1994.10476870).
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -32,11 +32,14 @@ impl Forecaster for RandomWalk {
         let Smoothed { lasting, surprises, level } =
             tried.fold(smooth(1.0), |best, own| if error(&own) < error(&best) { own } else { best });
 
-        let lost = moments.mean(surprises.iter().copied()) * seed.derive("drift", 0).stream().uniform();
+        let usual = moments.mean(surprises.iter().copied());
+        let variance = moments.mean(surprises.iter().map(|surprise| (surprise - usual).powi(2)));
+        let doubt = (variance / surprises.len().max(1) as f64).max(f64::MIN_POSITIVE);
+        let drift = usual * usual.powi(2) / (usual.powi(2) + doubt);
         let (memory, mut gained) = (history.runs[history.run].len() as f64, 0.0);
-        Box::new(std::iter::repeat_with(move || {
-            let surprise = moments.next(block).map_or(0.0, |(place, _)| surprises[place] - lost);
-            let value = level + gained + surprise;
+        Box::new((0..).map(move |step: u64| {
+            let surprise = moments.next(block).map_or(0.0, |(place, _)| surprises[place] - usual);
+            let value = level + drift * (1.0 + lasting * memory.min(step as f64)) + gained + surprise;
             gained += lasting * surprise - gained / memory;
             value
         }))

@@ -121,3 +121,15 @@ fn other_runs_count_only_if_they_foretell_each_other() {
         |run: u64| (0..200).map(|step| 20.0 + 10.0 * (f64::from(step) / (3.0 + 0.7 * run as f64)).sin()).collect();
     assert!(alone(&ramp) < 0.05 && alone(&wave) > 0.8, "{} and {}", alone(&ramp), alone(&wave));
 }
+
+#[test]
+fn steady_growth_under_noise_goes_on() {
+    let gain = |seed: u64| {
+        let swings = autoregression(seed, 0.5, 200).into_iter().zip(0..);
+        let load = around(10.0, swings.map(|(swing, step)| swing + 0.125 * f64::from(step)).collect());
+        let made = samples(&fitted(cluster(&load), &[], json!("shared")), 19, 7200);
+        median(made.iter().map(|made| levels(made, 0, 60)[119] / 3.0 - 35.0)).unwrap()
+    };
+    let found = median((0..5).map(gain)).unwrap();
+    assert!((10.5..18.0).contains(&found), "{found} for 15");
+}

@@ -48,7 +48,7 @@ impl Forecaster for Analogues {
         let mut left: Vec<GridSeries> =
             runs.into_iter().map(|values| GridSeries { first: 0, step: 1, values }).collect();
         // All loads share these draws. Trends that end in one and go on in another would cancel out in the total.
-        let course = self.take_course(&mut left, &weights[0], &mut seed.stream());
+        let course = self.take_course(&mut left, &weights[0], origin, &mut seed.stream());
         let (mut stream, mut drift_size) = (seed.derive("load", load).stream(), 0.0);
         if self.uncertainty {
             for run in &mut weights {
@@ -75,11 +75,20 @@ impl Forecaster for Analogues {
 
 impl Analogues {
     /// Takes the course out of `runs`, if this sample has one. `weights` are those of the first.
-    fn take_course(&self, runs: &mut [GridSeries], weights: &[f64], stream: &mut Stream) -> Option<Course> {
+    fn take_course(
+        &self,
+        runs: &mut [GridSeries],
+        weights: &[f64],
+        origin: Origin,
+        stream: &mut Stream,
+    ) -> Option<Course> {
+        // A new trace forecasts nothing, so it has the trend if that is likely. Without it, a ramp would never come down.
+        let mut has_trend = |run: &GridSeries| {
+            let drawn = stream.uniform();
+            trend_probability(run) > if origin == Origin::FirstState { 0.5 } else { drawn }
+        };
         let course = match &*runs {
-            [only] if self.trend && stream.uniform() < trend_probability(only) => {
-                Course::draw_trend(only, weights, self.uncertainty, stream)
-            }
+            [only] if self.trend && has_trend(only) => Course::draw_trend(only, weights, self.uncertainty, stream),
             [_] => return None,
             several => Course::shared_by(several)?,
         };

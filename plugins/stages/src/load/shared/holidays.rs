@@ -1,18 +1,23 @@
-//! Days on which a load was far below the same weekday of the weeks before.
+//! Days on which a load was far below the same weekday of the weeks before: a holiday, or a lasting fall.
+
+use std::ops::Range;
 
 use skx_core::calendar::DAY;
-use skx_core::summary::{mean, median};
+use skx_core::summary::{mean, median, quantile, sorted};
 
 use crate::grid_series::GridSeries;
 
-/// A day is set against the median of this many weeks. So a lasting fall is the new usual after two of them.
+/// A day is set against the median of this many weeks.
 const WEEKS: usize = 3;
+/// In days. A longer dip is a change of level.
 const LONGEST_HOLIDAY: usize = 14;
-/// A holiday is below the usual by this many times the days' median deviation, and by this share at least.
+/// The quantile of the days that is usual. It is above the median, since half of them may be in a dip.
+const USUAL: f64 = 0.6;
+/// A low day is below the usual by this many times the median deviation of the days above it, and by this share at least.
 const DEVIATIONS: f64 = 4.0;
 const LEAST_DIP: f64 = 0.05;
-/// A weekend hides whether a dip is over, so one that was seen in these last days may not be.
-const RECENT_DAYS: usize = 3;
+/// A weekend hides whether a dip is over, so low days that are this near are one dip.
+const NEAR_DAYS: usize = 3;
 
 /// A dip at the end of a run.
 #[derive(Debug, Clone, Copy)]
@@ -23,29 +28,81 @@ pub struct Dip {
     pub chance: f64,
 }
 
-/// The run with each holiday replaced by the day a week before, if it has any.
+/// The run with each holiday replaced by the day a week before, and with all before a lasting fall brought down to the
+/// level after it. `None` if it has no low day.
 pub fn mend_holidays(run: &GridSeries) -> Option<(GridSeries, Option<Dip>)> {
-    let steps = (DAY % run.step == 0).then_some((DAY / run.step) as usize)?;
-    let skipped = run.len() % steps;
-    let days: Vec<f64> = run.values[skipped..].chunks(steps).map(|day| mean(day.iter().copied())).collect();
-    if days.iter().any(|level| *level <= 0.0) {
-        return None;
+    let (mut mended, mut days) = (run.clone(), Days::of(run)?);
+    let latest = days.dips().last()?;
+    if length(latest) > LONGEST_HOLIDAY && days.is_at_end(latest) {
+        let fall = latest[0];
+        for (index, value) in mended.values[..days.steps(fall).start].iter_mut().enumerate() {
+            let is_same_weekday = |day: &usize| (days.steps(*day).end - 1 - index) / days.steps_a_day % 7 == 0;
+            *value *= mean((fall..fall + LONGEST_HOLIDAY).filter(is_same_weekday).map(|day| days.ratios[day]));
+        }
+        days = Days::of(&mended)?;
     }
-    let before = |day: usize| median((1..=WEEKS).filter_map(|weeks| Some(days[day.checked_sub(7 * weeks)?])));
-    let ratios: Vec<(usize, f64)> = (0..days.len()).filter_map(|day| Some((day, days[day] / before(day)?))).collect();
-    let usual = median(ratios.iter().map(|(_, ratio)| *ratio))?;
-    let deviation = median(ratios.iter().map(|(_, ratio)| (ratio - usual).abs()))?;
-    let limit = usual.min(1.0) - (DEVIATIONS * deviation).max(LEAST_DIP);
-    let holidays: Vec<(usize, f64)> = ratios.into_iter().filter(|(_, ratio)| *ratio < limit).collect();
+    let mut dip = None;
+    for holiday in days.dips().filter(|own| length(own) <= LONGEST_HOLIDAY) {
+        holiday.iter().for_each(|day| mended.values.copy_within(days.steps(day - 7), days.steps(*day).start));
+        let chance = (length(holiday) as f64 / LONGEST_HOLIDAY as f64).powi(2);
+        dip =
+            days.is_at_end(holiday).then(|| Dip { factor: mean(holiday.iter().map(|day| days.ratios[*day])), chance });
+    }
+    Some((mended, dip))
+}
 
-    let (mut mended, &(last, _)) = (run.clone(), holidays.last()?);
-    for (day, _) in &holidays {
-        let first = skipped + day * steps;
-        mended.values.copy_within(first - 7 * steps..first - 6 * steps, first);
+/// From the first of some days to the last.
+fn length(days: &[usize]) -> usize {
+    days[days.len() - 1] + 1 - days[0]
+}
+
+/// The whole days up to the end of a run.
+struct Days {
+    skipped_steps: usize,
+    steps_a_day: usize,
+    /// Each day's mean over what was usual for its weekday.
+    ratios: Vec<f64>,
+    low: Vec<usize>,
+}
+
+impl Days {
+    fn of(run: &GridSeries) -> Option<Self> {
+        let steps_a_day = (DAY % run.step == 0).then_some((DAY / run.step) as usize)?;
+        let skipped_steps = run.len() % steps_a_day;
+        let mut levels =
+            Vec::from_iter(run.values[skipped_steps..].chunks(steps_a_day).map(|day| mean(day.iter().copied())));
+        if levels.len() <= 7 || levels.iter().any(|level| *level <= 0.0) {
+            return None;
+        }
+        let ratio = |levels: &[f64], day: usize| {
+            let before = median((1..=WEEKS).filter_map(|weeks| Some(levels[day.checked_sub(7 * weeks)?])));
+            before.map_or(1.0, |before| levels[day] / before)
+        };
+        let all = sorted((7..levels.len()).map(|day| ratio(&levels, day)));
+        let usual = quantile(&all, USUAL);
+        let deviation = median(all.iter().filter(|own| **own >= usual).map(|own| own - usual))?;
+        let (mut ratios, mut low) = (Vec::new(), Vec::new());
+        for day in 0..levels.len() {
+            ratios.push(ratio(&levels, day));
+            if ratios[day] < usual.min(1.0) - (DEVIATIONS * deviation).max(LEAST_DIP) {
+                // It does not lower what is usual for the weeks after it.
+                levels[day] *= usual.min(1.0) / ratios[day];
+                low.push(day);
+            }
+        }
+        Some(Self { skipped_steps, steps_a_day, ratios, low })
     }
-    // Back from the last, as far as no more than a weekend lies between two.
-    let latest = holidays.chunk_by(|a, b| b.0 - a.0 <= RECENT_DAYS).last()?;
-    let chance = ((last + 1 - latest[0].0) as f64 / LONGEST_HOLIDAY as f64).powi(2);
-    let dip = Dip { factor: mean(latest.iter().map(|(_, ratio)| *ratio)), chance };
-    Some((mended, (last + RECENT_DAYS >= days.len()).then_some(dip)))
+
+    fn steps(&self, day: usize) -> Range<usize> {
+        self.skipped_steps + day * self.steps_a_day..self.skipped_steps + (day + 1) * self.steps_a_day
+    }
+
+    /// The low days of each.
+    fn dips(&self) -> impl Iterator<Item = &[usize]> {
+        self.low.chunk_by(|a, b| b - a <= NEAR_DAYS)
+    }
+
+    fn is_at_end(&self, dip: &[usize]) -> bool {
+        dip[dip.len() - 1] + NEAR_DAYS >= self.ratios.len()
+    }
 }
