@@ -100,8 +100,8 @@ fn the_backtest_narrows_a_band_that_is_too_wide_and_widens_one_that_is_too_narro
         let options = json!({ "type": "shared", "forecasters": forecaster, "cycles": false });
         fitted(cluster(&load), &[], options).backtest().unwrap().unwrap().width
     };
-    let wave = (0..250).map(|step| 10.0 * (f64::from(step) / 4.0).sin());
-    let too_wide = width("random-walk", around(80.0, wave.collect()));
+    let returning = |seed| width("random-walk", around(80.0, autoregression(seed, 0.8, 250)));
+    let too_wide = median((0..9).map(returning)).unwrap();
     let growing = autoregression(1, 0.8, 250).into_iter().zip(0..).map(|(swing, step)| swing + 0.2 * f64::from(step));
     let too_narrow = width("stretches", around(20.0, growing.collect()));
     assert!(too_wide < 0.9 && too_narrow > 1.1, "{too_wide} and {too_narrow}");
