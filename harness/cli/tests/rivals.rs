@@ -195,5 +195,5 @@ fn an_empty_folder_leads_to_a_table_with_python_in_it() {
     assert!(sandbox.read("random/runs/experiment/table.md").contains("| random/10 | 0."));
     sandbox.ok("plugin new metric peak --language python");
     sandbox.ok("run peak");
-    assert!(sandbox.read("peak/runs/experiment/table.md").contains("mean peak_error"));
+    assert!(sandbox.read("peak/runs/experiment/table.md").contains("by peak_error (lower is better)"));
 }
