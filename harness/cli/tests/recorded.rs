@@ -92,7 +92,10 @@ fn assert_realism_has_not_moved(sandbox: &Sandbox) {
     published.retain(|row| row["variant"] != "var" || ["boutique", "dsb-simulated"].contains(&&*row["dataset"]));
     assert_eq!(published.len(), fresh.len());
     for (old, new) in published.iter().zip(&fresh) {
-        if old["variant"] != "var" {
+        // Which trials a score needs goes by all variants, so it may depend on `var`.
+        if old["note"].contains("lacks trials that another variant has") {
+            continue;
+        } else if old["variant"] != "var" {
             let keys = ["dataset", "variant", "metric", "mean", "ci_low", "ci_high", "n"];
             assert_eq!(keys.map(|key| &old[key]), keys.map(|key| &new[key]));
         } else if ["shape", "forecast", "total"].contains(&&*old["metric"]) {

@@ -66,9 +66,19 @@ fn the_tutorial_leads_from_an_empty_folder_to_a_table() {
     assert!(scores("my-order") == scores("weighted-dissection") && scores("my-order") != scores("nested-dissection"));
 
     // The other kinds are built in the same place, where the dependencies are compiled already.
-    for kind in
-        ["load", "autoscaler", "arrivals", "stats", "actions", "contract", "walker", "metric", "placement", "resampler"]
-    {
+    for kind in [
+        "load",
+        "forecaster",
+        "autoscaler",
+        "arrivals",
+        "stats",
+        "actions",
+        "contract",
+        "walker",
+        "metric",
+        "placement",
+        "resampler",
+    ] {
         let script = format!(
             "cd empty; skx plugin new {kind} mine --out {kind}; cd my-order; cp ../{kind}/*.toml .; cp ../{kind}/src/lib.rs src"
         );
@@ -77,7 +87,7 @@ fn the_tutorial_leads_from_an_empty_folder_to_a_table() {
             &format!("{script}; cargo build --release; skx run experiment.toml --set seeds=1 --set samples=2"),
         );
         assert!(
-            output.stdout.lines().any(|line| line.split_whitespace().take(3).any(|word| word == "mine")),
+            output.stdout.lines().any(|line| line.split_whitespace().take(4).any(|word| word == "mine")),
             "{}",
             output.stdout
         );

@@ -32,11 +32,11 @@ fn assert_opens(sandbox: &Sandbox, file: &str, drawings: usize) {
 fn reports_and_graphs_open_in_chromium_with_no_console_error() {
     let sandbox = with_experiment(0);
     sandbox.ok("run lab/small.toml --out run");
-    assert_opens(&sandbox, "run/report.html", 3);
+    assert_opens(&sandbox, "run/report.html", 5);
     assert_opens(&sandbox, "run/figures/1--1-1-tail.svg", 1);
     sandbox.ok("generate lab/real.json --samples 4 --out made");
     sandbox.ok("score lab/real.json made --cut 50% --out score");
-    assert_opens(&sandbox, "score/report.html", 3);
+    assert_opens(&sandbox, "score/report.html", 4);
 
     // The console is heard: a broken drawing, and anything fetched, show in it.
     let report = sandbox.read("run/report.html");
