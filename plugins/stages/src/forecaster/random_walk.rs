@@ -16,9 +16,18 @@ const SPACING: f64 = 0.7;
 /// the walk is drawn back over that length, since the input cannot speak for a longer one.
 ///
 /// Reference: the stationary bootstrap (Politis and Romano, 1994, doi:10.1080/01621459.1994.10476870).
-#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct RandomWalk {}
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct RandomWalk {
+    /// Whether growth or decline may go on.
+    pub trend: bool,
+}
+
+impl Default for RandomWalk {
+    fn default() -> Self {
+        Self { trend: true }
+    }
+}
 
 skx_core::register!(Forecaster, RandomWalk);
 
@@ -35,7 +44,7 @@ impl Forecaster for RandomWalk {
         let usual = moments.mean(surprises.iter().copied());
         let variance = moments.mean(surprises.iter().map(|surprise| (surprise - usual).powi(2)));
         let doubt = (variance / surprises.len().max(1) as f64).max(f64::MIN_POSITIVE);
-        let drift = usual * usual.powi(2) / (usual.powi(2) + doubt);
+        let drift = if self.trend { usual * usual.powi(2) / (usual.powi(2) + doubt) } else { 0.0 };
         let (memory, mut gained) = (history.runs[history.run].len() as f64, 0.0);
         Box::new((0..).map(move |step: u64| {
             let surprise = moments.next(block).map_or(0.0, |(place, _)| surprises[place] - usual);

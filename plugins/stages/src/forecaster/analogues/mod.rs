@@ -28,13 +28,13 @@ pub struct Analogues {
     trend: bool,
     /// Whether it has the swings that the course leaves.
     bursts: bool,
-    /// Whether each sample draws its own slope, weights of the runs, and slow drift of the level.
+    /// Whether each sample draws its own slope, and a slow drift of the level.
     uncertainty: bool,
 }
 
 impl Default for Analogues {
     fn default() -> Self {
-        Self { trend: true, bursts: true, uncertainty: true }
+        Self::new(true)
     }
 }
 
@@ -44,19 +44,14 @@ skx_core::register!(Forecaster, Analogues);
 impl Forecaster for Analogues {
     fn draw(&self, history: LoadHistory, seed: Seed) -> Box<dyn Iterator<Item = f64>> {
         let from = history.past().len() - 1;
-        let LoadHistory { runs, mut weights, run, origin, load } = history;
+        let LoadHistory { runs, weights, run, origin, load } = history;
         let mut left: Vec<GridSeries> =
             runs.into_iter().map(|values| GridSeries { first: 0, step: 1, values }).collect();
         // All loads share these draws. Trends that end in one and go on in another would cancel out in the total.
         let course = self.take_course(&mut left, &weights[0], origin, &mut seed.stream());
-        let (mut stream, mut drift_size) = (seed.derive("load", load).stream(), 0.0);
-        if self.uncertainty {
-            for run in &mut weights {
-                let drawn = stream.exponential();
-                run.iter_mut().for_each(|weight| *weight *= drawn);
-            }
-            drift_size = DRIFT * standard_deviation(&left[run].block_means(BLOCKS)) / (left.len() as f64).sqrt();
-        }
+        let mut stream = seed.derive("load", load).stream();
+        let unevenness = standard_deviation(&left[run].block_means(BLOCKS)) / (left.len() as f64).sqrt();
+        let drift_size = if self.uncertainty { DRIFT * unevenness } else { 0.0 };
         let drift_kept = (-1.0 / (DRIFT_MEMORY * left[run].len() as f64)).exp();
         let (has_runs, held, mut drift) = (left.len() > 1, left[run].values[from], 0.0);
         let mut bursts = self.bursts.then(|| Neighbours::new(left, &weights, (run, from), &mut stream));
@@ -74,6 +69,10 @@ impl Forecaster for Analogues {
 }
 
 impl Analogues {
+    pub fn new(trend: bool) -> Self {
+        Self { trend, bursts: true, uncertainty: true }
+    }
+
     /// Takes the course out of `runs`, if this sample has one. `weights` are those of the first.
     fn take_course(
         &self,

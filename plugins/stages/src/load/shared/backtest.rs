@@ -14,7 +14,7 @@ use crate::grid_series::{GridSeries, dot, standard_deviation};
 /// The shares of a run from which it is continued.
 const CUTS: [f64; 6] = [0.4, 0.5, 0.6, 0.7, 0.8, 0.9];
 /// A weight is an error to the power of minus this. Leans differ far less than candidates do.
-const CANDIDATE_POWER: f64 = 4.0;
+const CANDIDATE_POWER: f64 = 3.0;
 const LEAN_POWER: f64 = 20.0;
 /// This share of the loads' standard deviation is added to each error, or a stretch in which nothing moved would decide all.
 const NEGLIGIBLE: f64 = 0.01;
@@ -96,8 +96,10 @@ pub fn backtest(
         let errors = tried.iter().map(|trials| trials.iter().map(error).sum::<f64>() / negligible + 1.0);
         (-power * mean(errors.map(f64::ln))).exp()
     };
-    // The first forecaster starts with as much weight as all the others.
-    let prior = |own: &Candidate| if own.forecaster == 0 { (forecasters.len() - 1).max(1) as f64 } else { 1.0 };
+    // The first forecaster, with all its settings, starts with as much weight as the others together.
+    let is_first = |place: usize| forecasters[place].typetag_name() == forecasters[0].typetag_name();
+    let alike = |place: usize| (0..forecasters.len()).filter(|other| is_first(*other) == is_first(place)).count();
+    let prior = |own: &Candidate| 1.0 / alike(own.forecaster) as f64;
     let of_candidate =
         |(place, own)| prior(own) * weight(CANDIDATE_POWER, &|trial| trial.error(&trial.mixed(&[place], 0.0)));
     let shares = as_shares(candidates.iter().enumerate().map(of_candidate).collect());

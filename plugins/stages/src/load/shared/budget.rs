@@ -145,7 +145,7 @@ impl Loads for Budget {
         let opening = |member: &Member| member.records[start.trace].replicas.at(from).unwrap_or(0);
         Box::new(Trading {
             budget: self,
-            load: self.mixture.draw(&self.total, 0, start.trace, seed),
+            load: self.mixture.draw(&self.total, 0, start.trace, seed).in_stairs(self.total.least_move()),
             target: (from, recorded.at(from)),
             replicas: self.members.iter().map(opening).collect(),
             last: None,

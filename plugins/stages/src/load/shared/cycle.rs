@@ -53,6 +53,14 @@ impl Profile {
         self.swings[self.point(time)]
     }
 
+    /// On the straight line between the two nearest points of a day or a week.
+    pub fn between(&self, time: i64) -> f64 {
+        let step = (self.period / self.swings.len() as f64) as i64;
+        let past = (time - self.anchor).rem_euclid(step);
+        let (before, after) = (self.at(time - past), self.at(time - past + step));
+        before + (after - before) * past as f64 / step as f64
+    }
+
     pub fn period(&self) -> f64 {
         self.period
     }

@@ -9,6 +9,7 @@ use skx_core::{Backtest, DemandRecord, Demands, Load, Loads, ObjectId, Origin, S
 use super::grid::Grid;
 use super::measured::{MeasuredFollower, shared_swings, zero_of};
 use super::mixture::{DrawnLoad, Mixture};
+use super::own_part::OwnPart;
 use super::path::{Level, Path};
 use super::recorded::RecordedLoad;
 use super::regression::{MAX_DELAY, Regression};
@@ -19,11 +20,14 @@ use crate::scale_down::ScaleDownWaits;
 const RENEWALS_A_STEP: i64 = 4;
 /// Replicas lag behind the demand that made them: by about a step of the load, and by this many seconds at most.
 const MAX_LAG: i64 = 300;
+/// The chance that a follower stays as far from its line as it is at the end. The input cannot say, so the odds are even.
+const OFFSETS_LAST: f64 = 0.5;
 
 pub struct Follower {
     pub workload: ObjectId,
     /// Its load's place among the loads, and how it follows that. With none, its demand is steady.
     fit: Option<(usize, Regression)>,
+    own_part: OwnPart,
     /// By run.
     pub replicas: Vec<StepSeries<i64>>,
     measured: Option<MeasuredFollower>,
@@ -31,17 +35,25 @@ pub struct Follower {
 
 impl Follower {
     pub fn new(grid: &Grid<'_>, workload: ObjectId, fit: Option<(usize, Regression)>) -> Self {
-        Self { workload, fit, replicas: grid.runs.iter().map(|run| run.of(workload).clone()).collect(), measured: None }
+        let replicas = grid.runs.iter().map(|run| run.of(workload).clone()).collect();
+        Self { workload, fit, own_part: OwnPart::default(), replicas, measured: None }
+    }
+
+    pub fn fit_own_part(&mut self, grid: &Grid<'_>, loads: &[RecordedLoad], has_cycles: bool) {
+        if let Some((load, fit)) = &self.fit {
+            let expected = |run: usize, time: i64| fit.replicas(loads[*load].paths[run].at(time - fit.delay()), 0.0);
+            self.own_part = OwnPart::fit(grid, self.workload, has_cycles, expected);
+        }
     }
 
     pub fn load(&self) -> Option<usize> {
         self.fit.as_ref().map(|(load, _)| *load)
     }
 
-    /// `level` gives a load at a time.
-    fn replicas_at(&self, run: usize, time: i64, level: impl Fn(usize, i64) -> Level) -> f64 {
+    /// `level` gives a load at a time, and `offset` is added to what that implies.
+    fn replicas_at(&self, run: usize, time: i64, offset: f64, level: impl Fn(usize, i64) -> Level) -> f64 {
         match &self.fit {
-            Some((load, fit)) => fit.replicas(level(*load, time - fit.delay())),
+            Some((load, fit)) => fit.replicas(level(*load, time - fit.delay()), self.own_part.cycles_at(time) + offset),
             None => self.replicas[run].at(time).unwrap_or(0) as f64,
         }
     }
@@ -96,7 +108,13 @@ impl SharedLoads {
             alike.par_iter_mut().for_each(|own| {
                 let both = grid.measured(own.workload).zip(own.fit.as_ref());
                 own.measured = both.map(|(measured, (load, fit))| {
-                    MeasuredFollower::fit(measured, &own.replicas, (fit, &loads[*load].paths, zero), &spans, holds)
+                    MeasuredFollower::fit(
+                        measured,
+                        &own.replicas,
+                        (fit, &own.own_part, &loads[*load].paths, zero),
+                        &spans,
+                        holds,
+                    )
                 });
             });
         }
@@ -117,10 +135,10 @@ impl SharedLoads {
     }
 
     /// That of the follower at `place`, for the stretch from `since`. `level` gives a load at a time.
-    fn demand(&self, place: usize, run: usize, since: i64, level: impl Fn(usize, i64) -> Level) -> f64 {
+    fn demand(&self, place: usize, run: usize, since: i64, offset: f64, level: impl Fn(usize, i64) -> Level) -> f64 {
         let follower = &self.followers[place];
         let ahead = if follower.measured.is_some() { 0 } else { self.ahead };
-        let at = |later: i64| follower.replicas_at(run, since + ahead + later, &level);
+        let at = |later: i64| follower.replicas_at(run, since + ahead + later, offset, &level);
         let (mut replicas, window) = (at(0), self.windows[place]);
         // Replicas fall a window after their demand did. A peak still counts, however short it is.
         if window > 0 && replicas <= at(-self.holds) {
@@ -152,7 +170,7 @@ impl Loads for SharedLoads {
         let record = |(run, &(first, end)): (usize, &(i64, i64))| {
             let level = |load: usize, time: i64| self.loads[load].paths[run].at(time);
             let times = (first..=if follower.fit.is_some() { end } else { first }).step_by(self.holds as usize);
-            let demand = times.map(|time| (time, self.demand(place, run, time, level))).collect();
+            let demand = times.map(|time| (time, self.demand(place, run, time, 0.0, level))).collect();
             DemandRecord { replicas: follower.replicas[run].clone(), demand, end, measurement: None }
         };
         self.spans.iter().enumerate().map(record).collect()
@@ -162,12 +180,16 @@ impl Loads for SharedLoads {
         let begin = |(index, load): (usize, &RecordedLoad)| {
             let recorded = &load.paths[start.trace];
             let known = if start.origin == Origin::LastState { recorded.load.len() } else { 1 };
-            (recorded.part(0..known), self.mixture.draw(&load.model, index, start.trace, seed))
+            (
+                recorded.part(0..known),
+                self.mixture.draw(&load.model, index, start.trace, seed).in_stairs(load.least_move),
+            )
         };
         Box::new(DrawnDemands {
             fitted: self,
             run: start.trace,
             paths: self.loads.iter().enumerate().map(begin).collect(),
+            keeps_offsets: seed.derive("offsets", 0).stream().uniform() < OFFSETS_LAST,
             swings: (0..self.followers.len()).map(|place| (0.0, seed.derive("swings", place).stream())).collect(),
             shared: seed.derive("shared swings", 0).stream(),
         })
@@ -183,6 +205,8 @@ struct DrawnDemands<'a> {
     run: usize,
     /// By load: its steps around the present, and what draws the next.
     paths: Vec<(Path, DrawnLoad<'a>)>,
+    /// The offsets of a group's members add up to nothing, so a sample keeps all of them or none.
+    keeps_offsets: bool,
     /// By follower: where its swings are, and what draws them.
     swings: Vec<(f64, Stream)>,
     /// It draws the part of those that the followers of a load share.
@@ -218,7 +242,8 @@ impl Demands for DrawnDemands<'_> {
         let mix = |share: &f64| (share.sqrt() * self.shared.normal(), (1.0 - share).sqrt());
         let surprises = Vec::from_iter(self.fitted.shared_swings.iter().map(mix));
         for (place, demand) in demands.iter_mut().enumerate() {
-            *demand = self.fitted.demand(place, self.run, since, |load, time| self.paths[load].0.at(time));
+            let offset = if self.keeps_offsets { followers[place].own_part.offset } else { 0.0 };
+            *demand = self.fitted.demand(place, self.run, since, offset, |load, time| self.paths[load].0.at(time));
             if let Some((measured, load)) = followers[place].measured.as_ref().zip(followers[place].load()) {
                 let ((state, stream), (common, own)) = (&mut self.swings[place], surprises[load]);
                 *demand *= measured.swings.next(state, *holds, common + own * stream.normal());

@@ -3,6 +3,7 @@
 use skx_core::summary::{mean, quantile, sorted};
 use skx_core::{DemandRecord, StepSeries};
 
+use super::own_part::OwnPart;
 use super::path::{Level, Path};
 use super::regression::Regression;
 use crate::grid_series::{dot, standard_deviation, unit};
@@ -47,21 +48,21 @@ impl MeasuredFollower {
     pub fn fit(
         measured: &Measured,
         replicas: &[StepSeries<i64>],
-        (fit, paths, zero): (&Regression, &[Path], f64),
+        (fit, own_part, paths, zero): (&Regression, &OwnPart, &[Path], f64),
         times: &[(i64, i64)],
         step: i64,
     ) -> Self {
-        let expected = |level: Level| (fit.replicas(level) - DemandRecord::ROUNDING).max(0.0);
+        let demand = |level: Level, own: f64| (fit.replicas(level, own) - DemandRecord::ROUNDING).max(0.0);
+        let expected = |run: usize, time: i64| demand(paths[run].at(time - fit.delay()), own_part.cycles_at(time));
         let pairs = |(run, &(first, end)): (usize, &(i64, i64))| {
-            let pair =
-                |time: i64| Some((*measured.demand[run].get(time)?, expected(paths[run].at(time - fit.delay()))));
+            let pair = |time: i64| Some((*measured.demand[run].get(time)?, expected(run, time)));
             (first..=end).step_by(step as usize).filter_map(pair).collect()
         };
         let pairs: Vec<Vec<(f64, f64)>> = times.iter().enumerate().map(pairs).collect();
         let mut errors = Vec::new();
         for (run, &(first, end)) in times.iter().enumerate() {
             let stride = step as usize * ((((end - first) / step) as usize / COMPARED_TIMES) | 1);
-            let error = |time: i64| Some(measured.demand[run].get(time)? - expected(paths[run].at(time - fit.delay())));
+            let error = |time: i64| Some(measured.demand[run].get(time)? - expected(run, time));
             errors.extend((first..=end).step_by(stride).map(|time| error(time).unwrap_or(0.0)));
         }
         let loads: Vec<f64> = paths.iter().flat_map(|path| path.load.values.iter().copied()).collect();
@@ -72,7 +73,7 @@ impl MeasuredFollower {
             records: times.iter().enumerate().map(record).collect(),
             swings: Swings::fit(&pairs, step),
             errors: unit(errors),
-            idle: expected(Level { load: zero, slow: zero }).min(least) * spread / (spread + TELLING_SPREAD.powi(2)),
+            idle: demand(Level { load: zero, slow: zero }, 0.0).min(least) * spread / (spread + TELLING_SPREAD.powi(2)),
         }
     }
 }

@@ -32,11 +32,12 @@ impl Mixture {
         let share_of = |counts: &dyn Fn(&Candidate) -> bool| -> f64 {
             candidates.iter().zip(shares).filter(|(own, _)| counts(own)).map(|(_, share)| share).sum()
         };
-        let named = |(place, own): (usize, &Arc<dyn Forecaster>)| {
-            (own.typetag_name().to_owned(), share_of(&|candidate| candidate.forecaster == place))
-        };
+        let names = Vec::from_iter(self.forecasters.iter().map(|own| own.typetag_name()));
+        // One that is listed with several settings is named once.
+        let firsts = names.iter().enumerate().filter(|(place, name)| !names[..*place].contains(name));
+        let named = |name: &str| (name.to_owned(), share_of(&|candidate| names[candidate.forecaster] == name));
         Some(Backtest {
-            shares: self.forecasters.iter().enumerate().map(named).collect(),
+            shares: firsts.map(|(_, name)| named(name)).collect(),
             alone: candidates.iter().any(|own| own.is_alone).then(|| share_of(&|own| own.is_alone)),
             width: Widening::width(*lean),
         })
@@ -60,7 +61,7 @@ impl Mixture {
             factor: lasting_dip.map_or(1.0, |dip| dip.factor),
             timezone: &self.timezone,
             held: model.present(run),
-            least_move: model.least_move(),
+            least_move: 0.0,
         }
     }
 }
@@ -79,6 +80,11 @@ pub struct DrawnLoad<'a> {
 }
 
 impl DrawnLoad<'_> {
+    /// The same load, which holds still until it has this move to make.
+    pub fn in_stairs(self, least_move: f64) -> Self {
+        Self { least_move, ..self }
+    }
+
     /// The load at `time`, which is a step after that of the last call.
     pub fn next(&mut self, time: i64) -> f64 {
         let local = self.timezone.local(time);

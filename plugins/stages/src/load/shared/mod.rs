@@ -9,6 +9,7 @@ mod measured;
 mod mixture;
 mod model;
 mod options;
+mod own_part;
 mod path;
 mod periods;
 mod recorded;
@@ -154,6 +155,7 @@ impl Shared {
             }
             followers.extend(fit.map(|fit| Follower::new(grid, workload, Some(fit))));
         }
+        followers.par_iter_mut().for_each(|follower| follower.fit_own_part(grid, &loads, self.cycles));
         (loads, followers)
     }
 }

@@ -20,7 +20,8 @@ use crate::forecaster::{Analogues, FadingMeans, RandomWalk, Stretches};
 #[serde(default, deny_unknown_fields)]
 pub struct Shared {
     /// One forecaster or a list of them. For a continuation, a backtest inside the input deals the samples among them,
-    /// and sets the width of the band. The first has half of the weight before that, and draws all new traces.
+    /// and sets the width of the band. The first draws all new traces. Before the backtest, those of its type have half
+    /// of the weight.
     #[serde(deserialize_with = "read_forecasters")]
     #[schemars(with = "Vec<Value>")]
     pub(super) forecasters: Vec<Arc<dyn Forecaster>>,
@@ -35,10 +36,12 @@ pub struct Shared {
 impl Default for Shared {
     fn default() -> Self {
         let forecasters: Vec<Arc<dyn Forecaster>> = vec![
-            Arc::new(Analogues::default()),
+            Arc::new(Analogues::new(true)),
+            Arc::new(Analogues::new(false)),
             Arc::new(FadingMeans {}),
             Arc::new(Stretches {}),
-            Arc::new(RandomWalk {}),
+            Arc::new(RandomWalk { trend: true }),
+            Arc::new(RandomWalk { trend: false }),
         ];
         Self { forecasters, cycles: true, runs: true, uncertainty: true }
     }

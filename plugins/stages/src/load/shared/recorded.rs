@@ -26,6 +26,8 @@ pub struct RecordedLoad {
     pub paths: Vec<Path>,
     /// How far it moves with each unit of the main load. The model is then of the rest.
     pub per_main: Option<f64>,
+    /// See [`Decomposition::least_move`]. A group has none: its stairs are its members' steps, which their autoscalers make.
+    pub least_move: f64,
     /// The share of samples that it drives.
     pub probability: f64,
 }
@@ -74,6 +76,7 @@ impl RecordedLoad {
             (Decomposition::learn(grid, &recorded, options), steps_in_share(&recorded, SLOW_HORIZON));
         Self {
             paths: recorded.iter().map(|run| Path::new(run, horizon)).collect(),
+            least_move: if group.len() == 1 { model.least_move() } else { 0.0 },
             model,
             per_main: None,
             probability: 1.0,

@@ -79,9 +79,9 @@ impl Regression {
         (slope > 0.0).then(|| (DemandRecord::ROUNDING - self.line.intercept) / slope)
     }
 
-    /// Those that it has on average at this level of its load.
-    pub fn replicas(&self, level: Level) -> f64 {
-        self.line.at(level).max(self.fewest)
+    /// Those that it has on average at this level of its load, with so many of its `own`.
+    pub fn replicas(&self, level: Level, own: f64) -> f64 {
+        (self.line.at(level) + own).max(self.fewest)
     }
 }
 
