@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
+use std::f64::consts::GOLDEN_RATIO;
 
 use super::Model;
 use super::followers::WorkloadPlan;
@@ -96,7 +97,8 @@ impl<'a> Autoscaling<'a> {
         let (followers, mut stream) = (&model.followers, seed.stream());
         let start = WalkStart { lead_in: opening.time - start.time, ..*start };
         let is_at_origin = start.time == start.origin.time(&model.observed.traces[start.trace]);
-        let chance = stream.uniform();
+        // Steps of the golden ratio spread evenly, so that any number of samples has a doubtful load in about its share.
+        let chance = (model.seed.derive("doubtful loads", 0).stream().uniform() + sample as f64 * GOLDEN_RATIO).fract();
         let (mut workloads, mut places) = (Vec::new(), vec![None; model.scaling.catalog.objects().len()]);
         for (object, original) in model.scaling.copies(&model.observed) {
             let (plan, rule, factor) =

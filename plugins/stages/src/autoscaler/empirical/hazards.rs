@@ -5,8 +5,9 @@ use super::situation::{FACTORS, Situation};
 
 /// The factors are fitted in turn, this many times. Odds that are near certainty need that many.
 const ROUNDS: usize = 24;
-/// Each class also counts this many steps that are just as expected, so one that was seldom seen stays near 1.
-const PRIOR_STEPS: f64 = 1.0;
+/// Each class also counts this many steps that are just as expected, so one that was seldom seen stays near 1. Half a
+/// step is what Jeffreys' prior adds to a count.
+const PRIOR_STEPS: f64 = 0.5;
 
 /// By class of each factor: what it multiplies the odds of a step up by, and of a step down.
 #[derive(Clone)]
