@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use skx_core::summary::{mean, median};
+use skx_core::summary::{mean, sorted};
 use skx_core::{Seed, StepSeries};
 
 use crate::support::Sandbox;
@@ -11,11 +11,16 @@ const HOUR: i64 = 3600;
 /// 2 March 2026.
 const MONDAY: i64 = 1_772_409_600;
 
-/// By sample, the replicas of `web` in the middle of each hour of a week's continuation, and what was printed.
 fn next_week(sandbox: &Sandbox, table: &str, options: &str) -> (Vec<Vec<f64>>, String) {
+    next_week_of("web", sandbox, table, options)
+}
+
+/// By sample, a workload's replicas in the middle of each hour of a week's continuation, and what was printed.
+fn next_week_of(workload: &str, sandbox: &Sandbox, table: &str, options: &str) -> (Vec<Vec<f64>>, String) {
     sandbox.ok(&format!("import csv {table} --out in.sktrace"));
     let output = sandbox.ok(&format!("generate in.sktrace --continue --duration 7d --samples 19 --out out {options}"));
-    let rows = sandbox.export("out");
+    let mut rows = sandbox.export("out");
+    rows.retain(|row| row["workload"] == workload);
     let hours = |rows: &[std::collections::BTreeMap<String, String>]| {
         let points = rows.iter().map(|row| (row["time"].parse().unwrap(), row["replicas"].parse().unwrap()));
         let replicas: StepSeries<f64> = points.collect();
@@ -112,11 +117,12 @@ fn a_holiday_at_the_end_does_not_set_the_level_after_it_but_a_lasting_fall_does(
         let mut stream = Seed(1).stream();
         let level = |hour: i64| if hour / 24 >= quiet_from { 2.0 } else { 5.0 };
         let sandbox = recording(|hour| office(hour) * level(hour) * (1.0 + 0.03 * stream.normal()));
-        median(next_week(&sandbox, "in.csv", "").0.iter().map(|sample| sample[3 * 24 + 12])).unwrap()
+        sorted(next_week(&sandbox, "in.csv", "").0.iter().map(|sample| sample[3 * 24 + 12]))
     };
-    assert!((90.0..110.0).contains(&noon(24)), "{}", noon(24));
-    for quiet_from in [10, 12] {
-        assert!((30.0..50.0).contains(&noon(quiet_from)), "{quiet_from}: {}", noon(quiet_from));
+    assert!((90.0..110.0).contains(&noon(24)[9]), "{:?}", noon(24));
+    for quiet_from in [8, 10, 12] {
+        let noons = noon(quiet_from);
+        assert!(noons[1..18].iter().all(|replicas| (34.0..46.0).contains(replicas)), "{quiet_from}: {noons:?}");
     }
 }
 
@@ -131,4 +137,39 @@ fn generate_and_check_say_which_forecasters_won() {
         let shares = sandbox.json(line)["backtest"]["shares"].as_array().unwrap().clone();
         assert!((shares.iter().map(|own| own[1].as_f64().unwrap()).sum::<f64>() - 1.0).abs() < 1e-9);
     }
+}
+
+/// Four weeks of several workloads as `in.csv`. `replicas` is of a workload's place and an hour.
+fn cluster(workloads: usize, mut replicas: impl FnMut(usize, i64) -> f64) -> Sandbox {
+    let (sandbox, mut table) = (Sandbox::new(), "time,workload,replicas\n".to_owned());
+    for (hour, own) in (0..=28 * 24).flat_map(|hour| (0..workloads).map(move |own| (hour, own))) {
+        writeln!(table, "{},w{own},{}", MONDAY + hour * HOUR, replicas(own, hour).round()).unwrap();
+    }
+    sandbox.write("in.csv", table);
+    sandbox
+}
+
+#[test]
+fn a_follower_keeps_its_own_hours_beside_those_of_its_load() {
+    let mut stream = Seed(1).stream();
+    let days = Vec::from_iter((0..=28).map(|_| 1.0 + 0.3 * stream.uniform()));
+    let has_backup = |own: usize, hour: i64| own == 0 && (2..4).contains(&(hour % 24));
+    let sandbox = cluster(4, |own, hour| {
+        5.0 * office(hour) * days[hour as usize / 24] + if has_backup(own, hour) { 20.0 } else { 0.0 } + stream.normal()
+    });
+    let (samples, _) = next_week_of("w0", &sandbox, "in.csv", "");
+    let at = |hour: usize| mean(samples.iter().flat_map(|sample| sample.chunks(24)).map(|day| day[hour]));
+    assert!((15.0..25.0).contains(&(at(2) - at(22))), "{} beside {}", at(2), at(22));
+}
+
+#[test]
+fn a_follower_that_has_just_left_its_line_stays_there_in_about_half_of_the_samples() {
+    let mut stream = Seed(1).stream();
+    let has_grown = |own: usize, hour: i64| own == 0 && hour > 27 * 24;
+    let sandbox =
+        cluster(8, |own, hour| 5.0 * office(hour) + if has_grown(own, hour) { 20.0 } else { 0.0 } + stream.normal());
+    let [grown, other] = ["w0", "w1"].map(|own| next_week_of(own, &sandbox, "in.csv", "").0);
+    let lead = |(grown, other): (&Vec<f64>, &Vec<f64>)| mean((6 * 24..7 * 24).map(|hour| grown[hour] - other[hour]));
+    let leads = sorted(grown.iter().zip(&other).map(lead));
+    assert!(leads[3] < 10.0 && leads[15] > 15.0, "{leads:?}");
 }

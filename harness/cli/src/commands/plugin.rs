@@ -19,7 +19,7 @@ pub enum Plugin {
     /// List every plugin
     #[command(after_help = "Example:\n  skx plugin list")]
     List {
-        /// Print the whole reference, as Markdown
+        /// Print them with their options, as Markdown
         #[arg(long)]
         markdown: bool,
     },
@@ -35,7 +35,7 @@ pub enum Plugin {
         after_help = "Example:\n  skx plugin new ordering my-order --out my-order\n  skx plugin new generator my-model --language python"
     )]
     New {
-        /// In Rust: load, autoscaler, arrivals, stats, actions, ordering, contract, walker, metric, placement or resampler. In Python: generator or metric
+        /// In Rust: load, forecaster, autoscaler, arrivals, stats, actions, ordering, contract, walker, metric, placement or resampler. In Python: generator or metric
         #[arg(value_parser = known_kind)]
         kind: String,
         /// Lower-case words joined by `-`

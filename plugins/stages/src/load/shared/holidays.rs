@@ -78,7 +78,10 @@ impl Days {
             let before = median((1..=WEEKS).filter_map(|weeks| Some(levels[day.checked_sub(7 * weeks)?])));
             before.map_or(1.0, |before| levels[day] / before)
         };
-        let all = sorted((7..levels.len()).map(|day| ratio(&levels, day)));
+        // A lasting fall lowers that ratio for two weeks, which may be most days. So here a day is low only as far as it
+        // is also below the week before, whose ratio is squared since the median of the weeks is about two back.
+        let usual_ratio = |day: usize| ratio(&levels, day).max((levels[day] / levels[day - 7]).powi(2).min(1.0));
+        let all = sorted((7..levels.len()).map(usual_ratio));
         let usual = quantile(&all, USUAL);
         let deviation = median(all.iter().filter(|own| **own >= usual).map(|own| own - usual))?;
         let (mut ratios, mut low) = (Vec::new(), Vec::new());
