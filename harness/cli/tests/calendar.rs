@@ -173,3 +173,34 @@ fn a_follower_that_has_just_left_its_line_stays_there_in_about_half_of_the_sampl
     let leads = sorted(grown.iter().zip(&other).map(lead));
     assert!(leads[3] < 10.0 && leads[15] > 15.0, "{leads:?}");
 }
+
+/// Three regions with these hours from UTC, which share a slow swing. Each has three workloads.
+fn regions(zones: [i64; 3]) -> Sandbox {
+    let (mut stream, mut swing) = (Seed(1).stream(), 0.0);
+    cluster(9, move |own, hour| {
+        swing = if own == 0 { 0.95 * swing + 0.01 * stream.normal() } else { swing };
+        let day = (std::f64::consts::TAU * (hour + zones[own / 3]) as f64 / 24.0).sin();
+        50.0 * (1.0 + 0.5 * day) * (1.0 + swing + 0.01 * stream.normal())
+    })
+}
+
+#[test]
+fn regions_in_other_time_zones_keep_their_level_and_are_no_budget() {
+    for zones in [[0, -5, 9], [0, -8, 8]] {
+        let sandbox = regions(zones);
+        for workload in ["w0", "w3", "w6"] {
+            let (samples, printed) = next_week_of(workload, &sandbox, "in.csv", "");
+            let levels = sorted(samples.iter().map(|sample| mean(sample.iter().copied())));
+            assert!(levels[3] > 46.0 && levels[15] < 55.0, "{zones:?}, {workload}: {levels:?}");
+            assert!(!printed.contains("budget"), "{printed}");
+        }
+    }
+}
+
+#[test]
+fn the_end_of_a_burst_is_not_taken_from_the_usual_level() {
+    let mut stream = Seed(1).stream();
+    let sandbox = recording(|hour| if (300..340).contains(&hour) { 300.0 } else { 100.0 } + 2.0 * stream.normal());
+    let (samples, _) = next_week(&sandbox, "in.csv", "--set load.forecasters=random-walk --set load.cycles=false");
+    assert!(samples.iter().flatten().all(|replicas| *replicas > 80.0));
+}

@@ -11,7 +11,7 @@ const SPACING: f64 = 4.0;
 /// Neighbouring means are much alike. This share of each one's variance keeps their factors from cancelling out.
 const RIDGE: f64 = 0.01;
 /// A fit to a steepening ramp grows without end. It stops this many times the recorded range beyond that range.
-const REACH: f64 = 3.0;
+pub const REACH: f64 = 3.0;
 /// After this many lengths of the input it stops drifting, and is drawn back to its start.
 const TRUSTED_LENGTHS: usize = 2;
 /// Enough for the factors of a few means to settle.

@@ -7,6 +7,6 @@ mod random_walk;
 mod stretches;
 
 pub use self::analogues::{Analogues, Course, trend_probability};
-pub use self::fading_means::FadingMeans;
+pub use self::fading_means::{FadingMeans, REACH};
 pub use self::random_walk::RandomWalk;
 pub use self::stretches::Stretches;

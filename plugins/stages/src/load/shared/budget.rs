@@ -20,8 +20,9 @@ use crate::runs::{Run, fewest_replicas, sat_at_maximum};
 
 /// Moves are measured between this many even times of each run, and a quarter as many must have any.
 const TIMES: i64 = 64;
-/// The square of the total's move over the sum of the workloads' squares is 0.45 in the median if they are independent.
+/// The square of the total's move over the sum of the workloads' squares, if they are independent and in a budget.
 /// It is a median so that a dip now and then does not hide a budget.
+const INDEPENDENT_SHARE: f64 = 0.45;
 const MAX_SHARE: f64 = 0.15;
 /// With fewer changes, moves may cancel out by chance.
 const MIN_CHANGES: usize = 30;
@@ -29,17 +30,26 @@ const MIN_CHANGES: usize = 30;
 const CANDIDATES: usize = 8;
 
 pub fn has_budget(runs: &[Run<'_>]) -> bool {
+    let changes: usize = runs.iter().flat_map(|run| &run.replicas).map(|own| own.changes()).sum();
+    let cancel_out = median_share(runs, |duration| duration / TIMES).is_some_and(|share| share < MAX_SHARE);
+    // So do the days of regions around the world, but those have nothing to trade from one day to the next.
+    let only_by_the_clock = median_share(runs, |_| DAY).is_some_and(|share| share > INDEPENDENT_SHARE);
+    changes >= MIN_CHANGES && cancel_out && !only_by_the_clock
+}
+
+/// Of the moves over a `lag`, which is given a run's duration. `None` if too few have any.
+fn median_share(runs: &[Run<'_>], lag: impl Fn(i64) -> i64) -> Option<f64> {
     let mut shares = Vec::new();
     for run in runs {
-        let time = |index: i64| run.trace().start() + run.trace().duration() * index / TIMES;
-        for (from, to) in (0..TIMES).map(|index| (time(index), time(index + 1))) {
-            let moves = || run.replicas.iter().filter_map(|own| Some((own.at(to)? - own.at(from)?) as f64));
+        let (trace, lag) = (run.trace(), lag(run.trace().duration()));
+        let times = (0..TIMES).map(|index| trace.start() + trace.duration() * index / TIMES);
+        for from in times.filter(|from| from + lag <= trace.end()) {
+            let moves = || run.replicas.iter().filter_map(|own| Some((own.at(from + lag)? - own.at(from)?) as f64));
             let apart: f64 = moves().map(|moved| moved * moved).sum();
             shares.extend((apart > 0.0).then(|| moves().sum::<f64>().powi(2) / apart));
         }
     }
-    let changes: usize = runs.iter().flat_map(|run| &run.replicas).map(|own| own.changes()).sum();
-    changes >= MIN_CHANGES && shares.len() as i64 >= TIMES / 4 && median(shares).is_some_and(|share| share < MAX_SHARE)
+    if shares.len() as i64 >= TIMES / 4 { median(shares) } else { None }
 }
 
 struct Member {

@@ -41,8 +41,7 @@ impl Follower {
 
     pub fn fit_own_part(&mut self, grid: &Grid<'_>, loads: &[RecordedLoad], has_cycles: bool) {
         if let Some((load, fit)) = &self.fit {
-            let expected = |run: usize, time: i64| fit.replicas(loads[*load].paths[run].at(time - fit.delay()), 0.0);
-            self.own_part = OwnPart::fit(grid, self.workload, has_cycles, expected);
+            self.own_part = OwnPart::fit(grid, self.workload, fit, &loads[*load].paths, has_cycles);
         }
     }
 

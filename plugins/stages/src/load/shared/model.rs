@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use skx_core::calendar::{DAY, WEEK};
-use skx_core::summary::{extremes, mean_if_any};
+use skx_core::summary::{extremes, mean_if_any, median};
 use skx_core::{Error, Forecaster, LoadHistory, Origin, Seconds, Seed};
 
 use super::cycle::Profile;
@@ -12,7 +12,7 @@ use super::holidays::{Dip, mend_holidays};
 use super::options::Shared;
 use super::periods::Periods;
 use super::spread::Spread;
-use crate::forecaster::{Course, trend_probability};
+use crate::forecaster::{Course, REACH, trend_probability};
 use crate::grid_series::GridSeries;
 
 /// A new trace's load may pass its recorded peak by this share of its range.
@@ -164,11 +164,29 @@ pub struct Future<'a> {
     cycles: Cycles,
     forecaster: &'a dyn Forecaster,
     values: Box<dyn Iterator<Item = f64> + 'a>,
+    floor: f64,
+}
+
+/// The least that a forecast of `history` may have. A load of bursts lies near its lowest most of the time, and the fall
+/// at a burst's end must not be taken from there. So the room below shrinks as the median nears the lowest.
+fn floor(history: &LoadHistory) -> f64 {
+    let values = || history.runs.iter().flatten().copied();
+    let ((low, high), middle) = (extremes(values()), median(values()).unwrap_or_default());
+    if middle - low < high - middle {
+        low - REACH * (high - low) * ((middle - low) / (high - middle)).powi(2)
+    } else {
+        f64::MIN
+    }
 }
 
 impl<'a> Future<'a> {
     pub fn new((cycles, history): (Cycles, LoadHistory), forecaster: &'a dyn Forecaster, sample: Seed) -> Self {
-        Self { cycles, forecaster, values: forecaster.draw(history, sample.derive("forecaster", 0)) }
+        Self {
+            cycles,
+            forecaster,
+            floor: floor(&history),
+            values: forecaster.draw(history, sample.derive("forecaster", 0)),
+        }
     }
 
     /// The load at the local `time`, which is a step after that of the last call.
@@ -182,6 +200,6 @@ impl<'a> Future<'a> {
             share * drawn.at(time) + (1.0 - share) * fitted.at(time)
         };
         let cycles: f64 = self.cycles.profiles.iter().map(swing).sum();
-        cycles + self.cycles.spread.next(time, cycles, left)
+        cycles + self.cycles.spread.next(time, cycles, left.max(self.floor))
     }
 }

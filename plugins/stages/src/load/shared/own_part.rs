@@ -5,7 +5,9 @@ use skx_core::{ObjectId, Origin};
 
 use super::cycle::Profile;
 use super::grid::Grid;
+use super::path::Path;
 use super::periods::Periods;
+use super::regression::Regression;
 
 #[derive(Default)]
 pub struct OwnPart {
@@ -18,10 +20,18 @@ pub struct OwnPart {
 }
 
 impl OwnPart {
-    /// `expected` gives the replicas that its load implies, from a run and a time.
-    pub fn fit(grid: &Grid<'_>, workload: ObjectId, has_cycles: bool, expected: impl Fn(usize, i64) -> f64) -> Self {
+    /// It follows the load of `paths` by `fit`.
+    pub fn fit(grid: &Grid<'_>, workload: ObjectId, fit: &Regression, paths: &[Path], has_cycles: bool) -> Self {
+        let expected = |run: usize, time: i64| fit.replicas(paths[run].at(time - fit.delay()), 0.0);
         let left = |run, time| grid.level_at(run, workload, time).map_or(0.0, |own| own - expected(run, time));
-        let (left, weights) = (grid.measure(left), grid.weights());
+        let (mut left, mut weights) = (grid.measure(left), grid.weights());
+        // If it is ahead of its load, the load that its last steps went with was not recorded.
+        let unknown = (-fit.delay() / grid.step).max(0) as usize;
+        for (left, weights) in left.iter_mut().zip(&mut weights) {
+            let known = left.len().saturating_sub(unknown).max(1);
+            left.values.truncate(known);
+            weights.truncate(known);
+        }
         let mut own = Self { timezone: grid.timezone().clone(), ..Self::default() };
         if has_cycles {
             let found = Periods::of_calendar(&grid.in_local_time(&left), &weights).calendar;
