@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::model::{ActionType, Edit};
 use crate::trace::{ABSENT, Catalog, Manifest, ManifestId, Measure, ObjectId, Requests, Resource, Spec};
@@ -94,8 +95,8 @@ impl Member {
 pub struct ObservedStep {
     /// Unix seconds.
     pub time: i64,
-    /// In the order of their fields.
-    pub edits: Vec<Edit>,
+    /// In the order of their fields. Most steps have one.
+    pub edits: SmallVec<[Edit; 1]>,
 }
 
 /// What one input trace did in one scope.

@@ -74,7 +74,7 @@ impl<'a> Explorer<'a> {
             let first = index.intern(&path.opening);
             let last = path.steps.iter().fold(first, |state, step| {
                 let exits = observed.entry(state).or_default();
-                match exits.iter_mut().find(|(edits, _)| *edits == step.edits) {
+                match exits.iter_mut().find(|(edits, _)| **edits == *step.edits) {
                     Some((_, times_seen)) => *times_seen += 1,
                     None => exits.push((&step.edits, 1)),
                 }

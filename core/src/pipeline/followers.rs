@@ -127,6 +127,7 @@ impl Followers {
                 });
             }
         }
+        drop(histories);
         Ok(Self { controllers: config.autoscaler.fit(&scaled, input.origin)?, loads, listed, plans })
     }
 

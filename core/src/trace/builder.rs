@@ -153,9 +153,9 @@ impl TraceBuilder {
             catalog: Arc::new(self.catalog),
             start,
             end,
-            changes: self.changes,
+            changes: self.changes.into(),
             lifecycles: self.lifecycles,
-            gauges,
+            gauges: Arc::new(gauges),
             holes: Vec::new(),
             timezone: Default::default(),
         };

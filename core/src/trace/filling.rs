@@ -1,6 +1,7 @@
 //! The holes of a trace, and what a generator is shown in their place.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::{Change, Gauge, Hole, Measure, ObjectId, Spec, Trace};
 use crate::calendar::{DAY, WEEK};
@@ -80,7 +81,7 @@ impl Trace {
             ));
         }
         let parts = self.stand_ins();
-        self.changes = self.known_changes();
+        self.changes = self.known_changes().into();
         let replicas = self.histories(Measure::Replicas);
         let mut fillings = Vec::new();
         for (workload, _) in self.catalog.workloads() {
@@ -95,11 +96,11 @@ impl Trace {
             }
         }
         fillings.sort_by_key(|(time, ..)| *time);
-        self.changes = self.with_fillings(fillings);
+        self.changes = self.with_fillings(fillings).into();
         let gauges = self.gauges.iter().map(|(workload, gauge)| {
             (*workload, Gauge { utilization: self.filled(&gauge.utilization, &parts), ..Gauge::default() })
         });
-        self.gauges = gauges.collect();
+        self.gauges = Arc::new(gauges.collect());
         self.window(self.start, self.end)
     }
 

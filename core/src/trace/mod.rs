@@ -88,9 +88,10 @@ pub struct Trace {
     catalog: Arc<Catalog>,
     start: i64,
     end: i64,
-    changes: Vec<Change>,
+    /// The changes and the gauges are most of its memory, so its clones share them.
+    changes: Arc<Vec<Change>>,
     lifecycles: Lifecycles,
-    gauges: Gauges,
+    gauges: Arc<Gauges>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     holes: Vec<Hole>,
     #[serde(default, skip_serializing_if = "Timezone::is_default")]
@@ -126,9 +127,9 @@ impl Trace {
             catalog: source.catalog().clone(),
             start: start.unwrap_or(ending.end),
             end: ending.end,
-            changes,
+            changes: changes.into(),
             lifecycles: std::mem::take(&mut ending.lifecycles),
-            gauges: std::mem::take(&mut ending.gauges),
+            gauges: std::mem::take(&mut ending.gauges).into(),
             holes: std::mem::take(&mut ending.holes),
             timezone: Timezone::default(),
         };
@@ -138,7 +139,7 @@ impl Trace {
     /// The same trace with no [gauges](Self::gauges), which may be most of its memory.
     #[must_use]
     pub fn without_gauges(self) -> Self {
-        Self { gauges: Gauges::new(), ..self }
+        Self { gauges: Arc::default(), ..self }
     }
 
     /// What the ids in the changes stand for.
@@ -217,7 +218,7 @@ impl Trace {
     /// The same trace, with other replicas in each change for which `replicas` gives any.
     pub(crate) fn with_replicas(&self, replicas: impl Fn(&Change) -> Option<u32>) -> Self {
         let (mut live, mut changes) = (vec![None; self.catalog.objects().len()], Vec::new());
-        for change in &self.changes {
+        for change in self.changes() {
             let Some(replicas) = replicas(change) else {
                 changes.push(change.clone());
                 continue;
@@ -228,7 +229,15 @@ impl Trace {
             }
         }
         let (catalog, holes, timezone) = (self.catalog.clone(), self.holes.clone(), self.timezone.clone());
-        Self { catalog, changes, lifecycles: Lifecycles::new(), gauges: Gauges::new(), holes, timezone, ..*self }
+        Self {
+            catalog,
+            changes: changes.into(),
+            lifecycles: Lifecycles::new(),
+            gauges: Arc::default(),
+            holes,
+            timezone,
+            ..*self
+        }
     }
 
     /// Whether any object has [`Trace::SIMULATED_ANNOTATION`].
@@ -314,7 +323,7 @@ impl EventSource for Trace {
         Ok(Ending {
             end: self.end,
             lifecycles: self.lifecycles.clone(),
-            gauges: self.gauges.clone(),
+            gauges: self.gauges().clone(),
             holes: self.holes.clone(),
             events,
             ..Ending::default()

@@ -24,7 +24,7 @@ impl Trace {
             .into_iter()
             .for_each(|(gvk, paths)| builder.declare_templates(gvk, paths));
         builder.advance(self.start)?;
-        for change in &self.changes {
+        for change in self.changes() {
             builder.advance(change.time)?;
             let Some(spec) = &change.to else {
                 builder.copy(&self.catalog, change.object, None);
@@ -47,7 +47,7 @@ impl Trace {
     }
 
     fn copy_gauges(&self, builder: &mut TraceBuilder, start: i64, end: i64) -> Result<(), String> {
-        for (workload, gauge) in &self.gauges {
+        for (workload, gauge) in self.gauges() {
             if let Some(workload) = builder.catalog().find(self.catalog.key(*workload)) {
                 builder.set_gauge(workload, gauge.window(start, end))?;
             }
@@ -64,7 +64,7 @@ impl Trace {
     pub(crate) fn with_late_objects_in_opening(mut self) -> Self {
         if self.has_only_late_objects() {
             let start = self.start;
-            self.changes.iter_mut().for_each(|change| change.time = start);
+            Arc::make_mut(&mut self.changes).iter_mut().for_each(|change| change.time = start);
         }
         self
     }

@@ -1,5 +1,6 @@
 use std::collections::HashMap;
 
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::summary::mean;
@@ -50,7 +51,7 @@ fn scores(comparison: &Comparison<'_>, measure: Measure) -> Vec<Score> {
     let has_run = |history: &History| history.iter().any(|series| series.changes() >= CLOSE_COPY.length);
     let score = |made: &[History]| {
         if has_run(&known) && made.iter().any(has_run) {
-            Ok(mean(made.iter().map(copied)))
+            Ok(mean(made.par_iter().map(copied).collect::<Vec<_>>()))
         } else {
             Err(format!("it needs a workload with {} changes on each side", CLOSE_COPY.length))
         }

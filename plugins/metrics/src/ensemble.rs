@@ -1,5 +1,6 @@
 //! The samples as a forecast: their band, and their error.
 
+use rayon::prelude::*;
 use skx_core::summary::{quantile, sample_quantile, sorted};
 use skx_core::{Band, Comparison, Measure};
 
@@ -23,7 +24,7 @@ impl Ensemble {
     pub fn of(comparison: &Comparison<'_>, measure: Measure) -> Self {
         let (workloads, span) = (compared_workloads(comparison), comparison.real.duration());
         let of = |trace| totals(trace, &workloads, measure, span, GRID_POINTS);
-        Self::of_values(span, of(comparison.real), comparison.samples.iter().map(of).collect())
+        Self::of_values(span, of(comparison.real), comparison.samples.par_iter().map(of).collect())
     }
 
     /// From the real values at the grid points, and each sample's.

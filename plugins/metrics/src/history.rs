@@ -1,5 +1,6 @@
 //! One measure of each workload over time: what the realism metrics compare.
 
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::{Comparison, Measure, ObjectKey, Score, Spec, StepSeries, Trace};
@@ -62,7 +63,8 @@ impl Histories {
     fn read_with(read: Reader, comparison: &Comparison<'_>, measure: Measure) -> Result<Self, String> {
         let (workloads, span) = (compared_workloads(comparison), comparison.real.duration());
         let real = read(comparison.real, &workloads, measure, span);
-        let samples: Vec<_> = comparison.samples.iter().map(|sample| read(sample, &workloads, measure, span)).collect();
+        let samples: Vec<_> =
+            comparison.samples.par_iter().map(|sample| read(sample, &workloads, measure, span)).collect();
         if workloads.is_empty() {
             Err("there is no workload to compare".to_owned())
         } else if samples.iter().flatten().chain(&real).all(|series| series.changes() == 0)

@@ -1,3 +1,4 @@
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::summary::mean;
@@ -57,7 +58,7 @@ fn share(comparison: &Comparison<'_>, measure: Measure) -> Result<f64, String> {
         }
         (all > 0.0).then_some(invented / all)
     };
-    let shares: Vec<_> = comparison.samples.iter().map(of_sample).collect();
+    let shares: Vec<_> = comparison.samples.par_iter().map(of_sample).collect();
     if shares.iter().all(Option::is_none) {
         return Err(format!("no sample requests {}", measure.name()));
     }

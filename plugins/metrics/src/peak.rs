@@ -1,3 +1,4 @@
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::summary::{mean, quantile, sorted};
@@ -38,7 +39,7 @@ fn scores(comparison: &Comparison<'_>, measure: Measure) -> Vec<Score> {
         if real == 0.0 {
             return Err(format!("the real total of {} is always 0", measure.name()));
         }
-        let samples: Vec<_> = samples.iter().map(|sample| stretches(sample, span)).collect();
+        let samples: Vec<_> = samples.par_iter().map(|sample| stretches(sample, span)).collect();
         let peaks = sorted(samples.iter().map(|sample| highest(sample)));
         Ok([
             quantile(&peaks, 0.5) / real,

@@ -1,3 +1,4 @@
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::summary::mean;
@@ -44,7 +45,7 @@ impl Metric for Shape {
 fn scores(comparison: &Comparison<'_>, measure: Measure) -> Vec<Score> {
     let distances = Histories::of(comparison, measure).map(|Histories { real, samples, span }| {
         let real = Features::of(&real, span, measure);
-        samples.iter().map(|sample| real.distances(&Features::of(sample, span, measure))).collect::<Vec<_>>()
+        samples.par_iter().map(|sample| real.distances(&Features::of(sample, span, measure))).collect::<Vec<_>>()
     });
     let distances = distances.as_ref().map_err(String::clone);
     let part = |(index, name): (usize, &str)| {

@@ -10,8 +10,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use skx_core::summary::{SAMPLES_FOR_A_BAND, mean_if_any};
 use skx_core::{
-    Config, Cut, FigureData, Measure, PluginKind, Progress, Resampler, Result, Seconds, Seed, Trace, build_plugin,
-    catching, plugins,
+    Config, Cut, FigureData, Measure, PluginKind, Progress, Resampler, Result, Seed, Trace, build_plugin, catching,
+    plugins,
 };
 
 pub use self::verdict::Trust;
@@ -24,6 +24,11 @@ use crate::spec::task::CutTrace;
 const OF_REPLICAS: [&str; 5] = ["shape", "forecast", "copied", "coupling", "echo"];
 /// These also score what is requested.
 const OF_ALL: [&str; 4] = ["total", "peak", "invented", "arrivals"];
+
+/// A held-back part ends after this many changes, since all its samples are in memory at once.
+const MAX_HELD_BACK: usize = 1_000_000;
+/// Each part has a model of the recordings. Those that are made at once have about this many changes and readings.
+const MAX_AT_ONCE: usize = 8_000_000;
 
 /// Each score's mean over the held-back parts that have it.
 type Scores = BTreeMap<String, Option<f64>>;
@@ -80,9 +85,11 @@ impl Check {
         let baselines = catching(|| Ok(baselines(recordings.len() > 1)))?;
         let resamplers = baselines.iter().map(|name| Generator::Resampler(json!(name)));
         let trials: Vec<Trial> = [Generator::Config(json!(config))].into_iter().chain(resamplers).map(trial).collect();
-        let parts: Vec<(usize, f64, Cut)> = (0..recordings.len())
+        let parts: Vec<(usize, f64, i64)> = (0..recordings.len())
             .flat_map(|index| {
-                cuts.iter().filter_map(move |&cut| Some((index, cut, known_tail(&recordings[index].1, cut)?)))
+                cuts.iter().filter_map(move |&cut| {
+                    Some((index, cut, held_back_seconds(&recordings[index].1, cut, MAX_HELD_BACK)?))
+                })
             })
             .collect();
 
@@ -90,11 +97,11 @@ impl Check {
         let truths = recordings.iter().map(|(_, trace)| trace.clone().without_gauges().with_holes_filled());
         let truths: Vec<Trace> = truths.collect::<Result<_>>()?;
         progress.begin("continuing the recordings", parts.len() as u64);
-        let try_part = |&(index, share, tail): &(usize, f64, Cut)| {
+        let try_part = |&(index, share, seconds): &(usize, f64, i64)| {
             let (name, trace) = &recordings[index];
             let prior: Vec<_> = recordings[..index].iter().chain(&recordings[index + 1..]).collect();
-            let (prefix, _) = Cut::Share(share).split(trace, Some(tail))?;
-            let (_, tail) = Cut::Share(share).split(&truths[index], Some(tail))?;
+            let at = cut_time(trace, share);
+            let (prefix, tail) = (trace.window(trace.start(), at)?, truths[index].window(at, at + seconds)?);
             let cut = CutTrace::new(prefix, tail, &prior).map_err(|error| error.within(name))?;
             let seed = Seed(1).derive("recording", index).derive("cut", cut.prefix.duration() as usize);
             let findings = trials.iter().map(|trial| trial.continue_trace(&cut, seed, &Folders::default(), program));
@@ -106,8 +113,10 @@ impl Check {
             Ok((part, findings))
         };
         // Collected in two steps so that the error is the first part's, whatever the threads do.
-        let tried: Vec<Result<_>> = parts.par_iter().map(try_part).collect();
-        let (held_back, findings): (Vec<_>, Vec<_>) = tried.into_iter().collect::<Result<_>>()?;
+        let try_at_once = |parts: &[_]| parts.par_iter().map(try_part).collect::<Vec<Result<_>>>();
+        let at_once = MAX_AT_ONCE / recordings.iter().map(|(_, trace)| size(trace)).sum::<usize>().max(1);
+        let tried = parts.chunks(at_once.max(1)).flat_map(try_at_once);
+        let (held_back, findings): (Vec<_>, Vec<_>) = tried.collect::<Result<_>>()?;
 
         let scores_of =
             |generator: usize| means(&findings.iter().map(|part: &Vec<_>| &part[generator]).collect::<Vec<_>>());
@@ -124,14 +133,24 @@ impl Check {
     }
 }
 
-/// What is held back after a cut. It ends before a hole, which holds no truth, unless that is under a twentieth of it.
-/// `None` if less than a third is left, or if the cut is in such a hole.
-fn known_tail(trace: &Trace, cut: f64) -> Option<Cut> {
-    let [before, whole] = [cut, Check::TAIL].map(|share| (trace.duration() as f64 * share) as i64);
-    let (from, until) = (trace.start() + before, trace.start() + before + whole);
-    let hole = trace.holes().iter().find(|hole| 20 * hole.overlap(from, until) >= whole);
+fn cut_time(trace: &Trace, share: f64) -> i64 {
+    trace.start() + (trace.duration() as f64 * share) as i64
+}
+
+/// Its changes, and its readings of utilization.
+fn size(trace: &Trace) -> usize {
+    trace.changes().len() + trace.gauges().values().map(|gauge| gauge.utilization.points().len()).sum::<usize>()
+}
+
+/// How long the part after a cut lasts. It ends before a hole, which holds no truth, unless that is under a twentieth of
+/// it. `None` if less than a third is then left, or if the cut is in such a hole.
+fn held_back_seconds(trace: &Trace, cut: f64, max_changes: usize) -> Option<i64> {
+    let (from, whole) = (cut_time(trace, cut), cut_time(trace, Check::TAIL) - trace.start());
+    let first = trace.changes().partition_point(|change| change.time <= from);
+    let whole = trace.changes().get(first + max_changes).map_or(whole, |last| whole.min(last.time - from));
+    let hole = trace.holes().iter().find(|hole| 20 * hole.overlap(from, from + whole) >= whole);
     let seconds = hole.map_or(whole, |hole| hole.from - 1 - from);
-    (seconds >= 1 && 3 * seconds >= whole).then_some(Cut::Time(Seconds(seconds)))
+    (from > trace.start() && seconds >= 1 && 3 * seconds >= whole).then_some(seconds)
 }
 
 /// The names of the resamplers that can run.
@@ -177,7 +196,7 @@ fn means(parts: &[&Findings]) -> Scores {
 fn count_around(recordings: &[(String, Trace)], share: f64, times: fn(&Trace) -> Vec<i64>) -> (usize, usize) {
     let (mut before, mut after) = (0, 0);
     for (_, trace) in recordings {
-        let cut = trace.start() + (trace.duration() as f64 * share) as i64;
+        let cut = cut_time(trace, share);
         times(trace).into_iter().for_each(|time| if time <= cut { before += 1 } else { after += 1 });
     }
     (before, after)
@@ -187,4 +206,18 @@ fn arrival_times(trace: &Trace) -> Vec<i64> {
     let created = trace.transitions().filter(|(before, change)| before.is_none() && change.time > trace.start());
     let arrivals = created.filter(|(_, change)| trace.catalog().key(change.object).is_job_or_pod());
     arrivals.map(|(_, change)| change.time).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use skx_core::fixtures::replica_trace;
+
+    use super::*;
+
+    #[test]
+    fn a_held_back_part_ends_early_where_it_would_have_too_many_changes() {
+        let changes = Vec::from_iter((0..100).map(|index| (10 * index, 1 + index as u32 % 2)));
+        let trace = replica_trace(&[("web", &changes)], 1000).unwrap();
+        assert_eq!([100, 4].map(|most| held_back_seconds(&trace, 0.5, most)), [Some(300), Some(50)]);
+    }
 }

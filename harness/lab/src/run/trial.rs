@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -102,7 +103,7 @@ impl Trial {
             folders.keep_in.iter().try_for_each(|folder| exchange.save(folder, cut, samples))?;
             self.score(cut, samples, graphs, exchange)
         };
-        let (seconds, indices) = (cut.tail.duration(), 0..self.samples);
+        let seconds = cut.tail.duration();
         match &*self.generator {
             Generator::Study { .. } => Err(Error::Input("a study continues no trace".into())),
             Generator::Command(command) => score(&exchange.samples(command, cut, self.samples, seed)?, &[]),
@@ -111,7 +112,7 @@ impl Trial {
                 let sample = |index| {
                     resampler.continuation_given(&cut.prefix, &cut.prior, seconds, seed.derive("sample", index))
                 };
-                score(&indices.map(sample).collect::<Result<Vec<_>>>()?, &[])
+                score(&self.samples_by(sample)?, &[])
             }
             Generator::Config(settings) => {
                 let config = Config::from_settings(settings.clone()).map_err(refused)?;
@@ -126,10 +127,15 @@ impl Trial {
                     let trace = Trace::collect(&model.sample(index, options.length)?)?;
                     Ok(if self.ignores_demand { trace.without_gauges() } else { trace })
                 };
-                let findings = score(&indices.map(sample).collect::<Result<Vec<_>>>()?, model.graphs())?;
+                let findings = score(&self.samples_by(sample)?, model.graphs())?;
                 Ok(Findings { contraction_faults: model.contraction_faults(), ..findings })
             }
         }
+    }
+
+    fn samples_by(&self, sample: impl Fn(usize) -> Result<Trace> + Send + Sync) -> Result<Vec<Trace>> {
+        // Collected in two steps so that the error is the first sample's, whatever the threads do.
+        (0..self.samples).into_par_iter().map(sample).collect::<Vec<_>>().into_iter().collect()
     }
 
     fn score(

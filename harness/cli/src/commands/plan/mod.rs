@@ -90,9 +90,7 @@ impl Plan {
         let model = self.model(traces.clone(), &config, scenario, terminal)?;
         warn_about_input(&model, terminal)?;
         self.simkube.warn_about_removals(&model.observed().catalog, terminal);
-        let check = Check::run(&recordings, &Check::CUTS, &config, &PROGRAM, terminal)?;
-        drop(recordings);
-
+        let is_simulated = traces.iter().any(Trace::is_simulated);
         let (first, _) = self.sample(&model, 0)?;
         first.notes.iter().for_each(|note| terminal.note(note));
         let pools = &Pool::of(&nodes, |key| first.reads_node_label(key));
@@ -103,18 +101,24 @@ impl Plan {
             boot_delay: Some(self.cluster.boot_millis()),
             repeats: self.duration.0 % DAY == 0,
         };
-        let replay = |model: &Model| self.replay(model, &nodes, &questions, check.simulated, terminal);
+        let replay = |model: &Model| self.replay(model, &nodes, &questions, is_simulated, terminal);
         let (digests, endings) = replay(&model)?;
-        let baseline = scenario.map(|_| replay(&self.model(traces, &config, None, terminal)?)).transpose()?;
-
         let summary = |digests| Summary { runs: Vec::from_iter(digests), pools };
+        let worst = Trace::collect(&self.dated_sample(&model, summary(&digests).worst())?)?;
+        let reach = Reach::of(&model, &Vec::from_iter(&endings), model.sample(0, self.length())?.highest_factor(), 1.0);
+        let doubts = doubts_about_date(&model, self.date(), self.length());
+        // The models of a large recording would not fit in memory together.
+        drop(model);
+        let baseline = scenario.map(|_| replay(&self.model(traces, &config, None, terminal)?)).transpose()?;
+        let check = Check::run(&recordings, &Check::CUTS, &config, &PROGRAM, terminal)?;
+
         let findings = Findings {
             summary: summary(&digests),
             baseline: baseline.as_ref().map(|(digests, _)| summary(digests)),
-            reach: Reach::of(&model, &Vec::from_iter(&endings), model.sample(0, self.length())?.highest_factor(), 1.0),
-            doubts: doubts_about_date(&model, self.date(), self.length()).into_iter().map(|(_, doubt)| doubt).collect(),
+            reach,
+            doubts: doubts.into_iter().map(|(_, doubt)| doubt).collect(),
             check: &check,
-            recordings: model.observed().traces.len(),
+            recordings: recordings.len(),
             scenario: self.what_if.describe(false),
             start: self.date(),
             timezone: self.calendar.timezone(),
@@ -123,7 +127,6 @@ impl Plan {
             wait_limit: self.wait_limit,
             max_nodes: self.max_nodes,
         };
-        let worst = self.dated_sample(&model, findings.summary.worst())?;
         folder.write_page_with(&findings.page()?, || {
             let provided = &self.simkube.provided;
             Ok(vec![worst_file.draft(|out| simkube::write_file(Provenance::Generated, provided, &worst, out))?.0])

@@ -58,9 +58,9 @@ impl Autoscaler for Empirical {
             let is_continued = origin == Origin::LastState && own.records.len() == 1;
             History::of(own, &ticks, if is_continued { self.recency.0 } else { 0.0 })
         };
-        let histories: Vec<History> = workloads.par_iter().map(history).collect();
+        let mut histories: Vec<History> = workloads.par_iter().map(history).collect();
         let mut fitted = Fitted {
-            hazards: Hazards::fit(histories.iter().map(|history| &history.exposures[..])),
+            hazards: Hazards::fit(histories.iter_mut().map(|history| std::mem::take(&mut history.exposures)).collect()),
             histories,
             hpas: workloads.iter().map(|own| own.hpas.clone()).collect(),
             shared_luck: vec![0.0; workloads.len()],
