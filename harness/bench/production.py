@@ -64,3 +64,4 @@ def production(bench: Bench) -> Iterator[Row]:
     simulated.restless(bench.folder / "table.csv", 2000, 28)
     imported = bench.skx("import csv table.csv --assume cpu=1 --out restless.sktrace", 1)
     yield ["`import`, 20 million changes", str(imported)]
+    yield ["`plan`, 20 million changes", str(bench.skx(f"plan restless.sktrace {PLAN}", 1))]

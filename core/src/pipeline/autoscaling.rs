@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
-use std::f64::consts::GOLDEN_RATIO;
 
 use super::Model;
 use super::followers::WorkloadPlan;
@@ -16,6 +15,7 @@ use crate::trace::{Catalog, Change, Ending, Gauge, Hpa, Measure, ObjectId, Spec}
 use crate::traits::{Controller, ControllerSeeds, Demands, Measurement, Reading, WalkStart};
 
 const NEVER: i64 = i64::MAX;
+const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
 
 pub(super) struct Autoscaling<'a> {
     model: &'a Model,

@@ -35,7 +35,7 @@ fn plain_search(trace: &Trace, config: &Config) -> Chain {
     };
     let (mut seen, mut last): (HashMap<usize, Vec<Vec<Edit>>>, _) = (HashMap::new(), 0);
     scope.paths[0].replay(|step, state| {
-        seen.entry(last).or_default().push(step.edits.clone());
+        seen.entry(last).or_default().push(step.edits.to_vec());
         last = add(&mut states, state.to_vec(), 0).expect("depth 0") as usize;
     });
     while let Some((state, depth)) = states.get(chain.len()).cloned() {

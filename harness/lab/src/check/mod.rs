@@ -8,6 +8,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
+use skx_core::calendar::HOUR;
 use skx_core::summary::{SAMPLES_FOR_A_BAND, mean_if_any};
 use skx_core::{
     Config, Cut, FigureData, Measure, PluginKind, Progress, Resampler, Result, Seed, Trace, build_plugin, catching,
@@ -126,7 +127,13 @@ impl Check {
         let changes = count_around(recordings, share, |trace| trace.replica_changes().map(|(time, ..)| time).collect());
         let arrivals = count_around(recordings, share, arrival_times);
         let evidence = Evidence { changes, arrivals, scores: &metrics, baselines: &baselines };
-        let (verdict, reasons, remarks) = judge(&evidence);
+        let (verdict, reasons, mut remarks) = judge(&evidence);
+        let is_cut_short = |&(index, cut, seconds): &(usize, f64, i64)| {
+            held_back_seconds(&recordings[index].1, cut, Trace::MAX_CHANGES) != Some(seconds)
+        };
+        remarks.extend(parts.iter().find(|part| is_cut_short(part)).map(|(.., seconds)| {
+            format!("Only about {} hours after each cut were tested, to fit in memory.", (seconds + HOUR - 1) / HOUR)
+        }));
         let passed = findings_of(&evidence).into_iter().map(|(name, (has_passed, _))| (name, has_passed)).collect();
         let simulated = recordings.iter().any(|(_, trace)| trace.is_simulated());
         Ok(Self { verdict, reasons, remarks, passed, simulated, metrics, baselines, held_back })

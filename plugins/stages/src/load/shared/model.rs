@@ -109,7 +109,7 @@ impl Decomposition {
         }
         let from = if self.origin == Origin::LastState { left[run].len() - 1 } else { 0 };
         let spread = Spread::take(&self.recorded, &mut left, (run, from), !self.periods.calendar.is_empty());
-        let cycles = Cycles { profiles, spread, start: left[run].time(from) };
+        let cycles = Cycles { profiles, spread, floor: floor(&left), start: left[run].time(from) };
         let runs = left.into_iter().map(|run| run.values).collect();
         (cycles, LoadHistory { runs, weights: self.weights.clone(), run, origin: self.origin, load })
     }
@@ -156,6 +156,8 @@ pub struct Cycles {
     /// Each as it was fitted, and as it was drawn.
     profiles: Vec<(Profile, Profile)>,
     spread: Spread,
+    /// The least that they may leave.
+    floor: f64,
     start: i64,
 }
 
@@ -164,13 +166,12 @@ pub struct Future<'a> {
     cycles: Cycles,
     forecaster: &'a dyn Forecaster,
     values: Box<dyn Iterator<Item = f64> + 'a>,
-    floor: f64,
 }
 
-/// The least that a forecast of `history` may have. A load of bursts lies near its lowest most of the time, and the fall
+/// The least that a forecast of `runs` may have. A load of bursts lies near its lowest most of the time, and the fall
 /// at a burst's end must not be taken from there. So the room below shrinks as the median nears the lowest.
-fn floor(history: &LoadHistory) -> f64 {
-    let values = || history.runs.iter().flatten().copied();
+fn floor(runs: &[GridSeries]) -> f64 {
+    let values = || runs.iter().flat_map(|run| run.values.iter().copied());
     let ((low, high), middle) = (extremes(values()), median(values()).unwrap_or_default());
     if middle - low < high - middle {
         low - REACH * (high - low) * ((middle - low) / (high - middle)).powi(2)
@@ -181,12 +182,7 @@ fn floor(history: &LoadHistory) -> f64 {
 
 impl<'a> Future<'a> {
     pub fn new((cycles, history): (Cycles, LoadHistory), forecaster: &'a dyn Forecaster, sample: Seed) -> Self {
-        Self {
-            cycles,
-            forecaster,
-            floor: floor(&history),
-            values: forecaster.draw(history, sample.derive("forecaster", 0)),
-        }
+        Self { cycles, forecaster, values: forecaster.draw(history, sample.derive("forecaster", 0)) }
     }
 
     /// The load at the local `time`, which is a step after that of the last call.
@@ -200,6 +196,6 @@ impl<'a> Future<'a> {
             share * drawn.at(time) + (1.0 - share) * fitted.at(time)
         };
         let cycles: f64 = self.cycles.profiles.iter().map(swing).sum();
-        cycles + self.cycles.spread.next(time, cycles, left.max(self.floor))
+        cycles + self.cycles.spread.next(time, cycles, left.max(self.cycles.floor))
     }
 }
