@@ -21,7 +21,8 @@ pub enum Cut {
 }
 
 impl Cut {
-    fn seconds(self, trace: &Trace) -> i64 {
+    /// How many seconds of `trace` that is.
+    pub fn seconds(self, trace: &Trace) -> i64 {
         match self {
             Self::Share(share) => (trace.duration() as f64 * share) as i64,
             Self::Time(time) => time.0,

@@ -141,7 +141,7 @@ impl Check {
 }
 
 fn cut_time(trace: &Trace, share: f64) -> i64 {
-    trace.start() + (trace.duration() as f64 * share) as i64
+    trace.start() + Cut::Share(share).seconds(trace)
 }
 
 /// Its changes, and its readings of utilization.
@@ -152,7 +152,7 @@ fn size(trace: &Trace) -> usize {
 /// How long the part after a cut lasts. It ends before a hole, which holds no truth, unless that is under a twentieth of
 /// it. `None` if less than a third is then left, or if the cut is in such a hole.
 fn held_back_seconds(trace: &Trace, cut: f64, max_changes: usize) -> Option<i64> {
-    let (from, whole) = (cut_time(trace, cut), cut_time(trace, Check::TAIL) - trace.start());
+    let (from, whole) = (cut_time(trace, cut), Cut::Share(Check::TAIL).seconds(trace));
     let first = trace.changes().partition_point(|change| change.time <= from);
     let whole = trace.changes().get(first + max_changes).map_or(whole, |last| whole.min(last.time - from));
     let hole = trace.holes().iter().find(|hole| 20 * hole.overlap(from, from + whole) >= whole);

@@ -108,13 +108,14 @@ impl Plan {
         let reach = Reach::of(&model, &Vec::from_iter(&endings), model.sample(0, self.length())?.highest_factor(), 1.0);
         let doubts = doubts_about_date(&model, self.date(), self.length());
         // The models of a large recording would not fit in memory together.
-        drop(model);
+        drop((model, endings));
         let baseline = scenario.map(|_| replay(&self.model(traces, &config, None, terminal)?)).transpose()?;
+        let baseline = baseline.map(|(digests, _)| digests);
         let check = Check::run(&recordings, &Check::CUTS, &config, &PROGRAM, terminal)?;
 
         let findings = Findings {
             summary: summary(&digests),
-            baseline: baseline.as_ref().map(|(digests, _)| summary(digests)),
+            baseline: baseline.as_ref().map(summary),
             reach,
             doubts: doubts.into_iter().map(|(_, doubt)| doubt).collect(),
             check: &check,

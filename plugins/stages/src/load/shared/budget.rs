@@ -31,10 +31,10 @@ const CANDIDATES: usize = 8;
 
 pub fn has_budget(runs: &[Run<'_>]) -> bool {
     let changes: usize = runs.iter().flat_map(|run| &run.replicas).map(|own| own.changes()).sum();
-    let cancel_out = median_share(runs, |duration| duration / TIMES).is_some_and(|share| share < MAX_SHARE);
+    let cancel_out = || median_share(runs, |duration| duration / TIMES).is_some_and(|share| share < MAX_SHARE);
     // So do the days of regions around the world, but those have nothing to trade from one day to the next.
-    let only_by_the_clock = median_share(runs, |_| DAY).is_some_and(|share| share > INDEPENDENT_SHARE);
-    changes >= MIN_CHANGES && cancel_out && !only_by_the_clock
+    let only_by_the_clock = || median_share(runs, |_| DAY).is_some_and(|share| share > INDEPENDENT_SHARE);
+    changes >= MIN_CHANGES && cancel_out() && !only_by_the_clock()
 }
 
 /// Of the moves over a `lag`, which is given a run's duration. `None` if too few have any.
