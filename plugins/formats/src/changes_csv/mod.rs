@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 use skx_core::{Notes, Resource};
+use smallvec::SmallVec;
 
 pub use self::cells::COLUMNS;
 use self::cells::{FIRST_VALUE, RUN, UTILIZATION, fact_in, facts_of, hpa_cell, hpa_in, kind_in, percent};
@@ -155,8 +156,8 @@ impl<'a> Reader<'a> {
     }
 
     /// For each workload of a row: its place among the columns of a wide table, its list of facts, and its utilization.
-    fn workloads_in(&mut self, row: &Row<'_>, notes: &mut Notes) -> Result<Vec<RowOf>, String> {
-        let mut workloads = Vec::new();
+    fn workloads_in(&mut self, row: &Row<'_>, notes: &mut Notes) -> Result<SmallVec<[RowOf; 1]>, String> {
+        let mut workloads = SmallVec::<[RowOf; 1]>::new();
         for (place, (_, column)) in self.layout.wide.iter().enumerate() {
             let replicas = fact_in(row, *column, notes, |text| self.layout.replicas(text).map(Fact::Replicas))?;
             workloads.push((Some(place), self.lists.add(replicas.as_slice()), None));

@@ -7,7 +7,7 @@ use skx_core::summary::median;
 use skx_core::{Lifecycle, Notes};
 
 use crate::facts::{Fact, FactLists, Statement};
-use crate::table::{Labels, Times};
+use crate::table::{Labels, Times, distinct};
 use crate::timeline::{Kind, MAIN_CONTAINER, Timeline};
 
 /// In seconds. Through a shorter gap, the last values are a fair guess.
@@ -62,11 +62,7 @@ impl Rows {
     }
 
     pub fn add_to(mut self, timeline: &mut Timeline, lists: &FactLists, times: &Times, notes: &mut Notes) {
-        let mut seen: Vec<i64> =
-            std::mem::take(&mut self.numbers).into_iter().map(|row| times.seconds[row as usize]).collect();
-        seen.sort_unstable();
-        seen.dedup();
-        seen.shrink_to_fit();
+        let seen = distinct(std::mem::take(&mut self.numbers).into_iter().map(|row| times.seconds[row as usize]));
         seen.iter().for_each(|time| timeline.cover(*time));
         if let Some(step) = self.polling_step(lists, &seen) {
             timeline.add_holes(&seen, (step, SHORTEST_HOLE.max(step.saturating_mul(3))), notes);

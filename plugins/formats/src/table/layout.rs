@@ -172,7 +172,7 @@ impl<'a, const N: usize> Layout<'a, N> {
     pub fn push_time_in(&self, column: usize, row: &Row<'_>, times: &mut TimeColumn) -> Result<(), String> {
         row.required(column, |text| {
             times
-                .push(text, self.number(text).ok(), row.line())
+                .push(text, || self.number(text).ok(), row.line())
                 .or_else(|cause| self.normalise(self.mark, text).and(Err(cause)))
         })
     }

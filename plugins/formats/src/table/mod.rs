@@ -18,7 +18,7 @@ pub use self::layout::{ALL_COLUMNS, Dialect, Layout, UNUSED_COLUMNS, is_no_value
 pub use self::numbers::DecimalMark;
 pub use self::odd_times::is_night_of_clock_change;
 pub use self::remedy::Remedy;
-pub use self::times::{DateOrder, TimeColumn, TimeUnit, Times, read_date};
+pub use self::times::{DateOrder, TimeColumn, TimeUnit, Times, distinct, read_date};
 use crate::input::Input;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
@@ -38,6 +38,8 @@ pub struct Table<'a> {
 /// One row that is not empty.
 pub struct Row<'a> {
     record: &'a ByteRecord,
+    /// All its cells, if they are UTF-8. Checking that once is quicker than cell by cell.
+    utf8: Option<&'a str>,
     header: &'a [String],
     mark: (DecimalMark, bool),
 }
@@ -61,11 +63,13 @@ fn cell(record: &ByteRecord, column: usize) -> Cow<'_, str> {
 }
 
 /// A cell without what is around its value.
+#[inline]
 fn bare(whole: &str) -> &str {
     let is_plain = |end: Option<&u8>| end.is_none_or(u8::is_ascii_alphanumeric);
-    if is_plain(whole.as_bytes().first()) && is_plain(whole.as_bytes().last()) {
-        return whole;
-    }
+    if is_plain(whole.as_bytes().first()) && is_plain(whole.as_bytes().last()) { whole } else { unwrapped(whole) }
+}
+
+fn unwrapped(whole: &str) -> &str {
     let is_blank = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '\u{1a}' | '\0');
     let trimmed = whole.trim_matches(is_blank);
     // Quotes survive after a space, and spreadsheets mark text as ="..." or with an apostrophe.
@@ -129,7 +133,7 @@ impl<'a> Table<'a> {
         }
         for index in 0..=title_rows {
             table.advance()?;
-            if index < title_rows && !table.is_blank() {
+            if index < title_rows && !table.row().is_blank() {
                 notes.count("rows above the header are skipped", || table.row().place());
             }
         }
@@ -194,12 +198,9 @@ impl<'a> Table<'a> {
         self.reader.read_byte_record(&mut self.record).map_err(|error| format!("line {line}: {error}"))
     }
 
-    fn is_blank(&self) -> bool {
-        (0..self.record.len()).all(|column| cell(&self.record, column).is_empty())
-    }
-
     fn row(&self) -> Row<'_> {
-        Row { record: &self.record, header: &self.header, mark: self.decimal_mark() }
+        let utf8 = str::from_utf8(self.record.as_slice()).ok();
+        Row { record: &self.record, utf8, header: &self.header, mark: self.decimal_mark() }
     }
 
     /// Calls `read` with each row of data. Its errors are given the line.
@@ -215,7 +216,7 @@ impl<'a> Table<'a> {
                 width > 0 && (0..width).all(|column| row.cell(column).eq_ignore_ascii_case(&self.header[column]));
             if is_header || row.cell(0).starts_with("# ") {
                 notes.count("repeated headers and comments are skipped", || row.place());
-            } else if !self.is_blank() {
+            } else if !row.is_blank() {
                 let is_ragged =
                     row.len() < width || (self.header.len()..row.len()).any(|column| !row.text(column).is_empty());
                 if width > 0 && is_ragged {
@@ -233,6 +234,10 @@ impl Row<'_> {
         self.record.len()
     }
 
+    fn is_blank(&self) -> bool {
+        (0..self.len()).all(|column| self.cell(column).is_empty())
+    }
+
     pub fn line(&self) -> u64 {
         self.record.position().map_or(0, csv::Position::line)
     }
@@ -246,8 +251,10 @@ impl Row<'_> {
     }
 
     /// The same, and seldom a copy.
+    #[inline]
     pub fn cell(&self, column: usize) -> Cow<'_, str> {
-        cell(self.record, column)
+        let whole = self.utf8.zip(self.record.range(column)).and_then(|(row, range)| row.get(range));
+        whole.map_or_else(|| cell(self.record, column), |whole| bare(whole).into())
     }
 
     /// A cell as it is in the file.

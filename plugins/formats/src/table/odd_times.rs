@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use skx_core::calendar::HOUR;
 use skx_core::{Notes, Seconds};
 
-use super::times::Times;
+use super::times::{Times, distinct};
 
 /// A shorter gap may be a pause in a recording.
 const LONG_GAP_SECONDS: i64 = 30 * 24 * HOUR;
@@ -47,9 +47,7 @@ pub(super) fn check(times: &Times, notes: &mut Notes) -> Result<(), String> {
 
 /// A time on the emptier side of the longest gap, and that gap, if it dwarfs the rest of the span.
 fn stray_time(seconds: &[i64]) -> Option<(i64, i64)> {
-    let mut sorted = seconds.to_vec();
-    sorted.sort_unstable();
-    sorted.dedup();
+    let sorted = distinct(seconds.iter().copied());
     let (before, gap) =
         sorted.windows(2).map(|pair| pair[1].saturating_sub(pair[0])).enumerate().max_by_key(|(_, gap)| *gap)?;
     let rest = sorted[sorted.len() - 1].saturating_sub(sorted[0]) - gap;

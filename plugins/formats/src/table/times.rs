@@ -1,5 +1,7 @@
 //! Times as numbers and as dates. What one cell leaves open is settled by the whole column, or refused.
 
+use std::iter::repeat_n;
+
 use jiff::civil::{Date, Time};
 use jiff::tz::{Offset, TimeZone};
 use schemars::JsonSchema;
@@ -84,8 +86,8 @@ impl TimeUnit {
 #[derive(Debug, Clone, Copy)]
 enum Stamp {
     Number(f64),
-    /// Unix seconds if the day comes first, and if the month does.
-    Date([Option<i64>; 2]),
+    /// Unix seconds if the day comes first, and if the month does. Then its nanoseconds.
+    Date([Option<i64>; 2], u32),
 }
 
 /// Rows are held until their times are settled, and this many stay within 4 GB.
@@ -94,10 +96,11 @@ const MAX_ROWS: usize = 50_000_000;
 /// The times of one file.
 #[derive(Default)]
 pub struct TimeColumn {
+    /// A poll has many rows at each time, so a cell that repeats the one above it is only counted.
     stamps: Vec<Stamp>,
+    repeats: Vec<u32>,
+    last_cell: String,
     lines: Vec<u32>,
-    /// Of dates.
-    nanoseconds: Vec<u32>,
     /// For each date order, the first cell that cannot be read in it.
     against: [Option<String>; 2],
     undecided: Option<String>,
@@ -128,16 +131,28 @@ impl Times {
 }
 
 impl TimeColumn {
-    /// Adds a cell. `number` is its value if it is a plain number.
-    pub fn push(&mut self, text: &str, number: Option<f64>, line: u64) -> Result<(), String> {
-        let stamp = number.map(Stamp::Number).or_else(|| read_date(text).map(Stamp::Date));
+    /// Adds a cell. `number` gives its value if it is a plain number.
+    pub fn push(&mut self, text: &str, number: impl FnOnce() -> Option<f64>, line: u64) -> Result<(), String> {
+        if self.lines.len() == MAX_ROWS {
+            return Err(format!("the table has more rows than the limit of {MAX_ROWS}; keep fewer days or workloads"));
+        }
+        match self.repeats.last_mut() {
+            Some(repeats) if text == self.last_cell => *repeats += 1,
+            _ => self.push_new(text, number(), line)?,
+        }
+        self.lines.push(line.try_into().unwrap_or(u32::MAX));
+        Ok(())
+    }
+
+    fn push_new(&mut self, text: &str, number: Option<f64>, line: u64) -> Result<(), String> {
+        let stamp = number.map(Stamp::Number).or_else(|| Some(Stamp::Date(read_date(text)?, nanoseconds_in(text))));
         let stamp = stamp.ok_or_else(|| {
             format!("`{text}` is neither Unix seconds nor a date and time such as 2024-03-19 23:48:58")
         })?;
         if self.stamps.first().is_some_and(|first| std::mem::discriminant(first) != std::mem::discriminant(&stamp)) {
             return Err(format!("`{text}` is not like the times above it: numbers and dates are mixed"));
         }
-        if let Stamp::Date(readings) = stamp {
+        if let Stamp::Date(readings, _) = stamp {
             let open = readings
                 .iter()
                 .zip(&mut self.against)
@@ -146,12 +161,9 @@ impl TimeColumn {
                 slot.get_or_insert_with(|| format!("line {line}: `{text}`"));
             }
         }
-        if self.stamps.len() == MAX_ROWS {
-            return Err(format!("the table has more rows than the limit of {MAX_ROWS}; keep fewer days or workloads"));
-        }
         self.stamps.push(stamp);
-        self.lines.push(line.try_into().unwrap_or(u32::MAX));
-        self.nanoseconds.extend(number.is_none().then(|| nanoseconds_in(text)));
+        self.repeats.push(1);
+        text.clone_into(&mut self.last_cell);
         Ok(())
     }
 
@@ -206,17 +218,29 @@ impl TimeColumn {
                 .find(|(least, _)| high > *least)
                 .map_or(TimeUnit::S, |found| found.1),
         };
-        let (are_dates, mut nanoseconds) = (!self.nanoseconds.is_empty(), self.nanoseconds);
-        let seconds = |stamp: Stamp| match stamp {
-            Stamp::Number(number) => {
-                nanoseconds.push(unit.nanoseconds(number));
-                unit.seconds(number)
-            }
-            Stamp::Date(readings) => readings[order as usize].unwrap_or_default(),
-        };
-        let seconds = self.stamps.into_iter().map(seconds).collect();
+        let are_dates = matches!(self.stamps.first(), Some(Stamp::Date(..)));
+        let (mut seconds, mut nanoseconds) =
+            (Vec::with_capacity(self.lines.len()), Vec::with_capacity(self.lines.len()));
+        for (stamp, repeats) in self.stamps.into_iter().zip(self.repeats) {
+            let (whole, fraction) = match stamp {
+                Stamp::Number(number) => (unit.seconds(number), unit.nanoseconds(number)),
+                Stamp::Date(readings, fraction) => (readings[order as usize].unwrap_or_default(), fraction),
+            };
+            seconds.extend(repeat_n(whole, repeats as usize));
+            nanoseconds.extend(repeat_n(fraction, repeats as usize));
+        }
         Ok(Times { seconds, nanoseconds, unit, has_given_unit, are_dates, lines: self.lines })
     }
+}
+
+/// Each of the times once, the earliest first.
+pub fn distinct(times: impl Iterator<Item = i64>) -> Vec<i64> {
+    let mut seen = Vec::new();
+    times.for_each(|time| seen.extend((seen.last() != Some(&time)).then_some(time)));
+    seen.sort_unstable();
+    seen.dedup();
+    seen.shrink_to_fit();
+    seen
 }
 
 /// The fraction after the seconds of a clock time.
@@ -313,7 +337,7 @@ mod tests {
 
     fn resolve(cells: &[&str], order: Option<DateOrder>) -> Result<Vec<i64>, String> {
         let mut column = TimeColumn::default();
-        cells.iter().zip(2..).try_for_each(|(text, line)| column.push(text, text.parse().ok(), line))?;
+        cells.iter().zip(2..).try_for_each(|(text, line)| column.push(text, || text.parse().ok(), line))?;
         Ok(column.resolve(order, None, Remedy::Flags)?.seconds)
     }
 
