@@ -24,6 +24,7 @@ pub struct Spec {
 
 impl Spec {
     /// The replicas, or one pod's request summed over its containers.
+    #[inline]
     pub fn measure(&self, measure: Measure) -> i64 {
         match measure.resource() {
             None => self.replicas.into(),

@@ -283,13 +283,11 @@ impl Trace {
 
     /// The objects that exist after all changes up to `time`, as changes at that time.
     pub fn live_at(&self, time: i64) -> Vec<Change> {
-        let past = self.changes.iter().take_while(|change| change.time <= time);
-        let latest: BTreeMap<ObjectId, &Change> = past.map(|change| (change.object, change)).collect();
-        latest
-            .into_values()
-            .filter(|change| change.to.is_some())
-            .map(|change| Change { time, ..change.clone() })
-            .collect()
+        let mut latest = vec![None; self.catalog.objects().len()];
+        for change in self.changes.iter().take_while(|change| change.time <= time) {
+            latest[change.object.index()] = change.to.is_some().then_some(change);
+        }
+        latest.into_iter().flatten().map(|change| Change { time, ..change.clone() }).collect()
     }
 
     fn clip_lifecycles(&mut self) {

@@ -1,5 +1,4 @@
-use std::collections::HashMap;
-
+use hashbrown::HashMap;
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -73,14 +72,14 @@ fn repeated(known: &History, made: &History, likeness: &Likeness) -> f64 {
     let (mut hits, mut runs) = (0u32, 0u32);
     for (known, made) in known.iter().zip(made).filter(|(_, made)| made.changes() >= likeness.length) {
         let ((known_steps, known_waits), (steps, waits)) = (changes(known), changes(made));
-        let mut waits_by_steps: HashMap<&[i64], Vec<&[f64]>> = HashMap::new();
-        for (steps, waits) in known_steps.windows(likeness.length).zip(known_waits.windows(likeness.length)) {
-            waits_by_steps.entry(steps).or_default().push(waits);
-        }
+        // A run of the input is found by its place, and points to the one before it that has the same steps.
+        let mut latest = HashMap::with_capacity(known_steps.len());
+        let earlier =
+            Vec::from_iter(known_steps.windows(likeness.length).zip(0..).map(|(run, place)| latest.insert(run, place)));
         for (steps, waits) in steps.windows(likeness.length).zip(waits.windows(likeness.length)) {
-            let mut alike = waits_by_steps.get(steps).into_iter().flatten();
-            hits +=
-                u32::from(alike.any(|known| known.iter().zip(waits).filter(is_near).count() >= likeness.near_waits));
+            let mut alike = std::iter::successors(latest.get(steps).copied(), |place: &usize| earlier[*place]);
+            let near_waits = |place: usize| known_waits[place..].iter().zip(waits).filter(is_near).count();
+            hits += u32::from(alike.any(|place| near_waits(place) >= likeness.near_waits));
             runs += 1;
         }
     }

@@ -3,9 +3,11 @@
 //! A recorded utilization may be of other containers than the HPA's, or be read at other moments. So each workload's
 //! demand gets one factor, with which Kubernetes' rule best reproduces its recorded replicas.
 
+use std::ops::ControlFlow;
+
 use rayon::prelude::*;
 use serde::Serialize;
-use skx_core::summary::{median, weighted_mean};
+use skx_core::summary::median;
 use skx_core::{DemandRecord, Hpa, Measure, Measurement, ObjectId, Observations, Result, Scoping, StepSeries, Trace};
 
 use crate::autoscaler::follow;
@@ -163,29 +165,93 @@ impl Readings {
     }
 }
 
+/// Each run, with its [`Readings::replayed`].
+type Replayed<'a> = Vec<(&'a Readings, Vec<(Reading, f64)>)>;
+
+/// The factors that may be the [`best`] for some usual one, the lowest first.
 fn try_factors(runs: &[Option<Readings>]) -> Vec<Reproduction> {
-    let steps = 2f64.log(FACTOR_STEP).round() as i32;
     let replayed =
         Vec::from_iter(runs.iter().flatten().map(|own| (own, own.replayed(MAX_READINGS.div_ceil(runs.len())))));
-    let with = |factor: f64| {
-        // The rule's replicas, the real ones, and for how long.
-        let mut rows = Vec::new();
-        for (run, readings) in &replayed {
-            let demand = Vec::from_iter(readings.iter().map(|(own, _)| (own.time, factor * own.used / own.target)));
-            let made = follow(&run.hpa, &demand, readings.first().map_or(0, |(own, _)| own.replicas), run.tick());
-            rows.extend(made.into_iter().zip(readings).map(|(made, (own, seconds))| (made, own.replicas, *seconds)));
-        }
-        let over_time = |of: fn(i64, i64) -> f64| {
-            weighted_mean(rows.iter().map(|&(made, real, seconds)| (of(made, real), seconds)))
+    let mut tried: Vec<Reproduction> = Vec::new();
+    for factor in factors() {
+        // With a larger error than another's loss, it loses to that one whatever the usual factor is.
+        let most_error = tried.iter().map(|other| other.loss(factor)).fold(f64::INFINITY, f64::min);
+        tried.extend(reproduce(&replayed, factor, most_error + 1e-9));
+    }
+    tried.sort_by(|a, b| a.factor.total_cmp(&b.factor));
+    tried
+}
+
+/// The likeliest first.
+fn factors() -> impl Iterator<Item = f64> {
+    let steps = 2f64.log(FACTOR_STEP).round() as i32;
+    [0].into_iter().chain((1..=steps).flat_map(|step| [step, -step])).map(|step| FACTOR_STEP.powi(step))
+}
+
+/// `None` as soon as the error is known to be over `most_error`.
+fn reproduce(replayed: &Replayed<'_>, factor: f64, most_error: f64) -> Option<Reproduction> {
+    let all = || replayed.iter().flat_map(|(_, readings)| readings);
+    let seconds = all().map(|(_, seconds)| seconds).sum::<f64>().max(1.0);
+    let usual = (all().map(|(own, seconds)| own.replicas as f64 * seconds).sum::<f64>() / seconds).max(1.0);
+    let (mut wrong_replica_seconds, mut exact_seconds) = (0.0, 0.0);
+    for (run, readings) in replayed {
+        let demand = readings.iter().map(|(own, _)| (own.time, factor * own.used / own.target));
+        let compare = |index: usize, made: i64| {
+            let (Reading { replicas, .. }, holds) = readings[index];
+            wrong_replica_seconds += (made - replicas).abs() as f64 * holds;
+            exact_seconds += f64::from(made == replicas) * holds;
+            let is_beaten = wrong_replica_seconds > most_error * seconds * usual;
+            if is_beaten { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        let error = over_time(|made, real| (made - real).abs() as f64) / over_time(|_, real| real as f64).max(1.0);
-        Reproduction { workload: String::new(), factor, exact: over_time(|made, real| f64::from(made == real)), error }
-    };
-    (-steps..=steps).map(|step| with(FACTOR_STEP.powi(step))).collect()
+        let opening = readings.first().map_or(0, |(own, _)| own.replicas);
+        follow(&run.hpa, demand, opening, run.tick(), compare).continue_value()?;
+    }
+    let (exact, error) = (exact_seconds / seconds, wrong_replica_seconds / seconds / usual);
+    Some(Reproduction { workload: String::new(), factor, exact, error })
+}
+
+impl Reproduction {
+    fn loss(&self, usual_factor: f64) -> f64 {
+        self.error + STRAYING * (self.factor / usual_factor).log2().abs()
+    }
 }
 
 /// `tried` is not empty.
 fn best(tried: &[Reproduction], usual: f64) -> &Reproduction {
-    let loss = |own: &Reproduction| own.error + STRAYING * (own.factor / usual).log2().abs();
-    tried.iter().fold(&tried[0], |best, own| if loss(own) < loss(best) { own } else { best })
+    tried.iter().fold(&tried[0], |best, own| if own.loss(usual) < best.loss(usual) { own } else { best })
+}
+
+#[cfg(test)]
+mod tests {
+    use skx_core::Seed;
+
+    use super::*;
+
+    #[test]
+    fn the_best_factor_is_that_of_a_search_that_gives_none_up() {
+        let (mut stream, mut given_up) = (Seed(1).stream(), 0);
+        for _ in 0..50 {
+            let (size, bias) = (20.0 * stream.uniform(), 0.4 + 2.0 * stream.uniform());
+            let reading = |index: i64| {
+                let demand = size * (1.0 + 0.5 * (index as f64 / 9.0).sin()) + stream.uniform();
+                Reading {
+                    time: 300 * index,
+                    replicas: demand as i64 + 1,
+                    used: 50.0 * bias * demand,
+                    cpu: 0,
+                    target: 50.0,
+                }
+            };
+            let (list, hpa) = ((0..100).map(reading).collect(), Hpa::new(1, 25, Some(50)));
+            let runs = [Some(Readings { list, hpa, cpu: 0, period: 300, end: 30_000 })];
+            let replayed = Vec::from_iter(runs.iter().flatten().map(|own| (own, own.replayed(MAX_READINGS))));
+            let all = Vec::from_iter(factors().filter_map(|factor| reproduce(&replayed, factor, f64::INFINITY)));
+            let kept = try_factors(&runs);
+            for usual in factors() {
+                assert_eq!(best(&kept, usual).loss(usual), best(&all, usual).loss(usual));
+            }
+            given_up += all.len() - kept.len();
+        }
+        assert!(given_up > 500, "{given_up}");
+    }
 }

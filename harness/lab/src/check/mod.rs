@@ -16,7 +16,7 @@ use skx_core::{
 };
 
 pub use self::verdict::Trust;
-use self::verdict::{Evidence, findings_of, judge};
+use self::verdict::{Evidence, OWN_PAST, findings_of, judge};
 use crate::program::Program;
 use crate::run::trial::{Findings, Folders, Trial};
 use crate::spec::generator::Generator;
@@ -84,6 +84,27 @@ impl Check {
         progress: &dyn Progress,
     ) -> Result<Self> {
         let baselines = catching(|| Ok(baselines(recordings.len() > 1)))?;
+        Self::beside(&baselines, recordings, cuts, config, program, progress)
+    }
+
+    /// The same verdict and reasons at the usual cuts, with none of the baselines that are only there to compare with.
+    pub fn for_verdict(
+        recordings: &[(String, Trace)],
+        config: &Config,
+        program: &Program,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        Self::beside(&[OWN_PAST], recordings, &Self::CUTS, config, program, progress)
+    }
+
+    fn beside(
+        baselines: &[&str],
+        recordings: &[(String, Trace)],
+        cuts: &[f64],
+        config: &Config,
+        program: &Program,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         let resamplers = baselines.iter().map(|name| Generator::Resampler(json!(name)));
         let trials: Vec<Trial> = [Generator::Config(json!(config))].into_iter().chain(resamplers).map(trial).collect();
         let parts: Vec<(usize, f64, i64)> = (0..recordings.len())

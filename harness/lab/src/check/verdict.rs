@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use skx_core::{Measure, Resource};
 
+/// The only baseline that bears on the verdict.
+pub(super) const OWN_PAST: &str = "last-window";
 /// With fewer changes on either side of the first cut, the scores are mostly chance.
 const MIN_CHANGES: usize = 30;
 /// 0.1 is right, and a few held-back parts can miss that by this much by chance.
@@ -191,7 +193,7 @@ fn coupling((error, (made, real)): (f64, (f64, f64))) -> Finding {
 /// A single workload, which has no `activity`, is far even from its own past. No generator can be asked to do better.
 fn shape_limit(evidence: &Evidence<'_>) -> f64 {
     let is_alone = evidence.scores.get("activity").is_some_and(Option::is_none);
-    let of_own_past = evidence.baselines.get("last-window").and_then(|scores| *scores.get("shape")?);
+    let of_own_past = evidence.baselines.get(OWN_PAST).and_then(|scores| *scores.get("shape")?);
     of_own_past.filter(|_| is_alone).map_or(MAX_SHAPE, |own| own.max(MAX_SHAPE))
 }
 

@@ -5,7 +5,7 @@ use skx_core::{Forecaster, LoadHistory, Seed};
 use super::moments::{Moments, usual_block};
 
 /// The shares of a surprise that may last: 1, and so many more, each this much of the one before.
-const TRIED: i32 = 12;
+const TRIED: usize = 12;
 const SPACING: f64 = 0.7;
 
 /// A random walk on blocks of recorded surprises, for a load that wanders or grows.
@@ -35,11 +35,8 @@ skx_core::register!(Forecaster, RandomWalk);
 impl Forecaster for RandomWalk {
     fn draw(&self, history: LoadHistory, seed: Seed) -> Box<dyn Iterator<Item = f64>> {
         let (mut moments, block) = (Moments::new(&history, seed), usual_block(&history));
-        let smooth = |lasting: f64| Smoothed::new(&history, lasting);
-        let error = |own: &Smoothed| moments.mean(own.surprises.iter().map(|surprise| surprise * surprise));
-        let tried = (1..=TRIED).map(|power| smooth(SPACING.powi(power)));
-        let Smoothed { lasting, surprises, level } =
-            tried.fold(smooth(1.0), |best, own| if error(&own) < error(&best) { own } else { best });
+        let lasting = best_lasting(&history, &moments);
+        let Smoothed { surprises, level } = Smoothed::new(&history, lasting);
 
         let usual = moments.mean(surprises.iter().copied());
         let variance = moments.mean(surprises.iter().map(|surprise| (surprise - usual).powi(2)));
@@ -55,9 +52,25 @@ impl Forecaster for RandomWalk {
     }
 }
 
+/// The share that leaves the smallest surprises. All are tried in one pass, since each step of one waits for the last.
+fn best_lasting(history: &LoadHistory, moments: &Moments) -> f64 {
+    let shares: [f64; TRIED + 1] = std::array::from_fn(|power| SPACING.powi(power as i32));
+    let (mut errors, mut weights) = ([0.0; TRIED + 1], moments.all.iter().map(|(_, weight)| weight));
+    for run in &history.runs {
+        let mut levels = [run[0]; TRIED + 1];
+        for (value, weight) in run[1..].iter().zip(&mut weights) {
+            for place in 0..=TRIED {
+                let surprise = value - levels[place];
+                errors[place] += surprise * surprise * weight;
+                levels[place] += shares[place] * surprise;
+            }
+        }
+    }
+    shares[(1..=TRIED).fold(0, |best, place| if errors[place] < errors[best] { place } else { best })]
+}
+
 /// A history as a level that follows it by the share `lasting` of each surprise.
 struct Smoothed {
-    lasting: f64,
     /// By moment, how far the next value was from the level.
     surprises: Vec<f64>,
     /// At the present.
@@ -75,6 +88,6 @@ impl Smoothed {
                 level = follow(level, value);
             }
         }
-        Self { lasting, surprises, level: history.past().iter().fold(history.past()[0], follow) }
+        Self { surprises, level: history.past().iter().fold(history.past()[0], follow) }
     }
 }

@@ -28,16 +28,20 @@ impl Swings {
     /// The same under so many `times` the traffic. What a reading `step` seconds later has forgotten is the noise of
     /// counting requests, whose share shrinks with the root of their number.
     pub fn under(self, times: f64, step: i64) -> Self {
-        let kept = (-step as f64 / self.memory).exp();
+        let kept = self.kept_after(step);
         Self { size: self.size * (kept + (1.0 - kept) / times).sqrt(), ..self }
     }
 
-    /// Moves `state` on by some seconds, and gives the factor. It and the `surprise` are standard normal.
-    pub fn next(&self, state: &mut f64, seconds: i64, surprise: f64) -> f64 {
+    /// The share of a swing that is left after some seconds.
+    pub fn kept_after(&self, seconds: i64) -> f64 {
+        (-seconds as f64 / self.memory).exp()
+    }
+
+    /// Moves `state` on until the share `kept` of it is left, and gives the factor. It and the `surprise` are standard normal.
+    pub fn next(&self, state: &mut f64, kept: f64, surprise: f64) -> f64 {
         if self.size == 0.0 {
             return 1.0;
         }
-        let kept = (-seconds as f64 / self.memory).exp();
         *state = kept * *state + (1.0 - kept * kept).sqrt() * surprise;
         (self.size * *state - self.size * self.size / 2.0).exp()
     }

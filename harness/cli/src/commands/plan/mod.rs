@@ -111,7 +111,7 @@ impl Plan {
         drop((model, endings));
         let baseline = scenario.map(|_| replay(&self.model(traces, &config, None, terminal)?)).transpose()?;
         let baseline = baseline.map(|(digests, _)| digests);
-        let check = Check::run(&recordings, &Check::CUTS, &config, &PROGRAM, terminal)?;
+        let check = Check::for_verdict(&recordings, &config, &PROGRAM, terminal)?;
 
         let findings = Findings {
             summary: summary(&digests),

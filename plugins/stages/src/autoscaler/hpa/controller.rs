@@ -53,9 +53,8 @@ impl<'a> HpaController<'a> {
         self.recommendations.iter().filter(move |(made, _)| *made >= time).map(|(_, wanted)| *wanted)
     }
 
-    /// The replicas that the windows and the policies allow, before the bounds.
-    fn normalize(&self, settings: &Settings, time: i64, replicas: i64) -> i64 {
-        let most_wanted = self.wanted_since(time - settings.down.window).max().unwrap_or(replicas);
+    /// The replicas that the windows and the policies allow, before the bounds. `most_wanted` is in the scale-down window.
+    fn normalize(&self, settings: &Settings, time: i64, replicas: i64, most_wanted: i64) -> i64 {
         if !settings.has_behavior {
             return most_wanted.min((2 * replicas).max(4));
         }
@@ -110,10 +109,10 @@ impl Controller for HpaController<'_> {
         let settings = self.known.get(time).and_then(Option::as_ref).unwrap_or(self.learned);
         let wanted = self.recommend(settings, reading);
         self.remember(settings, time, wanted);
-        let next = match self.wanted_since(time - settings.down.window).max() {
-            Some(0) if self.sleeps => 0,
+        let next = match self.wanted_since(time - settings.down.window).fold(wanted, i64::max) {
+            0 if self.sleeps => 0,
             _ if replicas == 0 => min,
-            _ => self.normalize(settings, time, replicas).clamp(min, max),
+            most_wanted => self.normalize(settings, time, replicas, most_wanted).clamp(min, max),
         };
         if next != replicas {
             self.note_step(settings, time, next - replicas);

@@ -2,6 +2,8 @@ mod controller;
 mod learned;
 mod settings;
 
+use std::ops::ControlFlow;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skx_core::{
@@ -95,30 +97,35 @@ impl Controllers for Hpas {
     }
 }
 
-/// The replicas that an HPA under the usual flags makes of a demand, at each time at which that changes. It is synced
-/// every `period` seconds, or as usual if that is less often.
-pub fn follow(hpa: &Hpa, demand: &[(i64, f64)], mut replicas: i64, period: i64) -> Vec<i64> {
+/// Gives `take` the place of each value of a demand, and the replicas that an HPA under the usual flags makes of it. That
+/// is synced every `period` seconds, or as usual if that is less often.
+pub fn follow(
+    hpa: &Hpa,
+    demand: impl Iterator<Item = (i64, f64)>,
+    mut replicas: i64,
+    period: i64,
+    mut take: impl FnMut(usize, i64) -> ControlFlow<()>,
+) -> ControlFlow<()> {
     let flags = HorizontalPodAutoscaler::default();
     let settings = Settings::defaults(flags.downscale_stabilization.0, flags.tolerance.0).with(hpa);
-    let (unknown, period, mut made) = (StepSeries::default(), period.max(flags.sync_period.0), Vec::new());
-    let mut time = demand.first().map_or(0, |(start, _)| *start);
+    let (unknown, period, mut demand) = (StepSeries::default(), period.max(flags.sync_period.0), demand.peekable());
+    let mut time = demand.peek().map_or(0, |(start, _)| *start);
     let (mut controller, mut next_sync) = (HpaController::new(&unknown, &settings, hpa.min == 0, period, time), None);
     let mut before = 0.0;
-    for &(since, demand) in demand {
+    for (index, (since, demand)) in demand.enumerate() {
         let mut sync = |time: i64, demand: f64| {
             let decision =
                 controller.sync(Reading { time, demand, replicas, min: hpa.min.max(1).min(hpa.max), max: hpa.max });
             replicas = decision.replicas;
-            (decision.next_sync, replicas)
+            decision.next_sync
         };
         // Each value is read at the sync that is nearest to it.
         let nearest = time + (since - time + period / 2) / period * period;
         while let Some(due) = next_sync.filter(|due| *due < nearest) {
-            next_sync = sync(due, before).0;
+            next_sync = sync(due, before);
         }
-        let (next, now) = sync(nearest, demand);
-        (time, next_sync, before) = (nearest, next, demand);
-        made.push(now);
+        (time, next_sync, before) = (nearest, sync(nearest, demand), demand);
+        take(index, replicas)?;
     }
-    made
+    ControlFlow::Continue(())
 }

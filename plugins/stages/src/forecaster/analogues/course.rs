@@ -98,19 +98,31 @@ impl Course {
     /// The mean of the runs by time since their start, if the others foretell each run better than their level does.
     pub fn shared_by(runs: &[GridSeries]) -> Option<Self> {
         let longest = runs.iter().map(GridSeries::len).max()?;
-        // Steps are averaged, not levels, so that the curve does not jump where a run ends.
-        let curve = |left_out: Option<usize>| {
-            let others = || runs.iter().enumerate().filter(move |(run, _)| Some(*run) != left_out).map(|(_, run)| run);
-            let mut values = vec![mean(others().map(|run| run.values[0]))];
-            for index in 1..longest {
-                let steps = others().filter_map(|run| Some((run.values.get(index)? - run.values[index - 1], 1.0)));
-                values.push(values[index - 1] + weighted_mean(steps));
+        // Steps are averaged, not levels, so that the curve does not jump where a run ends. The first is from 0.
+        let step = |run: &GridSeries, index: usize| {
+            Some(run.values.get(index)? - index.checked_sub(1).map_or(0.0, |before| run.values[before]))
+        };
+        let sum_and_count = |index: usize| {
+            runs.iter()
+                .filter_map(|run| step(run, index))
+                .fold((0.0, 0.0), |(sum, count), own| (sum + own, count + 1.0))
+        };
+        let steps = Vec::from_iter((0..longest).map(sum_and_count));
+        let curve = |left_out: Option<&GridSeries>| {
+            let (mut values, mut level) = (Vec::with_capacity(longest), 0.0);
+            for (index, &(sum, count)) in steps.iter().enumerate() {
+                level += match left_out.and_then(|run| step(run, index)) {
+                    Some(_) if count == 1.0 => 0.0,
+                    Some(own) => (sum - own) / (count - 1.0),
+                    None => sum / count,
+                };
+                values.push(level);
             }
             GridSeries { first: 0, step: runs[0].step, values }
         };
         let (mut left, mut all) = (0.0, 0.0);
-        for (index, run) in runs.iter().enumerate() {
-            let others = curve(Some(index));
+        for run in runs {
+            let others = curve(Some(run));
             left += standard_deviation(&run.minus(|time| others.at(time - run.first)).values).powi(2);
             all += standard_deviation(&run.values).powi(2);
         }

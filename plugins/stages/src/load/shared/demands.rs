@@ -245,7 +245,7 @@ impl Demands for DrawnDemands<'_> {
             *demand = self.fitted.demand(place, self.run, since, offset, |load, time| self.paths[load].0.at(time));
             if let Some((measured, load)) = followers[place].measured.as_ref().zip(followers[place].load()) {
                 let ((state, stream), (common, own)) = (&mut self.swings[place], surprises[load]);
-                *demand *= measured.swings.next(state, *holds, common + own * stream.normal());
+                *demand *= measured.swings.next(state, measured.kept, common + own * stream.normal());
             }
         }
         if followers.iter().any(|follower| follower.fit.is_some()) { since + holds } else { i64::MAX }

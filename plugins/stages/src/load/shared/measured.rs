@@ -21,6 +21,8 @@ pub struct MeasuredFollower {
     /// By run.
     pub records: Vec<DemandRecord>,
     pub swings: Swings,
+    /// The share of a swing that is left at the next reading.
+    pub kept: f64,
     /// Its demand at no load, which a scenario does not multiply.
     pub idle: f64,
     /// What its line leaves, at some of the times, scaled to a length of 1.
@@ -69,9 +71,11 @@ impl MeasuredFollower {
         let spread = (standard_deviation(&loads) / mean(loads.iter().copied()).abs().max(1e-9)).powi(2);
         let least = pairs.iter().flatten().map(|(_, expected)| *expected).fold(f64::MAX, f64::min);
         let record = |(run, (_, end)): (usize, &(i64, i64))| measured.record(run, replicas[run].clone(), *end);
+        let swings = Swings::fit(&pairs, step);
         Self {
             records: times.iter().enumerate().map(record).collect(),
-            swings: Swings::fit(&pairs, step),
+            swings,
+            kept: swings.kept_after(step),
             errors: unit(errors),
             idle: demand(Level { load: zero, slow: zero }, 0.0).min(least) * spread / (spread + TELLING_SPREAD.powi(2)),
         }

@@ -146,8 +146,9 @@ impl Demands for TrafficDemands<'_> {
                 Curve::Inferred(curve) => curve.in_sample(traffic, self.error),
                 Curve::Measured(response) => {
                     due = due.min(time + response.period - since_opening.rem_euclid(response.period));
+                    let swings = response.swings_at(traffic);
                     response.in_sample(traffic, self.error)
-                        * response.swings_at(traffic).next(state, passed, stream.normal())
+                        * swings.next(state, swings.kept_after(passed), stream.normal())
                 }
             };
         }
