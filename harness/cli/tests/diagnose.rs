@@ -169,6 +169,63 @@ fn a_trace_of_the_scheduler_shows_when_a_short_lived_thread_ran_waited_and_was_t
     assert!((at_edge - 0.4 / 0.9).abs() < 1e-3, "{at_edge}");
     sandbox.write("lost.txt", format!("{SCHED_REPORT}CPU:0 [250 EVENTS DROPPED]\n"));
     assert!(sandbox.ok("diagnose cpu lost.txt").stderr.contains("lost events"));
+    sandbox.fails("diagnose cpu sched.txt lost.txt", 2, &["sched.txt: a trace of the scheduler is read alone"]);
+    sandbox.write("perf.data", [&b"PERFILE2"[..], &[0; 99]].concat());
+    sandbox.fails("diagnose cpu perf.data", 2, &["perf.data: ", "`perf script"]);
     sandbox.write("cut.txt", &SCHED_REPORT[..SCHED_REPORT.len() - 25]);
     sandbox.fails("diagnose cpu cut.txt", 2, &["cut.txt: line 9: this `sched_switch`"]);
+}
+
+/// The milliseconds for which each thread ran, waited and was throttled. An event is `MILLISECONDS CPU NAME: FIELDS`.
+fn thread_times(events: &[&str]) -> Vec<(String, [f64; 3])> {
+    let line = |event: &&str| {
+        let [millis, cpu, rest] = event.splitn(3, ' ').collect::<Vec<_>>()[..] else { panic!("{event}") };
+        format!("x-1 [{cpu}] {}: {rest}\n", 10.0 + millis.parse::<f64>().unwrap() / 1e3)
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write("sched.txt", String::from_iter(events.iter().map(line)));
+    let found = sandbox.json("diagnose cpu sched.txt");
+    let times = |own: &Value| {
+        let millis = |key| (1e3 * own[key].as_f64().unwrap() * found["seconds"].as_f64().unwrap()).round();
+        let keys = ["cores", "waited_seconds_per_second", "throttled_seconds_per_second"];
+        (own["name"].as_str().unwrap().to_owned(), keys.map(millis))
+    };
+    found["threads"].as_array().unwrap().iter().map(times).collect()
+}
+
+#[test]
+fn a_wait_is_no_throttling_if_an_idle_cpu_pulls_the_thread_and_counts_only_if_its_end_is_seen() {
+    let pulled = thread_times(&[
+        "0 1 sched_switch: idle:0 [120] R ==> hog:4 [120]",
+        "10 1 sched_wakeup: web:7 [120] CPU:001",
+        "50 2 sched_migrate_task: comm=web pid=7 prio=120 orig_cpu=1 dest_cpu=2",
+        "50 2 sched_switch: idle:0 [120] R ==> web:7 [120]",
+        "70 2 sched_switch: web:7 [120] S ==> idle:0 [120]",
+    ]);
+    assert_eq!(pulled[1], ("web 7".to_owned(), [20.0, 40.0, 0.0]));
+
+    let preempted =
+        ["0 0 sched_switch: idle:0 [120] R ==> web:7 [120]", "100 0 sched_switch: web:7 [120] R ==> hog:4 [120]"];
+    let idle = "900 0 sched_switch: other:5 [120] S ==> idle:0 [120]";
+    let again = [
+        "2000 0 sched_wakeup: web:7 [120] CPU:000",
+        "2000 0 sched_switch: idle:0 [120] R ==> web:7 [120]",
+        "2010 0 sched_switch: web:7 [120] S ==> idle:0 [120]",
+    ];
+    let lost = thread_times(&[&preempted[..], &["500 0 PERF_RECORD_LOST lost 42", idle], &again].concat());
+    assert_eq!(lost[0], ("web 7".to_owned(), [110.0, 0.0, 0.0]));
+    // The switch from `hog` is missing, so `web` may have run and ended unseen.
+    assert_eq!(thread_times(&[&preempted[..], &[idle]].concat())[0].1, [100.0, 0.0, 0.0]);
+}
+
+#[test]
+fn a_thread_that_gets_the_id_of_one_that_ended_has_its_own_row() {
+    let found = thread_times(&[
+        "0 0 sched_switch: idle:0 [120] R ==> web:7 [120]",
+        "100 0 sched_switch: web:7 [120] X ==> idle:0 [120]",
+        "500 1 sched_process_fork: comm=cron pid=3 child_comm=cron child_pid=7",
+        "500 0 sched_switch: idle:0 [120] R ==> backup:7 [120]",
+        "800 0 sched_switch: backup:7 [120] S ==> idle:0 [120]",
+    ]);
+    assert_eq!(found, [("backup 7".to_owned(), [300.0, 0.0, 0.0]), ("web 7".to_owned(), [100.0, 0.0, 0.0])]);
 }

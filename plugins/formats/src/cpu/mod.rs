@@ -34,10 +34,12 @@ impl CpuReport {
 
     /// Whether a file begins like a trace of the kernel's scheduler.
     pub fn is_trace(file: &Path) -> bool {
+        let is_perf_s = |head: &[u8]| head.starts_with(b"# ====") || head.starts_with(sched_trace::PERF_DATA);
         let has_events = |mut input: Input<'_>| {
             !input.is_json() && input.peek().is_ok_and(|head| head.windows(6).any(|word| word == b"sched_"))
         };
-        Input::open(file).is_ok_and(|input| input.into_text().is_ok_and(has_events))
+        Input::open(file)
+            .is_ok_and(|mut input| input.peek().is_ok_and(is_perf_s) || input.into_text().is_ok_and(has_events))
     }
 
     /// Reads what `perf script` or `trace-cmd report` printed. A cgroup v2 `tree` places the threads that are older.

@@ -12,6 +12,7 @@ use super::report::{CpuReport, ThreadState, ThreadTimeline};
 use super::sched_events::{Event, Task, clock_offset, parse};
 use crate::input::each_file;
 
+pub(super) const PERF_DATA: &[u8] = b"PERFILE2";
 const UNKNOWN: &str = "unknown";
 /// A later time is in Unix seconds, since no machine has been up for 30 years.
 const LONGEST_UPTIME: f64 = 1e9;
@@ -22,8 +23,10 @@ const LONGEST_WAKE_UP: f64 = 0.005;
 struct Thread {
     name: String,
     cgroup: Option<String>,
-    /// What it does, and since when. `None` while it sleeps.
+    /// Whether it runs or waits, and since when. `None` while it sleeps.
     state: Option<(ThreadState, f64)>,
+    /// From when on its present wait is throttling.
+    throttled_at: Option<f64>,
     /// The last time at which it was known to run.
     seen_running: f64,
     /// When it left its CPU, if it may have had it since the trace began.
@@ -42,10 +45,14 @@ impl Thread {
     }
 
     fn turn(&mut self, time: f64, next: Option<ThreadState>) {
-        let before = std::mem::replace(&mut self.state, next.map(|state| (state, time)));
-        if let Some((state, since)) = before.filter(|(_, since)| *since < time) {
-            self.spans.push((state, since, time));
-            self.charge(state as usize, time - since);
+        let throttled_at = self.throttled_at.take().unwrap_or(time);
+        let Some((state, since)) = std::mem::replace(&mut self.state, next.map(|state| (state, time))) else { return };
+        let split = throttled_at.min(time).max(since);
+        for (state, from, to) in [(state, since, split), (ThreadState::Throttled, split, time)] {
+            if from < to {
+                self.spans.push((state, from, to));
+                self.charge(state as usize, to - from);
+            }
         }
     }
 
@@ -62,19 +69,22 @@ impl Thread {
         }
     }
 
-    /// The trace does not show when it stopped.
+    /// The trace does not show when its run or its wait ended, so only what was seen of a run counts.
     fn lose_sight(&mut self) {
         if self.is(ThreadState::Ran) {
             self.turn(self.seen_running, None);
         }
+        (self.state, self.throttled_at) = (None, None);
     }
 }
 
 #[derive(Default)]
 struct Scheduler {
     threads: HashMap<u32, Thread>,
-    /// The CPU of each thread that waits.
-    queued: HashMap<u32, u32>,
+    /// Those whose id another thread has since been given.
+    ended: Vec<(u32, Thread)>,
+    /// The CPU of each thread that waits and is not known to be throttled, and since when it has waited for that one.
+    queued: HashMap<u32, (u32, f64)>,
     /// The thread that each CPU was last given to.
     running: HashMap<u32, u32>,
     /// Whether some switches are not in the trace, as when it is of some processes only.
@@ -95,10 +105,10 @@ impl Scheduler {
             Event::Switch { cpu, from, is_runnable, to } => self.switch(time, cpu, from, is_runnable, to),
             Event::Woken(task, cpu) if self.thread(task).state.is_none() => {
                 self.thread(task).turn(time, Some(ThreadState::Waited));
-                self.queued.insert(task.1, cpu);
+                self.queued.insert(task.1, (cpu, time));
             }
             Event::Woken(..) => {}
-            Event::Migrated((_, id), cpu) => _ = self.queued.entry(id).and_modify(|own| *own = cpu),
+            Event::Migrated((_, id), cpu) => _ = self.queued.entry(id).and_modify(|own| *own = (cpu, time)),
             // A trace of some processes does not have the switches from others to them.
             Event::Ran(task, seconds) => {
                 self.queued.remove(&task.1);
@@ -112,13 +122,17 @@ impl Scheduler {
                 self.span = self.span.map(|(start, end)| (start.min(time - seconds), end));
             }
             Event::Forked { parent, child } => {
-                self.threads.entry(child).or_default().cgroup =
-                    self.threads.get(&parent).and_then(|own| own.cgroup.clone());
+                let cgroup = self.threads.get(&parent).and_then(|own| own.cgroup.clone());
+                if let Some(mut earlier) = self.threads.insert(child, Thread { cgroup, ..Thread::default() }) {
+                    earlier.lose_sight();
+                    self.ended.push((child, earlier));
+                }
             }
             Event::Attached(id, path) => {
                 let thread = self.threads.entry(id).or_default();
+                let throttled_at = thread.throttled_at;
                 thread.turn(time, thread.state.map(|(state, _)| state));
-                thread.cgroup = Some(path.to_owned());
+                (thread.cgroup, thread.throttled_at) = (Some(path.to_owned()), throttled_at);
             }
         }
     }
@@ -131,30 +145,39 @@ impl Scheduler {
             if before.is_none() && thread.state.is_none() && thread.spans.is_empty() {
                 thread.first_run_ended = Some(time);
             }
-            thread.state.take_if(|(state, _)| *state != ThreadState::Ran);
+            if !thread.is(ThreadState::Ran) {
+                thread.lose_sight();
+            }
             thread.turn(time, is_runnable.then_some(ThreadState::Waited));
             thread.seen_running = time;
             self.queued.remove(&from.1);
-            self.queued.extend(is_runnable.then_some((from.1, cpu)));
+            self.queued.extend(is_runnable.then_some((from.1, (cpu, time))));
         }
         if to.1 != 0 {
-            self.queued.remove(&to.1);
+            // An idle CPU that leaves it in its queue for long shows that it was woken while its cgroup was throttled.
+            let is_passed_over =
+                |&(own, since): &(u32, f64)| from.1 == 0 && own == cpu && time - since > LONGEST_WAKE_UP;
+            let passed_over = self.queued.remove(&to.1).filter(is_passed_over);
             let thread = self.thread(to);
-            thread.lose_sight();
-            // It was woken while its cgroup was throttled.
-            if let Some((state, _)) =
-                thread.state.as_mut().filter(|(_, since)| from.1 == 0 && time - since > LONGEST_WAKE_UP)
-            {
-                *state = ThreadState::Throttled;
+            if thread.is(ThreadState::Ran) {
+                thread.lose_sight();
             }
+            thread.throttled_at = thread.throttled_at.or(passed_over.map(|(_, since)| since));
             thread.turn(time, Some(ThreadState::Ran));
             thread.seen_running = time;
             return;
         }
         // The kernel has no event for throttling. But a CPU goes idle only if the threads that wait for it may not run.
-        for (id, _) in self.queued.extract_if(|_, own| *own == cpu) {
-            self.threads.entry(id).or_default().turn(time, Some(ThreadState::Throttled));
+        for (id, _) in self.queued.extract_if(|_, (own, _)| *own == cpu) {
+            self.threads.entry(id).or_default().throttled_at = Some(time);
         }
+    }
+
+    /// Any thread may have done anything in the events that were lost.
+    fn lose_events(&mut self) {
+        self.has_gaps = true;
+        self.queued.clear();
+        self.threads.values_mut().for_each(Thread::lose_sight);
     }
 
     /// Notes the threads that are in each cgroup below `folder` now.
@@ -188,14 +211,18 @@ pub(super) fn read(file: &Path, tree: Option<&Path>) -> Result<CpuReport> {
         let path = inside.or(copy).into_iter().flatten().map(|part| format!("/{}", part.to_string_lossy()));
         scheduler.read_members(tree, &path.collect::<String>());
     }
-    each_file(&[file.to_owned()], |_, input| {
+    each_file(&[file.to_owned()], |_, mut input| {
+        if input.peek().is_ok_and(|head| head.starts_with(PERF_DATA)) {
+            return Err("this is perf's own file; give what `perf script --header` prints of it".to_owned());
+        }
         for (line, number) in BufReader::new(input.into_text()?).split(b'\n').zip(1..) {
             let line = line.map_err(|error| error.to_string())?;
             let line = String::from_utf8_lossy(&line);
             if line.starts_with("# ") {
                 offset = offset.or(clock_offset(&line));
             } else if line.contains("EVENTS DROPPED") || line.contains("PERF_RECORD_LOST") {
-                notes.count("the tracer lost events, so the figures are too low", || format!("line {number}"));
+                notes.count("times the tracer lost events, so the figures are too low", || format!("line {number}"));
+                scheduler.lose_events();
             } else if let Some(parsed) = parse(&line) {
                 let (time, event) = parsed.map_err(|cause| format!("line {number}: {cause}"))?;
                 scheduler.take(time, event);
@@ -215,7 +242,7 @@ fn report(scheduler: Scheduler, offset: Option<f64>, notes: Notes, file: PathBuf
             .add("some switches are missing, so the figures are too low; also record sched_stat_runtime".to_owned());
     }
     let mut sums = BTreeMap::<Subject, [f64; 3]>::new();
-    for (id, mut thread) in BTreeMap::from_iter(scheduler.threads) {
+    for (id, mut thread) in scheduler.ended.into_iter().chain(BTreeMap::from_iter(scheduler.threads)) {
         if scheduler.has_gaps {
             thread.lose_sight()
         } else {
@@ -238,9 +265,7 @@ fn report(scheduler: Scheduler, offset: Option<f64>, notes: Notes, file: PathBuf
         if thread.cgroup.is_none() {
             counters
                 .notes
-                .count("threads are in an unknown cgroup, for want of a cgroup folder that lists them", || {
-                    name.clone()
-                });
+                .count("threads are in no known cgroup; name a cgroup folder that lists them", || name.clone());
         }
         let spans = thread.spans.iter().map(|&(state, from, to)| (state, from - start, to - start)).collect();
         timelines.push(ThreadTimeline { name, spans });

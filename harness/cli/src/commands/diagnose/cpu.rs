@@ -91,6 +91,7 @@ impl Cpu {
             tables.extend((!list.is_empty()).then(|| self.table(kind, list)));
         }
         let mut parts: Vec<String> = tables.iter().map(Table::to_terminal).collect();
+        parts.extend(report.seconds.map(|seconds| format!("The trace lasts {seconds:.3} s.\n")));
         if let Some((folder, out)) = folder.zip(self.out.as_ref()) {
             let seconds =
                 report.seconds.ok_or(Error::input("--out", "it draws only a trace of the scheduler's events"))?;
@@ -114,6 +115,9 @@ impl Cpu {
             ([], _) => CpuReport::default(),
             ([file], 0) if file.is_file() && CpuReport::is_trace(file) => CpuReport::of_trace(file, None)?,
             ([file, tree], 1) if file.is_file() && CpuReport::is_trace(file) => CpuReport::of_trace(file, Some(tree))?,
+            ([file, _, ..], 0) if file.is_file() && CpuReport::is_trace(file) => {
+                return Err(Error::input(file.display(), "a trace of the scheduler is read alone, with no other file"));
+            }
             (files, 0) => CpuReport::of_replies(files)?,
             ([tree], _) => CpuReport::sample(tree, duration, interval.min(duration))?,
             (copies, folders) if folders == copies.len() => CpuReport::of_copies(copies, interval)?,
