@@ -171,7 +171,12 @@ fn a_new_folder_runs_from_inside_and_outside_and_is_not_started_twice() {
     sandbox.fails("run", 2, &["`skx init`"]);
     sandbox.ok("init study");
     sandbox.fails("init study", 2, &["will not replace it"]);
-    assert!(sandbox.ok("run study --set samples=1").stdout.contains("Ran 30 trials"));
+    let first = sandbox.ok("run study --set samples=1");
+    assert!(first.stdout.contains("Ran 30 trials") && !first.stderr.contains("warning"), "{}", first.stderr);
+    let trials = sandbox.csv("study/runs/experiment/trials.csv");
+    let scores =
+        |name: &str| Vec::from_iter(trials.iter().filter(|row| row["variant"] == name).map(|row| &row["value"]));
+    assert_ne!(scores("mine"), scores("default"));
     let inside = Output::of(sandbox.command("run --set samples=1").current_dir(sandbox.path("study"))).succeeded();
     assert!(
         inside.stdout.contains("took 30 from the store")
