@@ -59,11 +59,11 @@ impl<F: FnMut(Amounts, &ClusterNode, Option<usize>) -> f64> Placer for BestScore
             scores.best = Tournament::new((0..nodes.len()).map(|node| best_of(node).0));
             scores.scored_at = vec![changes.len(); nodes.len()];
         } else {
-            for node in changes[scores.changes_seen..].iter().map(|&node| node as usize) {
-                if std::mem::replace(&mut scores.scored_at[node], changes.len()) != changes.len() {
-                    scores.best.set(node, best_of(node).0);
-                }
-            }
+            let unseen = &changes[scores.changes_seen..];
+            let is_stale =
+                |node: &usize| std::mem::replace(&mut scores.scored_at[*node], changes.len()) != changes.len();
+            let stale = unseen.iter().map(|&node| node as usize).filter(is_stale);
+            scores.best.set_all(stale.map(|node| (node, best_of(node).0)), unseen.len());
         }
         scores.changes_seen = changes.len();
         let node = scores.best.winner_among(|node| !nodes[node].is_barred);

@@ -12,7 +12,7 @@ use crate::random::Seed;
 use crate::scenario::{FactorCurve, WorkloadRule};
 use crate::step_series::StepSeries;
 use crate::trace::{Catalog, Change, Ending, Gauge, Hpa, Measure, ObjectId, Spec};
-use crate::traits::{Controller, ControllerSeeds, Demands, Measurement, Reading, WalkStart};
+use crate::traits::{Controller, ControllerSeeds, Demands, Reading, WalkStart};
 
 const NEVER: i64 = i64::MAX;
 const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
@@ -62,6 +62,9 @@ struct Workload<'a> {
     follower: Option<usize>,
     rule: &'a WorkloadRule,
     hpa: &'a StepSeries<Option<Hpa>>,
+    bounds: Bounds,
+    /// The request with which its demand was measured, or 0.
+    measured_cpu: i64,
     factor: &'a FactorCurve,
     controller: Option<Box<dyn Controller + 'a>>,
     /// The share of its last replica that it does not need, if the chain walks its replicas.
@@ -85,6 +88,26 @@ struct Workload<'a> {
     demand: Option<StepSeries<f64>>,
 }
 
+/// What a workload's HPA and the scenario allow it. They are kept at hand, since each new demand needs them.
+#[derive(Clone, Copy)]
+struct Bounds {
+    min: i64,
+    max: i64,
+    /// The replicas that it has in place of none. A bound of the scenario keeps it from sleeping.
+    asleep: i64,
+    /// When its HPA next changes.
+    until: i64,
+}
+
+impl Bounds {
+    fn at(time: i64, hpas: &StepSeries<Option<Hpa>>, rule: &WorkloadRule) -> Self {
+        let hpa = hpas.get(time).and_then(Option::as_ref);
+        let (min, max) = rule.bounds(hpa.map_or((1, i32::MAX.into()), |hpa| (hpa.min.max(1), hpa.max)));
+        let until = hpas.after(time).first().map_or(NEVER, |(since, _)| *since);
+        Self { min, max, asleep: rule.min.map_or(0, i64::from), until }
+    }
+}
+
 impl<'a> Autoscaling<'a> {
     /// The walk begins at `start`, and the sample at `opening`.
     pub fn new(
@@ -92,6 +115,7 @@ impl<'a> Autoscaling<'a> {
         factors: &'a Factors<'a>,
         [start, opening]: [&WalkStart; 2],
         sample: usize,
+        keeps_demand: bool,
         seed: Seed,
     ) -> Self {
         let (followers, mut stream) = (&model.followers, seed.stream());
@@ -129,6 +153,8 @@ impl<'a> Autoscaling<'a> {
                 follower,
                 rule,
                 hpa: &plan.hpas[start.trace],
+                bounds: Bounds::at(start.time, &plan.hpas[start.trace], rule),
+                measured_cpu: plan.measurement.map_or(0, |own| own.cpu),
                 factor,
                 controller: controller.map(|own| followers.controllers.start(own, &start, seeds)),
                 spare: stream.uniform(),
@@ -141,7 +167,7 @@ impl<'a> Autoscaling<'a> {
                 by_target,
                 opens: opening.time,
                 capped: (0, None),
-                demand: (controller.is_some() && (plan.is_changed || plan.measurement.is_some()))
+                demand: (keeps_demand && controller.is_some() && (plan.is_changed || plan.measurement.is_some()))
                     .then(StepSeries::default),
             });
         }
@@ -266,7 +292,7 @@ impl Workload<'_> {
             demand = drawn.under_load(self.follower, demand, factor, doubt);
         }
         // Pods that ask for more CPU than those that were measured need to be fewer.
-        if let (Some(Measurement { cpu: measured @ 1.., .. }), Some(spec)) = (self.plan.measurement, &self.walked)
+        if let (measured @ 1.., Some(spec)) = (self.measured_cpu, &self.walked)
             && let cpu @ 1.. = spec.measure(Measure::Cpu)
         {
             demand *= measured as f64 / cpu as f64;
@@ -290,10 +316,10 @@ impl Workload<'_> {
     /// Its replicas, given those of the chain, which for a follower only say whether it has started.
     fn scale(&mut self, present: Present<'_>, walked: i64) -> u32 {
         let Present { time, is_fixed, .. } = present;
-        let hpa = self.hpa.get(time).and_then(Option::as_ref);
-        let (min, max) = self.rule.bounds(hpa.map_or((1, i32::MAX.into()), |hpa| (hpa.min.max(1), hpa.max)));
-        // A bound of the scenario also keeps it from sleeping.
-        let asleep = self.rule.min.map_or(0, i64::from);
+        if time >= self.bounds.until {
+            self.bounds = Bounds::at(time, self.hpa, self.rule);
+        }
+        let Bounds { min, max, asleep, until: next_hpa } = self.bounds;
         let bounded = |replicas: i64| if replicas <= 0 { asleep } else { replicas.clamp(min, max) };
         let demand = self.demand(present, walked);
         let wanted = || Reading::replicas_for(demand);
@@ -301,7 +327,6 @@ impl Workload<'_> {
         let is_capped = demand > max as f64 && wanted() > max && self.controller.is_some();
         self.note(time, if has_started { demand } else { 0.0 }, has_started && is_capped);
 
-        let next_hpa = self.hpa.after(time).first().map_or(NEVER, |(since, _)| *since);
         self.due = if is_fixed { time + 1 } else { self.factor.next_change(time).unwrap_or(NEVER).min(next_hpa) };
         let is_follower = self.follower.is_some();
         if walked == 0 && !(is_follower && self.is_running) {

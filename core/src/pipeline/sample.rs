@@ -38,6 +38,7 @@ pub struct Sample<'a> {
     background: Background,
     factors: Factors<'a>,
     threads: usize,
+    keeps_demand: bool,
 }
 
 impl Model {
@@ -81,13 +82,31 @@ impl<'a> Sample<'a> {
         if start.time > at_origin.time {
             background.skip(at_origin.time, start.time, &catalog);
         }
-        Ok(Self { model, index, start, walk_start, seed, max_events, catalog, background, factors, threads: 1 })
+        Ok(Self {
+            model,
+            index,
+            start,
+            walk_start,
+            seed,
+            max_events,
+            catalog,
+            background,
+            factors,
+            threads: 1,
+            keeps_demand: true,
+        })
     }
 
     /// Lets its walk use this many threads, which pays where there are fewer samples than cores. The trace is the same.
     #[must_use]
     pub fn on_threads(self, threads: usize) -> Self {
         Self { threads: threads.max(1), ..self }
+    }
+
+    /// The same trace with no [gauges](crate::Trace::gauges), which may be most of its memory.
+    #[must_use]
+    pub fn without_demand(self) -> Self {
+        Self { keeps_demand: false, ..self }
     }
 
     /// When it begins, in Unix seconds.
@@ -114,6 +133,7 @@ impl EventSource for Sample<'_> {
                 &self.factors,
                 [walk_start, start],
                 self.index,
+                self.keeps_demand,
                 self.seed.derive("autoscaling", 0),
             );
             let limits = self.max_events.map(|events| (events, MAX_SILENCE * model.observed.duration()));

@@ -21,7 +21,8 @@ pub type PodRequests = Vec<i64>;
 /// A time in which the requests did not change. The last one of a trace has its own as `next`.
 #[derive(Debug, Clone)]
 struct Stay {
-    requests: PodRequests,
+    /// The [`sizes`] of its requests.
+    sizes: Vec<f64>,
     seconds: i64,
     next: PodRequests,
 }
@@ -79,7 +80,7 @@ impl RequestHistory {
             let (until, next) = changes.get(index + 1).map_or((end, requests), |(time, next)| (*time, next));
             history.directions.extend(directions(requests, next));
             history.stays.push(Stay {
-                requests: requests.clone(),
+                sizes: sizes(requests).collect(),
                 seconds: (until - since).max(1),
                 next: next.clone(),
             });
@@ -101,7 +102,8 @@ impl RequestHistory {
     /// The seconds until the next resize, and its requests, as after one of the stays that were most like this one.
     /// Of n stays, the square root of n are like it.
     pub fn draw(&self, requests: &[i64], age: i64, stream: &mut Stream) -> Option<(i64, &[i64])> {
-        let distances: Vec<f64> = self.stays.iter().map(|stay| distance(&stay.requests, requests)).collect();
+        let own = Vec::from_iter(sizes(requests));
+        let distances = Vec::from_iter(self.stays.iter().map(|stay| distance(stay.sizes.iter().copied(), &own)));
         let last_near = distances.len().isqrt().checked_sub(1)?;
         let farthest = *distances.clone().select_nth_unstable_by(last_near, f64::total_cmp).1;
         let near = self.stays.iter().zip(distances).filter(|(_, distance)| *distance <= farthest);
@@ -118,8 +120,12 @@ fn directions(from: &[i64], to: &[i64]) -> impl Iterator<Item = (usize, i64)> {
     from.iter().zip(to).map(|(from, to)| to.cmp(from) as i64).enumerate().filter(|(_, sign)| *sign != 0)
 }
 
-/// By ratios, so that cores and bytes count alike.
-pub fn distance(a: &[i64], b: &[i64]) -> f64 {
-    let size = |amount: i64| (amount.max(0) as f64).ln_1p();
-    a.iter().zip(b).filter(|(a, b)| a != b).map(|(a, b)| (size(*a) - size(*b)).abs()).sum()
+/// Logarithms, so that cores and bytes count alike.
+pub fn sizes(requests: &[i64]) -> impl Iterator<Item = f64> {
+    requests.iter().map(|amount| (*amount.max(&0) as f64).ln_1p())
+}
+
+/// Between the [`sizes`] of two requests.
+pub fn distance(a: impl Iterator<Item = f64>, b: &[f64]) -> f64 {
+    a.zip(b).map(|(a, b)| (a - b).abs()).sum()
 }

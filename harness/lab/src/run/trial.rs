@@ -124,8 +124,8 @@ impl Trial {
                 options.length = Length::Duration(Seconds(seconds));
                 let model = Model::build(vec![cut.prefix.clone()], Arc::new(config), options)?;
                 let sample = |index| {
-                    let trace = Trace::collect(&model.sample(index, options.length)?)?;
-                    Ok(if self.ignores_demand { trace.without_gauges() } else { trace })
+                    let sample = model.sample(index, options.length)?;
+                    Trace::collect(&if self.ignores_demand { sample.without_demand() } else { sample })
                 };
                 let findings = score(&self.samples_by(sample)?, model.graphs())?;
                 Ok(Findings { contraction_faults: model.contraction_faults(), ..findings })

@@ -57,11 +57,11 @@ impl Placer for Scorer {
     fn place(&mut self, pod: Amounts, cluster: &Cluster) -> Slot {
         let (counted, assumed) = (self.counted, cluster.assumed.unwrap_or(pod.assumed_for_one_container()));
         let score = move |pod: Amounts, node: &ClusterNode, gpu| {
-            let (capacity, requested) =
-                (node.capacity(), node.capacity() - node.free() + node.assumed() + pod + assumed);
             let percent = |resource: Resource| {
-                counted(requested[resource].min(capacity[resource]), capacity[resource]) * 100
-                    / capacity[resource].max(1)
+                let (capacity, added) = (node.capacity()[resource], node.assumed()[resource] + assumed[resource]);
+                let requested =
+                    capacity.saturating_sub(node.free()[resource]).saturating_add(pod[resource]).saturating_add(added);
+                counted(requested.min(capacity), capacity) * 100 / capacity.max(1)
             };
             ((percent(Resource::Cpu) + percent(Resource::Memory)) / 2) as f64 - 0.5 * left_on_gpu(pod, node, gpu)
         };

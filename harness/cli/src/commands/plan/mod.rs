@@ -104,7 +104,7 @@ impl Plan {
         let replay = |model: &Model| self.replay(model, &nodes, &questions, is_simulated, terminal);
         let (digests, endings) = replay(&model)?;
         let summary = |digests| Summary { runs: Vec::from_iter(digests), pools };
-        let worst = Trace::collect(&self.dated_sample(&model, summary(&digests).worst())?)?;
+        let worst = Trace::collect(&self.dated(model.sample(summary(&digests).worst(), self.length())?))?;
         let reach = Reach::of(&model, &Vec::from_iter(&endings), model.sample(0, self.length())?.highest_factor(), 1.0);
         let doubts = doubts_about_date(&model, self.date(), self.length());
         // The models of a large recording would not fit in memory together.
@@ -172,14 +172,14 @@ impl Plan {
     }
 
     /// A sample moved to the day of the plan, since CronJobs fire by the date.
-    fn dated_sample<'a>(&self, model: &'a Model, index: usize) -> Result<Shifted<Sample<'a>>> {
-        let sample = model.sample(index, self.length())?;
+    fn dated<'a>(&self, sample: Sample<'a>) -> Shifted<Sample<'a>> {
         let seconds = self.date() - sample.start();
-        Ok(Shifted::new(sample, seconds))
+        Shifted::new(sample, seconds)
     }
 
     fn sample(&self, model: &Model, index: usize) -> Result<(Workload, Ending)> {
-        let (trace, ending) = Trace::collect_with_ending(&self.dated_sample(model, index)?)?;
+        let sample = self.dated(model.sample(index, self.length())?.without_demand());
+        let (trace, ending) = Trace::collect_with_ending(&sample)?;
         let mut workload = Workload::of_trace(&trace)?;
         self.cluster.assume(&mut workload);
         Ok((workload, ending))

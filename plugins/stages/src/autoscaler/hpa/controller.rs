@@ -9,6 +9,8 @@ use super::settings::{Direction, Settings};
 pub struct HpaController<'a> {
     known: &'a StepSeries<Option<Settings>>,
     learned: &'a Settings,
+    /// Those of them that hold now, and until when.
+    settings: (&'a Settings, i64),
     sleeps: bool,
     sync_period: i64,
     /// The time of some sync.
@@ -27,7 +29,16 @@ impl<'a> HpaController<'a> {
         sync_period: i64,
         phase: i64,
     ) -> Self {
-        Self { known, learned, sleeps, sync_period, phase, recommendations: VecDeque::new(), steps: Default::default() }
+        let (settings, recommendations, steps) = ((learned, i64::MIN), VecDeque::new(), Default::default());
+        Self { known, learned, settings, sleeps, sync_period, phase, recommendations, steps }
+    }
+
+    fn settings_at(&mut self, time: i64) -> &'a Settings {
+        if time >= self.settings.1 {
+            let until = self.known.after(time).first().map_or(i64::MAX, |(since, _)| *since);
+            self.settings = (self.known.get(time).and_then(Option::as_ref).unwrap_or(self.learned), until);
+        }
+        self.settings.0
     }
 
     fn recommend(&self, settings: &Settings, Reading { demand, replicas, .. }: Reading) -> i64 {
@@ -106,7 +117,7 @@ impl Controller for HpaController<'_> {
         if early_by > 0 {
             return Decision { replicas, next_sync: Some(time + early_by) };
         }
-        let settings = self.known.get(time).and_then(Option::as_ref).unwrap_or(self.learned);
+        let settings = self.settings_at(time);
         let wanted = self.recommend(settings, reading);
         self.remember(settings, time, wanted);
         let next = match self.wanted_since(time - settings.down.window).fold(wanted, i64::max) {
@@ -114,7 +125,8 @@ impl Controller for HpaController<'_> {
             _ if replicas == 0 => min,
             most_wanted => self.normalize(settings, time, replicas, most_wanted).clamp(min, max),
         };
-        if next != replicas {
+        // Only policies count the steps.
+        if next != replicas && settings.has_behavior {
             self.note_step(settings, time, next - replicas);
         }
         let is_disabled =

@@ -3,7 +3,7 @@
 use skx_core::{Member, Node, ScopeGraph, Stream, WalkStart};
 
 use super::action::{Action, Kind};
-use crate::request_history::{RequestHistory, distance};
+use crate::request_history::{RequestHistory, distance, sizes};
 
 pub struct Resizer<'a> {
     member: &'a Member,
@@ -50,7 +50,7 @@ impl<'a> Resizer<'a> {
         if wanted == member.requests(state) {
             return None;
         }
-        let mut target = Vec::new();
+        let (mut target, wanted) = (Vec::new(), Vec::from_iter(sizes(wanted)));
         let offers = graph.chain().row(node).iter().filter_map(|edge| {
             graph.read_state(edge.target, &mut target);
             let is_resize = Action::between(member, state, &target) == Some(Action { kind: Kind::Resize, replicas: 0 });
@@ -59,7 +59,7 @@ impl<'a> Resizer<'a> {
             let requests = member.requests(&target);
             let rolls_out = state[member.fields.start] != target[member.fields.start];
             (is_resize && is_alone && self.history.allows(member.requests(state), requests))
-                .then(|| (distance(requests, wanted), rolls_out, edge.target))
+                .then(|| (distance(sizes(requests), &wanted), rolls_out, edge.target))
         });
         offers.min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1))).map(|(.., node)| node)
     }
