@@ -155,3 +155,29 @@ fn of_two_rows_in_one_second_the_utilization_is_that_of_the_one_that_counts() {
     let first = &sandbox.export("twice.sktrace")[0];
     assert_eq!([&first["replicas"], &first["utilization"]], ["4", "45"]);
 }
+
+#[test]
+fn a_utilization_that_is_the_same_before_and_after_a_step_still_shows_the_day() {
+    let sandbox = Sandbox::new();
+    for noise in [0.0, 2.0] {
+        let (mut table, mut stream) =
+            ("time,workload,replicas,cpu,utilization,target\n".to_owned(), skx_core::Seed(1).stream());
+        for time in (0..14 * 86_400).step_by(300) {
+            let replicas = if (9..17).contains(&(time / 3600 % 24)) { 27 } else { 6 };
+            let utilization = 70.0 - noise * stream.uniform();
+            writeln!(table, "{},web,{replicas},1,{utilization:.0},70", 1_790_812_800 + time).unwrap();
+        }
+        sandbox.write("in.csv", table);
+        sandbox.ok("import csv in.csv --out in.sktrace");
+        sandbox.ok("generate in.sktrace --start 2026-10-16 --duration 1d --samples 9 --out out");
+        let rows = sandbox.export("out --step 1h");
+        for (hour, real) in [(3, 6.0), (13, 27.0), (21, 6.0)] {
+            let at_hour = rows.chunks(25).map(|sample| sample[hour]["replicas"].parse::<f64>().unwrap());
+            let (least, most) = skx_core::summary::extremes(at_hour);
+            assert!(
+                least >= real - 2.0 && most <= real + 2.0,
+                "{least} to {most} at {hour}:00 with a noise of {noise}"
+            );
+        }
+    }
+}

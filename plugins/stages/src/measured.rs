@@ -7,6 +7,7 @@ use std::ops::ControlFlow;
 
 use rayon::prelude::*;
 use serde::Serialize;
+use skx_core::calendar::HOUR;
 use skx_core::summary::median;
 use skx_core::{DemandRecord, Hpa, Measure, Measurement, ObjectId, Observations, Result, Scoping, StepSeries, Trace};
 
@@ -17,6 +18,9 @@ use crate::runs::Run;
 const FACTOR_STEP: f64 = 1.04;
 /// Only about so many of a workload's latest readings are replayed, which bounds the cost.
 const MAX_READINGS: usize = 1500;
+/// For this long, a utilization may still be that of the pods before a change: metrics are up to a minute old, and
+/// new pods take about as long to have any.
+const STALE_SECONDS: i64 = 120;
 /// What it costs to double or halve the usual factor, as a share of the replicas that are wrong.
 const STRAYING: f64 = 0.03;
 
@@ -120,10 +124,7 @@ impl Readings {
             let targets: StepSeries<f64> =
                 hpas.points().iter().filter_map(|(time, hpa)| Some((*time, hpa.as_ref()?.target()?))).collect();
             let hpa = hpas.points().iter().rev().flat_map(|(_, hpa)| hpa).find(|hpa| hpa.target().is_some())?.clone();
-            // A utilization holds for the replicas that it was read with. With none, nothing is used.
-            let stops = run.of(workload).points().iter().filter(|(_, count)| *count == 0).map(|(time, _)| (*time, 0.0));
-            let mut points: Vec<(i64, f64)> = gauge.utilization.points().iter().copied().chain(stops).collect();
-            points.sort_by_key(|(time, _)| *time);
+            let points = utilizations(&gauge.utilization, run.of(workload), &requests[own.index()], trace.end());
             let reading = |&(time, utilization): &(i64, f64)| {
                 let (replicas, cpu) = (run.of(workload).at(time)?, requests[own.index()].at(time)?);
                 Some(Reading { time, replicas, used: utilization * replicas as f64, cpu, target: targets.at(time)? })
@@ -163,6 +164,32 @@ impl Readings {
     fn tick(&self) -> i64 {
         self.period.min(60)
     }
+}
+
+/// Each reading of a utilization that may show a new demand. One holds for the pods that it was read with.
+///
+/// A trace keeps a utilization only when it changes. So one that still stands a poll after the pods have changed was
+/// read again, and holds for the new ones too.
+fn utilizations(
+    read: &StepSeries<f64>,
+    replicas: &StepSeries<i64>,
+    requests: &StepSeries<i64>,
+    end: i64,
+) -> Vec<(i64, f64)> {
+    let gaps = read.points().windows(2).map(|pair| pair[1].0 - pair[0].0);
+    let poll = gaps.min().unwrap_or(0).clamp(STALE_SECONDS, HOUR);
+    let again = |(time, _): (i64, i64)| {
+        let until = read.after(time - 1).first().map_or(end, |(next, _)| *next);
+        Some((time, *read.get(time).filter(|_| until - time >= poll)?))
+    };
+    let mut all = Vec::from_iter(replicas.steps().chain(requests.steps()).filter_map(again));
+    all.sort_by_key(|(time, _)| *time);
+    all.dedup();
+    // With no pods, nothing is used.
+    let stops = replicas.points().iter().filter(|(_, count)| *count == 0).map(|(time, _)| (*time, 0.0));
+    all.extend(read.points().iter().copied().chain(stops));
+    all.sort_by_key(|(time, _)| *time);
+    all
 }
 
 /// Each run, with its [`Readings::replayed`].
@@ -226,6 +253,23 @@ mod tests {
     use skx_core::Seed;
 
     use super::*;
+
+    #[test]
+    fn a_utilization_that_stands_holds_for_new_pods_and_one_that_is_stale_does_not() {
+        let (replicas, requests) = (StepSeries::from_iter([(0, 2), (600, 4)]), StepSeries::from_iter([(0, 1000)]));
+        let times = |read: &[(i64, f64)]| {
+            let all = utilizations(&read.iter().copied().collect(), &replicas, &requests, 1000);
+            Vec::from_iter(all.into_iter().map(|(time, _)| time))
+        };
+        assert_eq!(times(&[(0, 70.0)]), [0, 600]);
+        assert_eq!(times(&[(0, 69.0), (300, 70.0), (900, 71.0)]), [0, 300, 600, 900]);
+        assert_eq!(times(&[(570, 89.0), (585, 90.0), (645, 45.0)]), [570, 585, 645]);
+        // The replicas changed between two polls.
+        assert_eq!(times(&[(280, 89.0), (580, 90.0), (880, 45.0)]), [280, 580, 880]);
+        // The recording ends before the next poll.
+        let read = StepSeries::from_iter([(570, 89.0), (585, 90.0)]);
+        assert_eq!(utilizations(&read, &replicas, &requests, 630), read.points());
+    }
 
     #[test]
     fn the_best_factor_is_that_of_a_search_that_gives_none_up() {

@@ -32,6 +32,9 @@ pub struct Grid<'a> {
 
 impl<'a> Grid<'a> {
     pub fn new(runs: &'a [Run<'a>], measured: &'a [Option<Measured>], scales: &TimeScales, origin: Origin) -> Self {
+        // Replicas that keep a strict schedule look as if they were seldom sampled. Readings of a demand show otherwise.
+        let tick = measured.iter().flatten().map(|own| own.period).fold(scales.tick, i64::min);
+        let scales = TimeScales { tick, ..*scales };
         let mut step = scales.gap.clamp(scales.duration / MAX_STEPS, scales.duration / MIN_STEPS);
         if scales.duration >= DAY - HOUR {
             // The step must divide a day, and be short enough for the edges of a working day.
@@ -44,7 +47,7 @@ impl<'a> Grid<'a> {
             };
         }
         let longest = runs.iter().map(|run| run.trace().duration()).max().unwrap_or(0);
-        let (step, tick) = (scales.in_whole_ticks(step.max(longest / MAX_HOURS)), scales.tick);
+        let step = scales.in_whole_ticks(step.max(longest / MAX_HOURS));
         let span = |run: &Run<'_>| {
             let trace = run.trace();
             // The last time is the input's last tick, where a continuation takes over.

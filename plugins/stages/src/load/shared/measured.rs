@@ -1,6 +1,6 @@
 //! What a measured demand shows beyond its line: its own swings, and what it needs with no load at all.
 
-use skx_core::summary::{mean, quantile, sorted};
+use skx_core::summary::{mean, median, quantile, sorted};
 use skx_core::{DemandRecord, StepSeries};
 
 use super::own_part::OwnPart;
@@ -16,6 +16,8 @@ const TELLING_SPREAD: f64 = 0.1;
 const MIN_EXPLAINED: f64 = 0.5;
 /// The swings of two followers are compared at about this many times of a run.
 const COMPARED_TIMES: usize = 2000;
+/// A move of this many usual errors within one step of a load is a jump. Noise alone all but never makes one.
+const JUMP: f64 = 10.0;
 
 pub struct MeasuredFollower {
     /// By run.
@@ -45,6 +47,22 @@ pub fn shared_swings(followers: &[&MeasuredFollower]) -> f64 {
     ((dot(&sum, &sum) - own) / (count * (count - 1.0))).clamp(0.0, 1.0)
 }
 
+/// One reading of a demand.
+struct Comparison {
+    real: f64,
+    expected: f64,
+    /// How far what was expected moved within that step of its load.
+    moved: f64,
+}
+
+/// The stretches of the runs, as pairs of a demand and what was expected of it. A load is known only at its steps, so
+/// where it jumps the error is in when it did. That is no swing, which would come at any hour.
+fn between_jumps(runs: &[Vec<Comparison>]) -> Vec<Vec<(f64, f64)>> {
+    let usual_error = median(runs.iter().flatten().map(|own| (own.real - own.expected).abs())).unwrap_or(0.0);
+    let stretches = runs.iter().flat_map(|run| run.split(|own| own.moved > JUMP * usual_error));
+    stretches.map(|stretch| stretch.iter().map(|own| (own.real, own.expected)).collect()).collect()
+}
+
 impl MeasuredFollower {
     /// `times` has, by run, the first time and the end. Its swings are read every `step` seconds.
     pub fn fit(
@@ -56,11 +74,18 @@ impl MeasuredFollower {
     ) -> Self {
         let demand = |level: Level, own: f64| (fit.replicas(level, own) - DemandRecord::ROUNDING).max(0.0);
         let expected = |run: usize, time: i64| demand(paths[run].at(time - fit.delay()), own_part.cycles_at(time));
-        let pairs = |(run, &(first, end)): (usize, &(i64, i64))| {
-            let pair = |time: i64| Some((*measured.demand[run].get(time)?, expected(run, time)));
-            (first..=end).step_by(step as usize).filter_map(pair).collect()
+        let compare_run = |(run, &(first, end)): (usize, &(i64, i64))| {
+            let load_step = paths[run].load.step;
+            let at_steps = (first..=end + load_step).step_by(load_step as usize).map(|time| expected(run, time));
+            let at_steps = Vec::from_iter(at_steps);
+            let compare = |time: i64| {
+                let place = ((time - first) / load_step) as usize;
+                let moved = (at_steps[place + 1] - at_steps[place]).abs();
+                Some(Comparison { real: *measured.demand[run].get(time)?, expected: expected(run, time), moved })
+            };
+            (first..=end).step_by(step as usize).filter_map(compare).collect()
         };
-        let pairs: Vec<Vec<(f64, f64)>> = times.iter().enumerate().map(pairs).collect();
+        let compared: Vec<Vec<Comparison>> = times.iter().enumerate().map(compare_run).collect();
         let mut errors = Vec::new();
         for (run, &(first, end)) in times.iter().enumerate() {
             let stride = step as usize * ((((end - first) / step) as usize / COMPARED_TIMES) | 1);
@@ -69,9 +94,9 @@ impl MeasuredFollower {
         }
         let loads: Vec<f64> = paths.iter().flat_map(|path| path.load.values.iter().copied()).collect();
         let spread = (standard_deviation(&loads) / mean(loads.iter().copied()).abs().max(1e-9)).powi(2);
-        let least = pairs.iter().flatten().map(|(_, expected)| *expected).fold(f64::MAX, f64::min);
+        let least = compared.iter().flatten().map(|own| own.expected).fold(f64::MAX, f64::min);
         let record = |(run, (_, end)): (usize, &(i64, i64))| measured.record(run, replicas[run].clone(), *end);
-        let swings = Swings::fit(&pairs, step);
+        let swings = Swings::fit(&between_jumps(&compared), step);
         Self {
             records: times.iter().enumerate().map(record).collect(),
             swings,
