@@ -27,6 +27,10 @@ impl<T> StepSeries<T> {
         &self.points
     }
 
+    pub(crate) fn shrink_to_fit(&mut self) {
+        self.points.shrink_to_fit();
+    }
+
     /// The value at `time`. `None` before the first.
     pub fn get(&self, time: i64) -> Option<&T> {
         self.points[..self.passed(time)].last().map(|(_, value)| value)

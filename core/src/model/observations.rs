@@ -85,6 +85,7 @@ impl Observations {
 
 fn add_paths(trace: &Trace, scopes: &mut [Scope]) {
     let mut places = vec![None; trace.catalog().objects().len()];
+    let counts = trace.changes_by_object();
     for scope in scopes.iter_mut() {
         let mut nothing = vec![0; scope.fields.len()];
         for (index, member) in scope.members.iter().enumerate() {
@@ -92,7 +93,9 @@ fn add_paths(trace: &Trace, scopes: &mut [Scope]) {
             member.encode(None, &mut nothing);
         }
         let (start, end) = (trace.start(), trace.end());
-        scope.paths.push(ObservedPath { start, end, opening: nothing.clone(), steps: Vec::new(), closing: nothing });
+        // Steps are most of a model's memory, and lists that grow side by side would leave gaps in it.
+        let steps = Vec::with_capacity(scope.members.iter().map(|own| counts[own.object.index()]).max().unwrap_or(0));
+        scope.paths.push(ObservedPath { start, end, opening: nothing.clone(), steps, closing: nothing });
     }
     for change in trace.changes() {
         let Some((scope, member)) = places[change.object.index()] else { continue };

@@ -212,7 +212,15 @@ impl Trace {
             }
             own.push(change.time, change.to.as_ref().map_or(0, |spec| spec.measure(measure)));
         }
+        histories.iter_mut().for_each(StepSeries::shrink_to_fit);
         histories
+    }
+
+    /// How many changes each object has.
+    pub(crate) fn changes_by_object(&self) -> Vec<usize> {
+        let mut counts = vec![0; self.catalog.objects().len()];
+        self.changes.iter().for_each(|change| counts[change.object.index()] += 1);
+        counts
     }
 
     /// The same trace, with other replicas in each change for which `replicas` gives any.

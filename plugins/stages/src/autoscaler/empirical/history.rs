@@ -51,7 +51,10 @@ impl History {
             history.add(record, phase, halvings, &mut exposures);
         }
         history.exposures = exposures.into_values().collect();
-        history.steps.iter_mut().for_each(|steps| steps.sort_by(|a, b| a.0.total_cmp(&b.0)));
+        for steps in &mut history.steps {
+            steps.sort_by(|a, b| a.0.total_cmp(&b.0));
+            steps.shrink_to_fit();
+        }
         let slack = 1.0 / (explained + 0.25).clamp(0.5, 1.0);
         // One that only moves by six replicas cannot come nearer than three.
         let half_step = history.steps.iter().flatten().map(|(_, size)| size.abs()).min().unwrap_or(1) as f64 / 2.0;
