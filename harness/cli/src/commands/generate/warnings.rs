@@ -55,9 +55,8 @@ pub fn doubts_about_date(model: &Model, date: i64, length: Length) -> Vec<(bool,
     }
     let days_beyond = inputs.iter().map(|input| (date - input.end() - input.duration()) / DAY).min().unwrap_or(0);
     if days_beyond >= WEEK / DAY {
-        let doubt = format!(
-            "the date is so far ahead that the samples lack any growth in the last {days_beyond} days before it; --load adds that"
-        );
+        let doubt =
+            format!("the date is far ahead, so the samples leave out {days_beyond} days of any growth; --load adds it");
         doubts.push((false, doubt));
     }
     doubts

@@ -107,11 +107,12 @@ impl Plan {
         let worst = Trace::collect(&self.dated(model.sample(summary(&digests).worst(), self.length())?))?;
         let reach = Reach::of(&model, &Vec::from_iter(&endings), model.sample(0, self.length())?.highest_factor(), 1.0);
         let doubts = doubts_about_date(&model, self.date(), self.length());
-        // The models of a large recording would not fit in memory together.
+        // The models of a large recording would not fit in memory together. The check needs the most, so it comes
+        // before a second model has left the heap larger.
         drop((model, endings));
+        let check = Check::for_verdict(&recordings, &config, &PROGRAM, terminal)?;
         let baseline = scenario.map(|_| replay(&self.model(traces, &config, None, terminal)?)).transpose()?;
         let baseline = baseline.map(|(digests, _)| digests);
-        let check = Check::for_verdict(&recordings, &config, &PROGRAM, terminal)?;
 
         let findings = Findings {
             summary: summary(&digests),

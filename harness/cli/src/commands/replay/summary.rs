@@ -205,7 +205,9 @@ impl Summary<'_> {
         let pools = self.pools().into_iter().filter(|(_, counts)| self.pools.len() > 1 && counts[2] > 0.0);
         figures.extend(pools.map(|(name, counts)| Figure::new(format!("  of {name}"), counts, whole)));
         figures.extend(self.costs().map(|[_, in_all]| Figure::new("  cost", in_all, money)));
-        figures.extend(self.nodes_without_a_zone().map(|nodes| Figure::new("  nodes to spare a zone", nodes, whole)));
+        figures.extend(
+            self.nodes_without_a_zone().map(|nodes| Figure::new("  nodes to survive a lost zone", nodes, whole)),
+        );
         figures.extend(self.autoscaled().map(|(_, figure)| figure));
         figures
     }
