@@ -41,6 +41,11 @@ impl<T> StepSeries<T> {
         &self.points[self.passed(time)..]
     }
 
+    /// The time of the first point after `time`.
+    pub fn next_change(&self, time: i64) -> Option<i64> {
+        self.after(time).first().map(|(since, _)| *since)
+    }
+
     fn passed(&self, time: i64) -> usize {
         self.points.partition_point(|(since, _)| *since <= time)
     }

@@ -103,7 +103,7 @@ impl Bounds {
     fn at(time: i64, hpas: &StepSeries<Option<Hpa>>, rule: &WorkloadRule) -> Self {
         let hpa = hpas.get(time).and_then(Option::as_ref);
         let (min, max) = rule.bounds(hpa.map_or((1, i32::MAX.into()), |hpa| (hpa.min.max(1), hpa.max)));
-        let until = hpas.after(time).first().map_or(NEVER, |(since, _)| *since);
+        let until = hpas.next_change(time).unwrap_or(NEVER);
         Self { min, max, asleep: rule.min.map_or(0, i64::from), until }
     }
 }

@@ -179,7 +179,7 @@ fn utilizations(
     let gaps = read.points().windows(2).map(|pair| pair[1].0 - pair[0].0);
     let poll = gaps.min().unwrap_or(0).clamp(STALE_SECONDS, HOUR);
     let again = |(time, _): (i64, i64)| {
-        let until = read.after(time - 1).first().map_or(end, |(next, _)| *next);
+        let until = read.next_change(time - 1).unwrap_or(end);
         Some((time, *read.get(time).filter(|_| until - time >= poll)?))
     };
     let mut all = Vec::from_iter(replicas.steps().chain(requests.steps()).filter_map(again));

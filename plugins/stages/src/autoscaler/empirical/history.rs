@@ -68,7 +68,7 @@ impl History {
         let mut time = next_tick(start + 1, phase, tick);
         while let Some(demand) = record.demand.at(time).filter(|_| time <= record.end) {
             let (situation, lasts_until) = memory.look(&self.units, time, demand, replicas);
-            let next_demand = record.demand.after(time).first().map_or(i64::MAX, |(time, _)| *time);
+            let next_demand = record.demand.next_change(time).unwrap_or(i64::MAX);
             let until = next_tick(lasts_until.min(next_demand).min(record.end + 1), phase, tick);
             let step = record.replicas.after(memory.last_step.0).first().filter(|(made, _)| *made < until);
             let until = step.map_or(until, |(made, _)| next_tick(made.max(&time) + 1, phase, tick));

@@ -48,7 +48,7 @@ pub fn replay(controller: &mut dyn Controller, record: &DemandRecord, run: usize
     while let Some(demand) = record.demand.at(time).filter(|_| time <= record.end) {
         let decision = controller.sync(Reading { time, demand, replicas, min: 1, max: i32::MAX.into() });
         steps.extend((decision.replicas != replicas).then_some((run, time, decision.replicas > replicas)));
-        let next_demand = record.demand.after(time).first().map_or(i64::MAX, |(time, _)| *time);
+        let next_demand = record.demand.next_change(time).unwrap_or(i64::MAX);
         (time, replicas) = (next_demand.min(decision.next_sync.unwrap_or(i64::MAX)), decision.replicas);
     }
     steps

@@ -35,7 +35,7 @@ impl<'a> HpaController<'a> {
 
     fn settings_at(&mut self, time: i64) -> &'a Settings {
         if time >= self.settings.1 {
-            let until = self.known.after(time).first().map_or(i64::MAX, |(since, _)| *since);
+            let until = self.known.next_change(time).unwrap_or(i64::MAX);
             self.settings = (self.known.get(time).and_then(Option::as_ref).unwrap_or(self.learned), until);
         }
         self.settings.0
