@@ -27,6 +27,8 @@ Histories = dict[Workload, list[tuple[int, int]]]
 DEFAULTS = {"max_lags": 4, "steps": 1000, "group": 8}
 # A fit is trusted with this many steps of data for each coefficient of one equation.
 STEPS_PER_COEFFICIENT = 5
+# Further decimals of a replica come from floating point alone.
+DECIMALS = 6
 
 
 def read_histories(path: Path) -> Histories:
@@ -61,11 +63,10 @@ def fit(series: Matrix, max_lags: int) -> tuple[Matrix, Matrix]:
         best = min(fits, key=lambda found: found.bic)
         return best.params[:, None], best.resid[:, None]
     model = VAR(series)
-    try:
-        lags = max(model.select_order(max_lags).bic, 1)
-    except np.linalg.LinAlgError:
-        # Workloads that move in lockstep leave BIC undefined.
-        lags = 1
+    # Workloads in lockstep, or one that is fitted exactly, leave BIC undefined. Rounding would then choose the order,
+    # and not alike on every processor.
+    has_bic = np.linalg.matrix_rank(model.fit(max_lags).resid, tol=10.0**-DECIMALS) == width
+    lags = max(model.select_order(max_lags).bic, 1) if has_bic else 1
     found = model.fit(lags)
     return found.params, found.resid
 
@@ -83,7 +84,8 @@ def simulate(series: Matrix, steps: int, samples: int, max_lags: int, random: np
         shocks = residuals[random.integers(len(residuals), size=samples)]
         paths[step] = np.clip(coefficients[0] + recent @ coefficients[1:] + shocks, lowest, highest)
         recent = np.hstack([paths[step], recent[:, :-width]])
-    return np.rint(paths)
+    # A count that lies at one half must not go by its last bits.
+    return np.rint(paths.round(DECIMALS))
 
 
 def main(folder: Path) -> None:

@@ -135,3 +135,12 @@ fn the_paths_of_the_chronos_rival_have_the_model_s_quantiles() {
     let manifest: Value = serde_json::from_str(&sandbox.read("out/manifest.json")).unwrap();
     assert!(manifest.to_string().contains("\"numpy "));
 }
+
+#[test]
+#[ignore = "needs Python with statsmodels"]
+fn rounding_does_not_choose_the_order_of_the_var_rival() {
+    let sandbox = Sandbox::new();
+    sandbox.write("var.py", include_str!("../../../experiments/rivals/var.py"));
+    sandbox.write("var_order.py", include_str!("var_order.py"));
+    Output::of(sandbox.program("python3").arg("var_order.py")).succeeded();
+}
