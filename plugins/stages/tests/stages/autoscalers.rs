@@ -39,7 +39,7 @@ fn drive(controller: &mut dyn Controller, record: &DemandRecord) -> StepSeries<i
             controller.sync(Reading { time, demand: record.demand.at(time).unwrap(), replicas, min: 1, max: 1000 });
         replicas = decision.replicas;
         made.push(time, replicas);
-        let next_demand = record.demand.after(time).first().map(|(time, _)| *time);
+        let next_demand = record.demand.next_change(time);
         time = next_demand.into_iter().chain(decision.next_sync).min().unwrap_or(i64::MAX);
     }
     made

@@ -155,12 +155,7 @@ impl Demands for TrafficDemands<'_> {
         if time >= self.others_due {
             self.others_due = self.others.advance(time, others);
         }
-        values
-            .after(since_opening)
-            .first()
-            .map_or(i64::MAX, |(offset, _)| self.opens + offset)
-            .min(self.others_due)
-            .min(due)
+        values.next_change(since_opening).map_or(i64::MAX, |offset| self.opens + offset).min(self.others_due).min(due)
     }
 
     fn under_load(&self, follower: Option<usize>, demand: f64, factor: f64, doubt: f64) -> f64 {
